@@ -1,0 +1,23 @@
+/* format/convert.h: fields of text to a typed column. This is the inner loop of every text format. */
+#pragma once
+
+#include "column/column.h"
+#include "column/parse.h"
+
+/* Bytes [start, end) of the input. */
+typedef struct {
+    uint32_t start, end;
+} field_span;
+
+/* Converts the fields spans[row * stride], for each of `rows` or, if that is NULL, for the first `count`, into `out`.
+ * Only the usual spelling of a number or a time is taken here. The positions in `out` of all other fields, the empty
+ * ones among them, are listed in `unusual`, which has room for `count`, for the format to deal with. Returns how many.
+ * Text is viewed as it stands. FORMAT_PADDING bytes can be read past any field. */
+typedef size_t convert_kernel(const char *bytes, const field_span *spans, size_t stride, const uint32_t *rows,
+                              size_t count, silt_column *out, uint32_t *unusual);
+
+/* Never NULL: a type with no fast path gets a kernel that finds every field unusual. A TIMESTAMP_LTZ is read as UTC. */
+convert_kernel *convert_kernel_for(const silt_type *type, bool use_avx2);
+
+/* Whether the bytes are valid UTF-8. Fast on ASCII. */
+bool convert_is_utf8(const char *bytes, size_t length);

@@ -1,0 +1,29 @@
+/* function/aggregate.h: aggregate functions, as the planner sees them. */
+#pragma once
+
+#include "column/batch.h"
+#include "function/expr.h"
+
+typedef struct aggregate_function aggregate_function;
+
+/* One aggregate of a GROUP BY or a window. Its arguments and its filter are columns of the operator's input. */
+typedef struct {
+    const aggregate_function *function;
+    const silt_type *type; /* Of the result. */
+    silt_column_list args; /* None for COUNT(*). */
+    int filter;            /* A BOOLEAN column, or -1. */
+    bool is_distinct;
+    silt_span at;
+} aggregate_call;
+
+/* In any case. NULL if there is none. */
+const aggregate_function *aggregate_find(const char *name);
+/* Counts through all of them, and gives NULL after the last. */
+const aggregate_function *aggregate_at(size_t index);
+const char *aggregate_name(const aggregate_function *function);
+/* Whether the result depends on the order in which rows arrive. */
+bool aggregate_needs_order(const aggregate_function *function);
+
+/* Checks the arguments, replaces each with a cast if the function needs one, and gives the result's type. */
+MUST_USE bool aggregate_bind(const expr_env *env, const aggregate_function *function, const silt_expr **args,
+                             int arg_count, silt_span at, const silt_type **type, silt_error *err);

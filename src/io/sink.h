@@ -1,0 +1,27 @@
+/* io/sink.h: where changes go. Calls come from any thread, one at a time. */
+#pragma once
+
+#include "io/table.h"
+
+#include "column/batch.h"
+
+/* Turns each change into bytes, with its line end. Keeps no state, so that many threads can use it at once. */
+typedef struct silt_encoder silt_encoder;
+
+struct silt_encoder {
+    /* Fills a BYTES column with one value for each row. */
+    bool (*encode)(const silt_encoder *encoder, const silt_batch *changes, silt_arena *arena, silt_column *out,
+                   silt_error *err);
+};
+
+typedef struct silt_sink silt_sink;
+
+struct silt_sink {
+    /* Optional. The runtime applies it in parallel, and `write` gets its output as the only column. */
+    const silt_encoder *encoder;
+    /* NULL for a sink that discards its rows, which are then computed and dropped on every thread, in no order. */
+    bool (*write)(silt_sink *sink, const silt_batch *changes, silt_error *err);
+    /* Optional. Follows each step: what was written must now be seen. */
+    bool (*flush)(silt_sink *sink, silt_error *err);
+    void (*close)(silt_sink *sink); /* Optional. */
+};

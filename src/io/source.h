@@ -1,0 +1,44 @@
+/* io/source.h: where rows come from. A source has splits (files, partitions), each with its own order and watermark.
+ * A split is read in pieces: claimed one after another, decoded on any threads at once, then settled in order.
+ * The runtime calls `claim` for one split from one thread at a time, and likewise `settle`, but the two may overlap. */
+#pragma once
+
+#include "io/reader.h"
+#include "io/table.h"
+
+typedef struct silt_source silt_source;
+
+typedef struct {
+    const bool *wanted; /* For each column of the table. */
+    silt_reporter *reporter;
+} source_request;
+
+typedef enum { CLAIM_READY, CLAIM_BLOCKED, CLAIM_END } claim_status;
+
+typedef struct {
+    claim_status status;
+    void *piece;        /* When ready. */
+    bool is_last;       /* When ready: the split is known to end with this piece. */
+    int wait_fd;        /* When blocked: ask again once this is readable, if it is not -1, */
+    int64_t wait_until; /* or at this time of the steady clock, if it is not 0. */
+} source_claim;
+
+struct silt_source {
+    size_t split_count; /* In the order that breaks ties: files go by path. */
+    bool is_live;       /* Rows come when they come, so `claim` may answer that it is blocked. */
+
+    /* The next piece, of about `size_hint` bytes, allocated in `arena`. Never waits. */
+    bool (*claim)(silt_source *source, size_t split, size_t size_hint, silt_arena *arena, source_claim *out,
+                  silt_error *err);
+    /* Starts decoding a piece. What it allocates in `arena` may be given up before `settle`. */
+    bool (*read)(silt_source *source, void *piece, silt_arena *arena, silt_reader **out, silt_error *err);
+    /* The caller is done with the reader. Keeps in the piece what `settle` needs of it. */
+    void (*finish)(silt_source *source, void *piece, silt_reader *reader);
+    /* Optional. A piece of a large file guesses where its first record starts. If the guess was wrong this corrects it
+     * and returns false, and the piece is read again. Otherwise it counts the piece's skipped rows and returns true.
+     * Called under the scheduler's lock, so it is quick. */
+    bool (*settle)(silt_source *source, size_t split, void *piece);
+    /* Optional. Puts the file and line before the error of a settled piece that failed, if a row was to blame. */
+    void (*locate)(silt_source *source, void *piece, silt_error *err);
+    void (*close)(silt_source *source);
+};

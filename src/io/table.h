@@ -1,0 +1,26 @@
+/* io/table.h: a connector table as its connector and format see it. Borrowed for as long as they are open. */
+#pragma once
+
+#include "base/options.h"
+#include "base/report.h"
+#include "column/type.h"
+#include "column/zone.h"
+
+typedef struct {
+    const char *name;
+    const silt_type *type;
+    const char *metadata_key; /* NULL for a physical column. */
+    bool not_null;            /* A reader refuses NULL here, in rows that are not taken back. */
+} io_column;
+
+typedef struct {
+    const char *name;
+    silt_span at;
+    const io_column *columns; /* Physical and metadata columns, as declared. Computed ones are the planner's. */
+    int column_count;
+    const int *primary_key;
+    int primary_key_count;
+    silt_properties properties;
+    const char *base_folder; /* Where a relative path starts. NULL for the working folder. */
+    const silt_zone *zone;
+} io_table;

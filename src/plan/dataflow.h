@@ -1,0 +1,63 @@
+/* plan/dataflow.h: the planner's product and the runtime's input: scans, operators and sinks, and how rows travel
+ * between them. A node may feed several others. Read-only once built. */
+#pragma once
+
+#include "function/expr.h"
+#include "io/connector.h"
+#include "operator/operator.h"
+
+/* A scan works on a row of the table's io columns followed by the computed ones. It decodes only what is used, and
+ * applies the filter before it decodes the rest. Rows that the filter removes still advance the watermark. */
+typedef struct {
+    const silt_connector *connector;
+    const io_table *table;
+    const silt_expr *const *computed; /* Over the io columns. For a computed event time, so that it is computed once. */
+    int computed_count;
+    int time_column;            /* -1 without a watermark. NULL there is an error, unless the row is taken back. */
+    const char *time_name;      /* For messages. */
+    const silt_expr *watermark; /* A timestamp in 64 bits. */
+    const silt_expr *filter;    /* May be NULL. */
+    silt_column_list outputs;
+} dataflow_scan;
+
+typedef enum {
+    ROUTE_LOCAL,  /* Rows stay on their thread. The only route into a stateless operator, and never into another. */
+    ROUTE_BY_KEY, /* To the key's group. With no key columns there is one group. */
+} dataflow_route;
+
+typedef struct dataflow_node dataflow_node;
+
+typedef struct {
+    const dataflow_node *node;
+    dataflow_route route;
+    silt_column_list key;
+    /* The consumer's own result depends on the order of these rows. The runtime works out what that needs upstream.
+     * Without it, rows from one split or one key group still keep their order. */
+    bool needs_order;
+} dataflow_input;
+
+typedef enum { DATAFLOW_SCAN, DATAFLOW_OPERATOR, DATAFLOW_SINK } dataflow_kind;
+
+struct dataflow_node {
+    dataflow_kind kind;
+    int id; /* Its position in the dataflow. */
+    silt_schema schema;
+    const dataflow_input *inputs;
+    int input_count;
+
+    const dataflow_scan *scan;
+
+    const operator_type *type;
+    const void *spec;
+    bool reads_watermarks; /* It needs each input row's watermark. */
+    bool needs_clock;      /* It must be advanced as the clock moves, also when no rows come. */
+
+    /* A sink has one input, whose route the runtime chooses. No connector means the caller's own sink: a SELECT. */
+    const silt_connector *sink_connector;
+    const io_table *sink_table;
+};
+
+typedef struct {
+    const dataflow_node *const *nodes; /* Each after its inputs. */
+    int node_count;
+} silt_dataflow;

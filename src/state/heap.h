@@ -1,0 +1,70 @@
+/* state/heap.h: all that one operator remembers for one key group, as pointer-free pages.
+ *
+ * State is addressed by offset, and every access says whether it writes. That is all that checkpoints, undo and
+ * spilling need, so they work on pages, below the containers, and neither a container nor an operator has code for
+ * them. A pointer into the heap is good until the operator's present call returns; across calls, keep the ref. One
+ * thread at a time. */
+#pragma once
+
+#include "base/memory.h"
+
+typedef uint64_t state_ref; /* A multiple of 8, and 0 for none. */
+
+enum { HEAP_SEGMENT_BITS = 21, HEAP_SEGMENT_BYTES = 1 << HEAP_SEGMENT_BITS, HEAP_REF_BITS = 39 };
+
+typedef struct state_pager state_pager;
+
+typedef struct {
+    state_ref ref;
+    size_t size;
+} heap_block;
+
+typedef struct state_heap {
+    char **segments;
+    size_t segment_count;
+    state_pager *pager; /* Present while pages are tracked or may be absent. */
+    VECTOR(heap_block) retired;
+} state_heap;
+
+state_heap *heap_new(void);
+void heap_destroy(state_heap *heap);
+
+/* For a container that checks `pager` itself, once for a whole batch. */
+static inline char *heap_address(const state_heap *heap, state_ref ref) {
+    return heap->segments[ref >> HEAP_SEGMENT_BITS] + (ref & (HEAP_SEGMENT_BYTES - 1));
+}
+
+void pager_touch(state_pager *pager, state_ref ref, size_t size, bool writes);
+
+static inline const void *heap_read(state_heap *heap, state_ref ref, size_t size) {
+    if (UNLIKELY(heap->pager))
+        pager_touch(heap->pager, ref, size, false);
+    return heap_address(heap, ref);
+}
+
+static inline void *heap_write(state_heap *heap, state_ref ref, size_t size) {
+    if (UNLIKELY(heap->pager))
+        pager_touch(heap->pager, ref, size, true);
+    return heap_address(heap, ref);
+}
+
+#define HEAP_READ(heap, T, ref) ((const T *)heap_read(heap, ref, sizeof(T)))
+#define HEAP_WRITE(heap, T, ref) ((T *)heap_write(heap, ref, sizeof(T)))
+
+static inline void heap_prefetch(const state_heap *heap, state_ref ref) {
+    __builtin_prefetch(heap_address(heap, ref));
+}
+
+/* Blocks are aligned to 8 bytes, so a 128-bit number in one is declared as state_int128. */
+typedef int128 state_int128 __attribute__((aligned(8)));
+
+state_ref heap_alloc(state_heap *heap, size_t size);
+/* An operator allocates its fixed records with this when it opens, so that they are at the same refs on every run. */
+state_ref heap_alloc_zeroed(state_heap *heap, size_t size);
+void heap_free(state_heap *heap, state_ref ref, size_t size);
+/* Frees the block once the operator's output has been consumed, so that text in that output may point into it. */
+void heap_retire(state_heap *heap, state_ref ref, size_t size);
+/* The runtime calls this between an operator's calls. */
+void heap_settle(state_heap *heap);
+/* Bytes in use. */
+size_t heap_size(state_heap *heap);
