@@ -1,0 +1,71 @@
+/* catalog/catalog.h: schemas, and the tables and views in them. In memory, and for one thread at a time.
+ * A definition is kept as syntax, and is bound anew by each statement that uses it. Its memory lasts as long as the
+ * catalog, also after DROP, because running jobs and tables made with LIKE borrow from it. */
+#pragma once
+
+#include "column/zone.h"
+#include "sql/ast.h"
+
+#define CATALOG_DEFAULT_SCHEMA "public"
+
+typedef struct silt_catalog silt_catalog;
+typedef struct catalog_schema catalog_schema;
+
+typedef enum { RELATION_CONNECTOR_TABLE, RELATION_VIEW } relation_kind;
+
+typedef struct {
+    relation_kind kind;
+    const char *name;
+    silt_span at; /* Of its name, where it was created. */
+    catalog_schema *schema;
+    bool is_temporary;
+    const char *comment;
+
+    /* A table's, with whatever LIKE or AS gave it. */
+    ast_schema definition;
+    ast_names partitioned_by;
+    silt_properties options;
+    const char *base_folder;
+
+    /* A view's. */
+    const ast_query *query;
+    ast_names column_names;    /* May be empty. */
+    const silt_zone *zone;     /* In force when it was created, */
+    const char *lookup_schema; /* as was this current schema. */
+} catalog_relation;
+
+/* Starts with the default schema. */
+silt_catalog *catalog_new(void);
+void catalog_free(silt_catalog *catalog);
+
+/* Holds what definitions point to. */
+silt_arena *catalog_arena(silt_catalog *catalog);
+/* A copy of `statement` in that arena, with the same spans. */
+MUST_USE bool catalog_keep(silt_catalog *catalog, const ast_statement *statement, const ast_statement **out,
+                           silt_error *err);
+
+/* A `path` is [[catalog.]schema.]name, or [catalog.]schema. `current` names the schema that a bare name is in. */
+
+MUST_USE bool catalog_create_schema(silt_catalog *catalog, ast_names path, bool if_not_exists, silt_error *err);
+/* For USE, too. The default schema also answers to Flink's name for it, default_database. */
+MUST_USE bool catalog_find_schema(const silt_catalog *catalog, ast_names path, catalog_schema **out, silt_error *err);
+/* Lives as long as the catalog. */
+const char *catalog_schema_name(const catalog_schema *schema);
+
+/* A temporary relation hides a permanent one of its name. */
+MUST_USE bool catalog_find(const silt_catalog *catalog, const char *current, ast_names path,
+                           const catalog_relation **out, silt_error *err);
+
+/* Starts the definition that a CREATE statement makes: sets its name, schema, comment and `is_temporary`.
+ * A name in use is an error, unless the statement replaces it, or has IF NOT EXISTS, which sets *is_skipped. */
+MUST_USE bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast_statement *create,
+                              catalog_relation *out, bool *is_skipped, silt_error *err);
+/* Adds a copy of a prepared definition, whose parts are in the catalog's arena, in the place of any of its name. */
+void catalog_put(silt_catalog *catalog, const catalog_relation *relation);
+
+/* DROP TABLE, VIEW or SCHEMA. */
+MUST_USE bool catalog_drop(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err);
+
+/* These count through all of them in the order of creation, and give NULL after the last. */
+catalog_schema *catalog_schema_at(const silt_catalog *catalog, size_t index);
+const catalog_relation *catalog_relation_at(const catalog_schema *schema, size_t index);

@@ -1,0 +1,39 @@
+/* plan/planner.h: from a statement to a change of the catalog, or to a dataflow. See README.md for how it works. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "plan/dataflow.h"
+
+#define PLAN_DEFAULT_HORIZON_US (INT64_C(7) * 24 * 60 * 60 * 1000 * 1000)
+
+/* Text is borrowed only for the call. */
+typedef struct {
+    const silt_zone *zone;
+    const char *schema;      /* The current one, as catalog_schema_name gives it. NULL for the default. */
+    const char *base_folder; /* Where a relative path starts. NULL for the working folder. */
+    bool is_batch;
+    bool has_mini_batch;
+    int64_t horizon_us; /* silt.late-rows.horizon. Negative if it is not set; INT64_MAX for no limit. */
+} plan_settings;
+
+typedef struct {
+    silt_dataflow dataflow; /* Has no nodes if there is nothing to run. */
+    bool has_result;        /* A query, whose changes go to the caller's sink. */
+    silt_schema result;     /* Its columns, with distinct names. */
+    bool is_updating;       /* A sink gets other changes than +I. */
+    bool is_unbounded;
+    const char *sink_name; /* The first table that is written, or NULL. */
+} silt_plan;
+
+/* CREATE TABLE without AS, CREATE VIEW, CREATE SCHEMA and DROP. Keeps nothing of `statement`. */
+MUST_USE bool planner_define(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
+                             silt_error *err);
+
+/* A query, an INSERT, a statement set, or CREATE TABLE AS, which also creates its table once planning has succeeded.
+ * The plan lives in `arena`, and borrows from `statement` and from the catalog. */
+MUST_USE bool planner_plan(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
+                           silt_arena *arena, silt_plan *out, silt_error *err);
+
+/* The text of an EXPLAIN statement: whole lines, in `arena`. Changes nothing. */
+MUST_USE bool planner_explain(silt_catalog *catalog, const plan_settings *settings, const ast_statement *explain,
+                              silt_arena *arena, const char **out, silt_error *err);
