@@ -1,0 +1,24 @@
+#include "format/format.h"
+
+#include "base/buffer.h"
+#include "base/suggest.h"
+
+extern const silt_format csv_format, json_format, debezium_json_format, canal_json_format;
+
+const silt_format *const silt_formats[] = {&csv_format, &json_format, &debezium_json_format, &canal_json_format, NULL};
+
+bool format_find(const char *name, silt_span at, const silt_format **out, silt_error *err) {
+    suggestion nearest = {.typed = name};
+    SCOPED(buffer_free) silt_buffer names = {0};
+    for (const silt_format *const *format = silt_formats; *format; format++) {
+        if (strcmp((*format)->name, name) == 0) {
+            *out = *format;
+            return true;
+        }
+        suggest_offer(&nearest, (*format)->name);
+        buffer_printf(&names, "%s%s", names.length ? ", " : "", (*format)->name);
+    }
+    error_set(err, SILT_UNDEFINED_OBJECT, at, "there is no format \"%.80s\"", name);
+    error_set_hint(err, "The formats are %s.", buffer_string(&names));
+    return suggest_hint(&nearest, err);
+}
