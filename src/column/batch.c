@@ -38,13 +38,25 @@ void batch_follow(silt_arena *arena, silt_batch *out, const silt_batch *in, cons
     out->places = gather_if_present(arena, in->places, sizeof(silt_place), causes, out->row_count);
 }
 
-silt_batch batch_gather(silt_arena *arena, const silt_batch *batch, const uint32_t *rows, size_t count) {
+static silt_batch gather_columns(silt_arena *arena, const silt_batch *batch, const bool *wanted, const uint32_t *rows,
+                                 size_t count) {
     silt_batch result = batch_new(arena, batch->column_count, count);
-    for (int c = 0; c < batch->column_count; c++)
-        result.columns[c] = column_gather(arena, &batch->columns[c], rows, count);
+    for (int c = 0; c < batch->column_count; c++) {
+        if (!wanted || wanted[c])
+            result.columns[c] = column_gather(arena, &batch->columns[c], rows, count);
+    }
     result.kinds = gather_if_present(arena, batch->kinds, 1, rows, count);
     batch_follow(arena, &result, batch, rows);
     return result;
+}
+
+silt_batch batch_gather(silt_arena *arena, const silt_batch *batch, const uint32_t *rows, size_t count) {
+    return gather_columns(arena, batch, NULL, rows, count);
+}
+
+silt_batch batch_filter(silt_arena *arena, const silt_batch *batch, const bool *wanted, const uint32_t *rows,
+                        size_t count) {
+    return count == batch->row_count ? *batch : gather_columns(arena, batch, wanted, rows, count);
 }
 
 static void *copy_if_present(silt_arena *arena, const void *items, size_t size) {

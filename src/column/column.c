@@ -86,7 +86,10 @@ void column_scatter(silt_arena *arena, silt_column *target, size_t target_count,
     }
 }
 
-static void own_long_texts(silt_arena *arena, silt_text *texts, size_t count) {
+void column_own_text(silt_arena *arena, silt_column *column, size_t count) {
+    if (column->type->storage != STORAGE_TEXT)
+        return;
+    silt_text *texts = column->texts;
     size_t total = 0;
     for (size_t i = 0; i < count; i++)
         total += texts[i].length > TEXT_INLINE ? texts[i].length : 0;
@@ -106,8 +109,7 @@ silt_column column_clone(silt_arena *arena, const silt_column *column, size_t co
     copy.values = arena_copy(arena, column->values, type_width(column->type) * count);
     if (column->nulls)
         copy.nulls = arena_copy(arena, column->nulls, count);
-    if (column->type->storage == STORAGE_TEXT)
-        own_long_texts(arena, copy.texts, count);
+    column_own_text(arena, &copy, count);
     return copy;
 }
 

@@ -60,6 +60,8 @@ silt_column column_gather(silt_arena *arena, const silt_column *column, const ui
 /* target[rows[i]] = source[i], in a target of `target_count` rows. */
 void column_scatter(silt_arena *arena, silt_column *target, size_t target_count, const silt_column *source,
                     const uint32_t *rows, size_t count);
+/* Points the long text of a column that the caller made at copies in `arena`. */
+void column_own_text(silt_arena *arena, silt_column *column, size_t count);
 /* A copy that borrows nothing. */
 silt_column column_clone(silt_arena *arena, const silt_column *column, size_t count);
 /* Lists the rows of a BOOLEAN column that are TRUE, and returns how many. `rows` has room for `count`. */

@@ -12,7 +12,12 @@ typedef uint64_t state_ref; /* A multiple of 8, and 0 for none. */
 
 enum { HEAP_SEGMENT_BITS = 21, HEAP_SEGMENT_BYTES = 1 << HEAP_SEGMENT_BITS, HEAP_REF_BITS = 39 };
 
+/* Watches a heap's pages. It is told of each access before that is made. */
 typedef struct state_pager state_pager;
+
+struct state_pager {
+    void (*touch)(state_pager *pager, state_ref ref, size_t size, bool writes);
+};
 
 typedef struct {
     state_ref ref;
@@ -34,17 +39,15 @@ static inline char *heap_address(const state_heap *heap, state_ref ref) {
     return heap->segments[ref >> HEAP_SEGMENT_BITS] + (ref & (HEAP_SEGMENT_BYTES - 1));
 }
 
-void pager_touch(state_pager *pager, state_ref ref, size_t size, bool writes);
-
 static inline const void *heap_read(state_heap *heap, state_ref ref, size_t size) {
     if (UNLIKELY(heap->pager))
-        pager_touch(heap->pager, ref, size, false);
+        heap->pager->touch(heap->pager, ref, size, false);
     return heap_address(heap, ref);
 }
 
 static inline void *heap_write(state_heap *heap, state_ref ref, size_t size) {
     if (UNLIKELY(heap->pager))
-        pager_touch(heap->pager, ref, size, true);
+        heap->pager->touch(heap->pager, ref, size, true);
     return heap_address(heap, ref);
 }
 
