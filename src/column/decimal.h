@@ -8,6 +8,12 @@
 /* Ten to the power of the index. */
 extern const int128 decimal_powers[DECIMAL_MAX_PRECISION + 1];
 
+enum { DECIMAL_MAX_FIVES = 27 }; /* The largest power of five in 64 bits. */
+
+static inline uint64_t decimal_power_of_five(int exponent) {
+    return (uint64_t)(decimal_powers[exponent] >> exponent);
+}
+
 static inline bool decimal_fits(int128 unscaled, int precision) {
     return unscaled < decimal_powers[precision] && unscaled > -decimal_powers[precision];
 }
