@@ -1,0 +1,264 @@
+#include "connector/filesystem/listing.h"
+
+#include "base/suggest.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#define PATTERN_OPTION "source.path.regex-pattern"
+
+typedef struct {
+    silt_arena *arena;
+    silt_reporter *reporter;
+    silt_span at;
+    pcre2_code *pattern; /* May be NULL. */
+    pcre2_match_data *match;
+    size_t unmatched;
+    input_files *files;
+} file_search;
+
+/* A folder that is being listed, inside those that led to it. */
+typedef struct folder {
+    const struct folder *parent;
+    input_file entry;
+} folder;
+
+typedef VECTOR(const char *) name_list;
+
+/* Takes off "file:" or "file://", and refuses other schemes. */
+static bool local_path(const silt_property *path, const char **out, silt_error *err) {
+    const char *text = path->value;
+    size_t scheme = strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+.-");
+    if (strncasecmp(text, "file://", strlen("file://")) == 0) {
+        text += strlen("file://");
+    } else if (strncasecmp(text, "file:/", strlen("file:/")) == 0) {
+        text += strlen("file:");
+    } else if (scheme && strncmp(text + scheme, "://", 3) == 0) {
+        /* The rest may hold a password, so it is neither repeated nor pointed at. */
+        error_set(err, SILT_UNSUPPORTED, NO_SPAN, "connector \"filesystem\" cannot read \"%.*s://\" paths", (int)scheme,
+                  text);
+        return silt_hint(err, "Give a local file or folder, or pipe the data in with 'path' = '-'.");
+    }
+    if (*text == '\0')
+        return silt_fail(err, SILT_BAD_PARAMETER, path->value_at, "option \"path\" is empty");
+    *out = text;
+    return true;
+}
+
+static bool compile_pattern(const io_table *table, pcre2_code **out, silt_error *err) {
+    *out = NULL;
+    const silt_property *pattern = properties_find(table->properties, PATTERN_OPTION);
+    if (!pattern)
+        return true;
+    int code = 0;
+    size_t offset = 0;
+    const uint32_t flags = PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF;
+    *out = pcre2_compile((PCRE2_SPTR)pattern->value, PCRE2_ZERO_TERMINATED, flags, &code, &offset, NULL);
+    if (*out)
+        return true;
+    PCRE2_UCHAR cause[128];
+    pcre2_get_error_message(code, cause, sizeof cause);
+    error_set(err, SILT_BAD_PARAMETER, pattern->value_at,
+              "option \"" PATTERN_OPTION "\" is not a regular expression: %s", (const char *)cause);
+    return silt_hint(err, "To read the files that end in .csv, write '.*\\.csv'.");
+}
+
+bool listing_check(const io_table *table, silt_error *err) {
+    const char *path = NULL;
+    TRY(local_path(properties_find(table->properties, "path"), &path, err));
+    pcre2_code *pattern = NULL;
+    TRY(compile_pattern(table, &pattern, err));
+    pcre2_code_free(pattern);
+    return true;
+}
+
+static const char *join_path(silt_arena *arena, const char *parent, const char *name) {
+    size_t length = strlen(parent);
+    return arena_printf(arena, "%s%s%s", parent, length && parent[length - 1] != '/' ? "/" : "", name);
+}
+
+static bool cannot_read(const file_search *search, const char *name, silt_error *err) {
+    return silt_fail(err, SILT_IO, search->at, "cannot read \"%s\": %s", name, strerror(errno));
+}
+
+static bool matches(file_search *search, const char *path, bool *out, silt_error *err) {
+    int result = search->pattern
+                     ? pcre2_match(search->pattern, (PCRE2_SPTR)path, PCRE2_ZERO_TERMINATED, 0, 0, search->match, NULL)
+                     : 0;
+    *out = result >= 0;
+    search->unmatched += result == PCRE2_ERROR_NOMATCH;
+    if (result >= 0 || result == PCRE2_ERROR_NOMATCH)
+        return true;
+    return silt_fail(err, SILT_LIMIT, NO_SPAN, "option \"" PATTERN_OPTION "\" takes too long to match \"%s\"", path);
+}
+
+/* Lists what is not hidden, and closes the folder again, so that depth costs no descriptors. Fails with errno. */
+static bool read_names(const char *path, silt_arena *arena, name_list *names) {
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry)
+            break;
+        if (entry->d_name[0] != '.' && entry->d_name[0] != '_')
+            ARENA_PUSH(arena, names, arena_strdup(arena, entry->d_name));
+    }
+    int cause = errno;
+    closedir(directory);
+    errno = cause;
+    return cause == 0;
+}
+
+static bool is_within(const folder *current, const input_file *entry) {
+    for (; current; current = current->parent) {
+        if (current->entry.device == entry->device && current->entry.inode == entry->inode)
+            return true;
+    }
+    return false;
+}
+
+static bool add_folder(file_search *search, const folder *current, silt_error *err);
+
+static bool add_entry(file_search *search, const folder *parent, const char *leaf, silt_error *err) {
+    const char *path = join_path(search->arena, parent->entry.path, leaf);
+    const char *name = join_path(search->arena, parent->entry.name, leaf);
+    struct stat status;
+    int cause = stat(path, &status) == 0 ? 0 : errno;
+    if (cause == 0 && S_ISDIR(status.st_mode)) {
+        const folder child = {parent, input_file_from_status(path, name, &status)};
+        return is_within(parent, &child.entry) || add_folder(search, &child, err);
+    }
+    bool is_wanted = false;
+    TRY(matches(search, path, &is_wanted, err));
+    if (!is_wanted)
+        return true;
+    if (cause != 0 && cause != ELOOP) {
+        errno = cause;
+        return cannot_read(search, name, err);
+    }
+    if (cause == 0 && S_ISREG(status.st_mode))
+        ARENA_PUSH(search->arena, search->files, input_file_from_status(path, name, &status));
+    else
+        report_notice(search->reporter, "%s: skipped, because it is not a file or a folder", name);
+    return true;
+}
+
+static bool add_folder(file_search *search, const folder *current, silt_error *err) {
+    SCOPED(arena_free) silt_arena scratch = {0};
+    name_list names = {0};
+    if (!read_names(current->entry.path, &scratch, &names))
+        return cannot_read(search, current->entry.name, err);
+    for (size_t i = 0; i < names.count; i++)
+        TRY(add_entry(search, current, names.items[i], err));
+    return true;
+}
+
+/* Offers a name near the first part of the path that is missing. */
+static bool hint_near_name(silt_arena *arena, const char *path, silt_error *err) {
+    char *parent = arena_strdup(arena, path);
+    for (char *slash = strrchr(parent, '/'); slash; slash = strrchr(parent, '/')) {
+        *slash = '\0';
+        name_list names = {0};
+        if (!read_names(*parent ? parent : "/", arena, &names))
+            continue;
+        suggestion search = {.typed = slash + 1};
+        for (size_t i = 0; i < names.count; i++) {
+            if (strcmp(names.items[i], search.typed) != 0)
+                suggest_offer(&search, names.items[i]);
+        }
+        return suggest_hint(&search, err);
+    }
+    return false;
+}
+
+static bool missing_path(const file_search *search, const char *path, const char *name, silt_error *err) {
+    error_set(err, SILT_IO, search->at, "there is no file or folder \"%s\"", name);
+    if (strpbrk(name, "*?"))
+        return silt_hint(err, "A path has no wildcards. Name the folder, and set '" PATTERN_OPTION "'.");
+    if (name[0] != '/')
+        error_set_hint(err, "It was looked for at %s.", path);
+    return hint_near_name(search->arena, path, err);
+}
+
+static bool absolute_path(const file_search *search, const char *base_folder, const char *name, const char **out,
+                          silt_error *err) {
+    *out = name;
+    if (name[0] == '/')
+        return true;
+    const char *base = base_folder && *base_folder ? base_folder : ".";
+    char *resolved = realpath(base, NULL);
+    if (!resolved)
+        return cannot_read(search, base, err);
+    while (name[0] == '.' && (name[1] == '/' || name[1] == '\0'))
+        name += 1 + strspn(name + 1, "/");
+    *out = join_path(search->arena, resolved, name);
+    free(resolved);
+    return true;
+}
+
+static bool add_standard_input(file_search *search, silt_error *err) {
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status) != 0)
+        return silt_fail(err, SILT_IO, search->at, "cannot read standard input: %s", strerror(errno));
+    input_file file = input_file_from_status("-", "standard input", &status);
+    file.is_standard_input = true;
+    off_t position = file.is_regular ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
+    if (position > 0) {
+        file.start = MIN((size_t)position, file.size);
+        file.size -= file.start;
+    }
+    ARENA_PUSH(search->arena, search->files, file);
+    return true;
+}
+
+static bool add_path(file_search *search, const char *base_folder, const char *name, silt_error *err) {
+    if (strcmp(name, "-") == 0 || strcmp(name, "/dev/stdin") == 0)
+        return add_standard_input(search, err);
+    const char *path = NULL;
+    TRY(absolute_path(search, base_folder, name, &path, err));
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == ENOENT ? missing_path(search, path, name, err) : cannot_read(search, name, err);
+    const folder root = {.entry = input_file_from_status(path, name, &status)};
+    if (S_ISDIR(status.st_mode))
+        return add_folder(search, &root, err);
+    bool is_wanted = false;
+    TRY(matches(search, path, &is_wanted, err));
+    if (is_wanted)
+        ARENA_PUSH(search->arena, search->files, root.entry);
+    return true;
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const input_file *)a)->path, ((const input_file *)b)->path);
+}
+
+bool listing_find(const io_table *table, silt_reporter *reporter, silt_arena *arena, input_files *out,
+                  silt_error *err) {
+    const silt_property *path = properties_find(table->properties, "path");
+    const char *name = NULL;
+    TRY(local_path(path, &name, err));
+    *out = (input_files){0};
+    file_search search = {.arena = arena, .reporter = reporter, .at = path->value_at, .files = out};
+    TRY(compile_pattern(table, &search.pattern, err));
+    if (search.pattern)
+        search.match = pcre2_match_data_create(1, NULL);
+    bool ok = add_path(&search, table->base_folder, name, err);
+    pcre2_match_data_free(search.match);
+    pcre2_code_free(search.pattern);
+    TRY(ok);
+
+    if (out->count)
+        qsort(out->items, out->count, sizeof *out->items, compare_paths);
+    else if (search.unmatched)
+        report_notice(reporter, "%s: no file matches '" PATTERN_OPTION "', which must match a whole absolute path",
+                      name);
+    return true;
+}

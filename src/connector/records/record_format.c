@@ -1,0 +1,160 @@
+#include "connector/records/record_format.h"
+
+#include "connector/records/lines.h"
+
+enum { LONGEST_HEAD_BYTES = 4 << 20 };
+
+#define UTF8_MARK "\xEF\xBB\xBF"
+
+/* Starts of files that are not UTF-8 text. A mark comes before those that are prefixes of it. */
+static const struct {
+    const char *bytes;
+    size_t length;
+    const char *encoding;      /* Of text, or else */
+    const char *kind, *advice; /* what the file is and what to do with it. */
+} signatures[] = {
+    {"\xFF\xFE\0\0", 4, "UTF-32"},
+    {"\0\0\xFE\xFF", 4, "UTF-32"},
+    {"\xFF\xFE", 2, "UTF-16"},
+    {"\xFE\xFF", 2, "UTF-16"},
+    {"\x1F\x8B\x08", 3, NULL, "gzip data", "Give the file a name that ends in .gz, or pipe it through zcat."},
+    {"\x28\xB5\x2F\xFD", 4, NULL, "zstd data", "Give the file a name that ends in .zst, or pipe it through zstdcat."},
+    {"PK\x03\x04", 4, NULL, "a zip archive or a workbook", "Unpack the archive, or save the sheet as CSV."},
+};
+
+static bool configure(const silt_connector *connector, const io_table *table, void *config, silt_arena *arena,
+                      const silt_format **format, const void **format_config, silt_error *err) {
+    const char *owner = arena_printf(arena, "connector \"%s\"", connector->name);
+    const silt_property *name = properties_find(table->properties, "format");
+    if (!name) {
+        error_set(err, SILT_BAD_PARAMETER, table->at, "%s needs the option \"format\"", owner);
+        return silt_hint(err, "Add one, such as 'format' = 'csv' or 'format' = 'json'.");
+    }
+    TRY(format_find(name->value, name->value_at, format, err));
+    void *filled = arena_zeroed(arena, (*format)->config_size);
+    *format_config = filled;
+    const silt_option_group groups[] = {
+        {"", connector->options, config},
+        {arena_printf(arena, "%s.", (*format)->name), (*format)->options, filled},
+    };
+    return options_fill(table->properties, groups, COUNT_OF(groups), owner, table->at, err);
+}
+
+bool record_format_describe(const silt_connector *connector, const io_table *table, void *config, silt_arena *arena,
+                            unsigned *changes, silt_error *err) {
+    const silt_format *format = NULL;
+    const void *format_config = NULL;
+    TRY(configure(connector, table, config, arena, &format, &format_config, err));
+    bool *wanted = ARENA_ARRAY(arena, bool, table->column_count);
+    memset(wanted, true, (size_t)table->column_count);
+    const silt_decoder *decoder = NULL;
+    TRY(format->new_decoder(format_config, table, wanted, arena, &decoder, err));
+    *changes = format->changes;
+    return true;
+}
+
+static bool find_metadata(const silt_connector *connector, const io_table *table, const io_metadata *metadata,
+                          const char *key, int *slot, silt_error *err) {
+    for (*slot = 0; metadata && metadata[*slot].key; ++*slot) {
+        if (strcmp(metadata[*slot].key, key) == 0)
+            return true;
+    }
+    return silt_fail(err, SILT_BAD_DEFINITION, table->at, "connector \"%s\" has no metadata \"%s\"", connector->name,
+                     key);
+}
+
+bool record_format_open(const silt_connector *connector, const io_table *table, void *config,
+                        const io_metadata *metadata, const source_request *request, silt_arena *arena,
+                        record_format *out, silt_error *err) {
+    *out = (record_format){.metadata = metadata, .reporter = request->reporter, .head_lock = PTHREAD_MUTEX_INITIALIZER};
+    const void *format_config = NULL;
+    TRY(configure(connector, table, config, arena, &out->format, &format_config, err));
+    TRY(out->format->new_decoder(format_config, table, request->wanted, arena, &out->decoder, err));
+
+    int *slots = ARENA_ARRAY(arena, int, table->column_count);
+    for (int i = 0; i < table->column_count; i++) {
+        slots[i] = NOT_METADATA;
+        if (table->columns[i].metadata_key && request->wanted[i])
+            TRY(find_metadata(connector, table, metadata, table->columns[i].metadata_key, &slots[i], err));
+    }
+    out->metadata_slots = slots;
+    out->skipped = report_tally(
+        request->reporter, arena_printf(arena, "bad rows and values of table \"%s\" skipped", table->name),
+        arena_printf(arena, "Remove '%s.ignore-parse-errors' to stop at them instead.", out->format->name));
+    return true;
+}
+
+void record_format_close(record_format *format) {
+    arena_free(&format->head_arena);
+}
+
+bool record_head_is_whole(const record_origin *origin, const char *bytes, size_t length) {
+    return length >= LONGEST_HEAD_BYTES || lines_count(bytes, length) >= origin->header_lines;
+}
+
+static bool starts_with(const format_input *input, const char *bytes, size_t length) {
+    return input->length >= length && memcmp(input->bytes, bytes, length) == 0;
+}
+
+static bool has_charset_option(const silt_format *format) {
+    for (const silt_option *option = format->options; option->name; option++) {
+        if (strcmp(option->name, "charset") == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_is_text(const silt_format *format, const format_input *input, silt_error *err) {
+    for (size_t i = 0; i < COUNT_OF(signatures); i++) {
+        if (!starts_with(input, signatures[i].bytes, signatures[i].length))
+            continue;
+        const char *encoding = signatures[i].encoding;
+        if (!encoding) {
+            error_set(err, SILT_BAD_DATA, NO_SPAN, "this is %s, not %s text", signatures[i].kind, format->name);
+            return silt_hint(err, "%s", signatures[i].advice);
+        }
+        error_set(err, SILT_BAD_ENCODING, NO_SPAN, "the text is %s, not UTF-8", encoding);
+        if (has_charset_option(format))
+            return silt_hint(err, "Set '%s.charset' = '%s'.", format->name, encoding);
+        return silt_hint(err, "Save it as UTF-8.");
+    }
+    return true;
+}
+
+/* Keeps what the format allocates only for a header that is new, so that thousands of files cost little. */
+static bool find_header(record_format *format, const format_input *input, size_t max_lines, format_head *out,
+                        silt_error *err) {
+    pthread_mutex_lock(&format->head_lock);
+    arena_mark mark = arena_here(&format->head_arena);
+    bool ok = format->decoder->read_head(format->decoder, input, max_lines, &format->head_arena, out, err);
+    silt_text header = text_view(input->bytes, ok ? out->data_offset : 0);
+    if (!ok || out->decoder == format->decoder) {
+        arena_rewind(&format->head_arena, mark);
+    } else if (header.length && text_equal(&header, &format->last_header)) {
+        arena_rewind(&format->head_arena, mark);
+        out->decoder = format->last_decoder;
+    } else {
+        format->last_header = text_copy(&format->head_arena, input->bytes, header.length);
+        format->last_decoder = out->decoder;
+    }
+    pthread_mutex_unlock(&format->head_lock);
+    return ok;
+}
+
+bool record_format_read_head(record_format *format, const record_origin *origin, const format_input *input,
+                             format_head *out, silt_error *err) {
+    if (!check_is_text(format->format, input, err))
+        return silt_prefix(err, "%s: ", origin->name);
+    size_t mark_length = starts_with(input, UTF8_MARK, strlen(UTF8_MARK)) ? strlen(UTF8_MARK) : 0;
+    size_t length = input->length - mark_length;
+    const format_input text = {input->bytes + mark_length, length, length, input->ends_input};
+
+    *out = (format_head){.decoder = format->decoder};
+    if (format->decoder->read_head && length && !find_header(format, &text, origin->header_lines, out, err))
+        return silt_prefix(err, "%s: ", origin->name);
+    out->data_offset += mark_length;
+    if (out->title_lines)
+        report_notice(format->reporter, "%s: skipped %zu title %s above the header", origin->name, out->title_lines,
+                      out->title_lines == 1 ? "line" : "lines");
+    return true;
+}
