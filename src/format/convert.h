@@ -37,3 +37,6 @@ size_t convert_fields(const convert_input *input, bool use_avx2, silt_column *ou
 
 /* Whether the bytes are valid UTF-8. Fast on ASCII. */
 bool convert_is_utf8(const char *bytes, size_t length);
+
+/* Decodes Base64 of either alphabet. Padding is optional, and the text may be wrapped in lines. */
+MUST_USE bool convert_base64(const char *text, size_t length, silt_arena *arena, silt_text *out);

@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/suggest.h"
-
-extern const silt_format csv_format, json_format, debezium_json_format, canal_json_format;
+#include "format/csv/csv.h"
+#include "format/json/json.h"
 
 const silt_format *const silt_formats[] = {&csv_format, &json_format, &debezium_json_format, &canal_json_format, NULL};
 

@@ -1,0 +1,200 @@
+/* Decodes one column of a run. The kernels of convert.h take the usual fields, and csv_parse_value the rest. A field
+ * that a kernel would misread is hidden from it, by showing it as empty. */
+#include "format/csv/reader.h"
+
+#include "format/convert.h"
+
+typedef struct {
+    csv_reader *reader;
+    const io_column *column;
+    size_t field;
+    const uint32_t *rows; /* NULL for all. */
+    size_t count;
+} column_request;
+
+static size_t row_of(const column_request *request, size_t index) {
+    return request->rows ? request->rows[index] : index;
+}
+
+static bool is_missing(const column_request *request, size_t index) {
+    const csv_reader *reader = request->reader;
+    return (reader->run.features & CSV_HAS_SHORT_ROWS) &&
+           reader->field_counts[row_of(request, index)] <= request->field;
+}
+
+static bool run_is_utf8(csv_reader *reader) {
+    csv_run *run = &reader->run;
+    if (run->utf8 == UTF8_UNCHECKED) {
+        bool is_valid = !(run->features & CSV_HAS_NON_ASCII) ||
+                        convert_is_utf8(reader->input.bytes + run->start, reader->base.consumed - run->start);
+        run->utf8 = is_valid ? UTF8_VALID : UTF8_INVALID;
+    }
+    return run->utf8 == UTF8_VALID;
+}
+
+static convert_input fields_in_place(const column_request *request) {
+    csv_reader *reader = request->reader;
+    if (request->rows) {
+        for (size_t i = 0; i < request->count; i++)
+            reader->picked[i] = reader->first_edges[request->rows[i]];
+    }
+    return (convert_input){.bytes = reader->input.bytes,
+                           .edges = reader->edges + request->field,
+                           .at = request->rows ? reader->picked : reader->first_edges,
+                           .count = request->count,
+                           .gap = 1,
+                           .point = reader->decoder->config.decimal_separator == ',' ? ',' : '.'};
+}
+
+/* Gives each field a span of its own, inside its quotes. */
+static field_span *copy_spans(const column_request *request, convert_input *input) {
+    csv_reader *reader = request->reader;
+    field_span *spans = (field_span *)reader->spans;
+    const convert_input fields = *input;
+    char quote = reader->decoder->dialect.quote;
+    bool has_short_rows = reader->run.features & CSV_HAS_SHORT_ROWS;
+    for (size_t i = 0; i < fields.count; i++) {
+        if (has_short_rows && is_missing(request, i)) {
+            spans[i] = (field_span){0, 0};
+            continue;
+        }
+        uint32_t start = fields.edges[fields.at[i]] + 1;
+        uint32_t end = fields.edges[fields.at[i] + 1];
+        uint32_t is_quoted = (fields.bytes[start] == quote) & (start < end) & (quote != 0);
+        bool has_spaces_after = is_quoted & (fields.bytes[end - is_quoted] != quote);
+        spans[i] = (field_span){start + is_quoted, has_spaces_after ? start + 1 : end - is_quoted};
+    }
+    for (uint32_t i = 0; i < fields.count; i++)
+        reader->picked[i] = 2 * i;
+    input->edges = reader->spans;
+    input->at = reader->picked;
+    input->gap = 0;
+    return spans;
+}
+
+typedef struct {
+    csv_text null_literal;
+    bool escapes, spaces, encoding;
+} field_checks;
+
+static bool needs_care(const csv_dialect *dialect, const field_checks *checks, csv_text text) {
+    if (text.length == 0)
+        return false;
+    if (text.length == checks->null_literal.length && memcmp(text.data, checks->null_literal.data, text.length) == 0)
+        return true;
+    if (checks->spaces && (csv_is_space(text.data[0]) || csv_is_space(text.data[text.length - 1])))
+        return true;
+    if (checks->escapes && (memchr(text.data, dialect->quote, text.length) ||
+                            (dialect->escape && memchr(text.data, dialect->escape, text.length))))
+        return true;
+    return checks->encoding && !convert_is_utf8(text.data, text.length);
+}
+
+static convert_input prepare_fields(const column_request *request) {
+    csv_reader *reader = request->reader;
+    const csv_decoder *decoder = reader->decoder;
+    const char *null_literal = decoder->config.null_literal;
+    bool is_string = type_is_string(request->column->type);
+    field_checks checks = {.null_literal = {null_literal, null_literal ? strlen(null_literal) : 0},
+                           .escapes =
+                               (reader->run.features & CSV_HAS_ESCAPES) && (is_string || decoder->dialect.escape),
+                           .spaces = is_string && decoder->dialect.trims_spaces,
+                           .encoding = is_string && !run_is_utf8(reader)};
+    bool has_checks = checks.null_literal.length > 0 || checks.escapes || checks.spaces || checks.encoding;
+
+    convert_input input = fields_in_place(request);
+    if (!has_checks && !(reader->run.features & (CSV_HAS_QUOTES | CSV_HAS_SHORT_ROWS)))
+        return input;
+    field_span *spans = copy_spans(request, &input);
+    for (size_t i = 0; has_checks && i < input.count; i++) {
+        csv_text text = {input.bytes + spans[i].start, spans[i].end - spans[i].start};
+        if (needs_care(&decoder->dialect, &checks, text))
+            spans[i].end = spans[i].start;
+    }
+    return input;
+}
+
+/* The kernels read a wall-clock time as if it were UTC. */
+static void place_in_zone(const silt_zone *zone, silt_column *column, size_t count, const uint32_t *unusual,
+                          size_t unusual_count) {
+    if (zone_is_fixed(zone) && zone_to_instant_us(zone, 0) == 0)
+        return;
+    for (size_t i = 0, next_unusual = 0; i < count; i++) {
+        if (next_unusual < unusual_count && unusual[next_unusual] == i) {
+            next_unusual++;
+        } else if (column->type->storage == STORAGE_I64) {
+            column->i64[i] = zone_to_instant_us(zone, column->i64[i]);
+        } else {
+            timestamp_parts time = timestamp_from_ns(column->i128[i]);
+            time.us = zone_to_instant_us(zone, time.us);
+            column->i128[i] = timestamp_to_ns(time);
+        }
+    }
+}
+
+/* Returns how many fields are left, in the reader's `unusual`. */
+static size_t convert_usual_fields(const column_request *request, silt_column *out) {
+    csv_reader *reader = request->reader;
+    const csv_decoder *decoder = reader->decoder;
+    /* A pattern may give 2026-03-10 another meaning. */
+    if (decoder->time_format && (out->type->id == TYPE_DATE || type_is_timestamp(out->type))) {
+        for (uint32_t i = 0; i < request->count; i++)
+            reader->unusual[i] = i;
+        return request->count;
+    }
+    convert_input input = prepare_fields(request);
+    size_t unusual_count = convert_fields(&input, decoder->use_avx2, out, reader->unusual);
+    if (out->type->id == TYPE_TIMESTAMP_LTZ)
+        place_in_zone(decoder->table->zone, out, request->count, reader->unusual, unusual_count);
+    return unusual_count;
+}
+
+static bool read_unusual_field(const column_request *request, size_t index, silt_value *out, silt_error *err) {
+    csv_reader *reader = request->reader;
+    const csv_decoder *decoder = reader->decoder;
+    const io_column *column = request->column;
+    size_t row = row_of(request, index);
+    csv_text text = {"", 0};
+    *out = NULL_VALUE;
+    if (!is_missing(request, index)) {
+        text = csv_field(reader->input.bytes, reader->edges + reader->first_edges[row], request->field);
+        if (text.length > 0)
+            text = csv_unquote(&decoder->dialect, text, reader->arena);
+        if (!csv_parse_value(decoder, column->type, text, reader->arena, out, err)) {
+            error_add_prefix(err, "column \"%s\": ", column->name);
+            if (!decoder->config.ignore_parse_errors || column->not_null)
+                return false;
+            if (csv_count_skipped(reader, csv_row_offset(reader, row)))
+                reader->base.first_skipped = *err;
+            *out = NULL_VALUE;
+        }
+    }
+    if (out->is_null && column->not_null)
+        return silt_fail(err, SILT_NOT_NULL, NO_SPAN, "column \"%s\" is NOT NULL, but \"%s\" is read as NULL",
+                         column->name, csv_excerpt(text, reader->arena));
+    return true;
+}
+
+bool csv_read_column(silt_reader *base, int column, const uint32_t *rows, size_t count, silt_column *out,
+                     silt_error *err) {
+    csv_reader *reader = (csv_reader *)base;
+    const csv_decoder *decoder = reader->decoder;
+    assert(decoder->field_of_column[column] != NO_FIELD && count <= reader->run.row_count);
+    column_request request = {.reader = reader,
+                              .column = &decoder->table->columns[column],
+                              .field = (size_t)decoder->field_of_column[column],
+                              .rows = rows,
+                              .count = count};
+    *out = column_new(reader->arena, request.column->type, count);
+    size_t unusual_count = convert_usual_fields(&request, out);
+    for (size_t i = 0; i < unusual_count; i++) {
+        size_t index = reader->unusual[i];
+        silt_value value;
+        if (!read_unusual_field(&request, index, &value, err)) {
+            base->blame(base, row_of(&request, index));
+            return false;
+        }
+        column_set(reader->arena, out, count, index, value);
+    }
+    return true;
+}
