@@ -94,6 +94,13 @@ ALWAYS_INLINE bool read_word(json_cursor *cursor, const char *word) {
 /* Moves past one digit or more. */
 ALWAYS_INLINE bool skip_digits(const char **at, const char *end) {
     const char *start = *at;
+#ifdef __SSE2__
+    if (end - start >= 16) {
+        __m128i values = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)start), _mm_set1_epi8('0'));
+        __m128i digits = _mm_cmpeq_epi8(_mm_min_epu8(values, _mm_set1_epi8(9)), values);
+        *at += __builtin_ctz(~(unsigned)_mm_movemask_epi8(digits));
+    }
+#endif
     while (*at < end && is_digit(**at))
         ++*at;
     return *at > start;

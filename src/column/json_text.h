@@ -24,10 +24,11 @@ typedef struct {
 
 /* Moves to the next byte that is not white space and returns it, or 0 at the end. */
 static inline char json_peek(json_cursor *cursor) {
-    for (; cursor->at < cursor->end; cursor->at++) {
+    while (LIKELY(cursor->at < cursor->end)) {
         char byte = *cursor->at;
         if (LIKELY(byte > ' ') || (byte != ' ' && byte != '\t' && byte != '\r' && byte != '\n'))
             return byte;
+        cursor->at++;
     }
     return 0;
 }

@@ -11,16 +11,6 @@ static size_t selected_row(row_selection selection, size_t index) {
     return selection.rows ? selection.rows[index] : index;
 }
 
-/* One check of all the run's lines usually clears every string in them. */
-static bool run_is_utf8(json_reader *reader) {
-    if (reader->encoding == UTF8_UNCHECKED) {
-        uint32_t start = json_row(reader, 0)[JSON_LINE_SLOT].start;
-        uint32_t end = json_row(reader, reader->row_count - 1)[JSON_LINE_SLOT].end;
-        reader->encoding = convert_is_utf8(reader->input.bytes + start, end - start) ? UTF8_VALID : UTF8_INVALID;
-    }
-    return reader->encoding == UTF8_VALID;
-}
-
 /* The kernel reads a time with no offset as UTC. So it gets those that end in Z, less the Z, and gets the others only
  * if the session's zone is UTC. */
 static const field_span *spans_in_utc(json_reader *reader, size_t slot, row_selection selection) {
@@ -43,7 +33,7 @@ static const field_span *spans_in_utc(json_reader *reader, size_t slot, row_sele
 static size_t run_kernel(json_reader *reader, const json_shape *shape, size_t slot, row_selection selection,
                          silt_column *out, uint32_t *unusual) {
     const char *bytes = reader->input.bytes;
-    if (shape->type->storage == STORAGE_TEXT && !run_is_utf8(reader)) {
+    if (shape->type->storage == STORAGE_TEXT && !reader->run_is_utf8) {
         for (size_t i = 0; i < selection.count; i++)
             unusual[i] = (uint32_t)i;
         return selection.count;
@@ -132,10 +122,8 @@ void json_drop_null_rows(json_reader *reader) {
     const json_decoder *decoder = reader->decoder;
     uint64_t skipped_before = reader->base.skipped;
     for (int i = 0; i < decoder->keys.count && reader->row_count; i++) {
-        if (!decoder->fields[i].not_null)
-            continue;
-        run_is_utf8(reader); /* While the lines are still unmarked. */
-        mark_null_rows(reader, &decoder->fields[i], JSON_FIRST_FIELD_SLOT + (size_t)i);
+        if (decoder->fields[i].not_null)
+            mark_null_rows(reader, &decoder->fields[i], JSON_FIRST_FIELD_SLOT + (size_t)i);
     }
     if (reader->base.skipped == skipped_before)
         return;

@@ -63,12 +63,13 @@ struct json_reader {
     /* Whole lines that have been found. Those from `next_line` on are yet to be read. */
     uint32_t line_starts[1 + JSON_LINES_AHEAD + JSON_LINES_SLACK];
     size_t next_line, line_count;
+    bool lines_are_utf8;
 
     /* The run. */
     field_span *rows;
     uint8_t *kinds;
     size_t row_count, row_capacity;
-    enum { UTF8_UNCHECKED, UTF8_VALID, UTF8_INVALID } encoding;
+    bool run_is_utf8; /* If not, each string has to be checked. */
 
     /* The line that the general parser is on. */
     field_span line;

@@ -19,12 +19,12 @@ enum { LEADING_ZERO = 0x3030, LEADING_ZERO_BITS = 0xf0ff };
  * (byte ^ pattern[i]) > most[i] as signed bytes: a test that can ask for one byte, a digit, or a string's character. */
 typedef struct {
     int8_t pattern[LAYOUT_WINDOW], most[LAYOUT_WINDOW];
-    uint32_t value_offset; /* In the window: past the constant, and past the quote if a string is expected. */
-    uint32_t least_fit;    /* No fewer bytes fit when the value is as expected, */
+    size_t value_offset;   /* In the window: past the constant, and past the quote if a string is expected. */
+    size_t least_fit;      /* No fewer bytes fit when the value is as expected, */
     char stop;             /* and this one follows them, */
-    uint32_t stop_width;   /* and is passed over if it is a closing quote. */
+    size_t stop_width;     /* and is passed over if it is a closing quote. */
     uint32_t refused_lead; /* LEADING_ZERO for a number. */
-    uint32_t slot;         /* Where the span goes, among those of the line's rows. JSON_LINE_SLOT if it is unwanted. */
+    size_t slot;           /* Where the span goes, among those of the line's rows. JSON_LINE_SLOT if it is unwanted. */
     bool has_value;
     int depth; /* Of the value. */
 } layout_step;
@@ -62,11 +62,16 @@ typedef struct {
 /* Reuses the memory of `layout`. False, leaving it unfit for use, if the line is too large or odd to learn from. */
 bool json_layout_learn(json_layout *layout, const layout_example *example, silt_arena *arena);
 
+typedef struct {
+    size_t count;
+    bool are_ascii; /* May be false although they are. */
+} json_lines;
+
 /* The work on raw bytes, for one kind of processor. Line i is [starts[i], starts[i + 1]), with its line feed. */
 typedef struct {
-    /* Lists the offset after each line feed in [from, to), and returns how many. It may stop once it has `enough`,
+    /* Lists the offset after each line feed in [from, to). It may stop once it has `enough`,
      * and needs room for JSON_LINES_SLACK more. */
-    size_t (*find_lines)(const char *bytes, size_t from, size_t to, uint32_t *ends, size_t enough);
+    json_lines (*find_lines)(const char *bytes, size_t from, size_t to, uint32_t *ends, size_t enough);
     /* Writes the rows of lines until one does not match, and returns how many did. `rows` has room for the rows of
      * `count` lines, and for one row at least. */
     size_t (*match)(const json_layout *layout, const char *bytes, const uint32_t *starts, size_t count,

@@ -41,9 +41,15 @@ static bool find_lines(json_reader *reader) {
     reader->line_count = 0;
     if (starts[0] >= input->limit)
         return false;
-    reader->line_count = matcher->find_lines(input->bytes, starts[0], input->limit, starts + 1, JSON_LINES_AHEAD);
-    if (reader->line_count == 0)
-        reader->line_count = MIN(matcher->find_lines(input->bytes, input->limit, input->length, starts + 1, 1), 1);
+    json_lines found = matcher->find_lines(input->bytes, starts[0], input->limit, starts + 1, JSON_LINES_AHEAD);
+    if (found.count == 0) {
+        found = matcher->find_lines(input->bytes, starts[0], input->length, starts + 1, 1);
+        found.count = MIN(found.count, 1);
+    }
+    reader->line_count = found.count;
+    reader->lines_are_utf8 =
+        found.are_ascii || convert_is_utf8(input->bytes + starts[0], starts[found.count] - starts[0]);
+    reader->run_is_utf8 &= reader->lines_are_utf8;
     return reader->line_count > 0;
 }
 
@@ -144,6 +150,7 @@ static bool parse_unended_line(json_reader *reader, silt_error *err) {
     uint32_t *start = &reader->line_starts[reader->next_line];
     if (!input->ends_input || *start >= input->limit)
         return true;
+    reader->run_is_utf8 &= convert_is_utf8(input->bytes + *start, input->length - *start);
     TRY(parse_line(reader, (field_span){*start, (uint32_t)input->length}, false, err));
     *start = (uint32_t)input->length;
     return true;
@@ -169,11 +176,11 @@ static bool next_run(silt_reader *base, size_t max_rows, size_t *count, uint8_t 
     size_t found;
     do {
         reader->row_count = 0;
+        reader->run_is_utf8 = reader->lines_are_utf8;
         /* Enough at once for most runs, without much for a small input. */
         json_reserve_rows(reader, MIN(MIN(max_rows, (size_t)BATCH_DEFAULT_ROWS), reader->input.limit / 64) + 2);
         is_valid = fill_run(reader, max_rows, err);
         found = reader->row_count;
-        reader->encoding = UTF8_UNCHECKED;
         if (reader->decoder->ignores_errors)
             json_drop_null_rows(reader);
     } while (found && !reader->row_count);
@@ -209,6 +216,7 @@ format_reader *json_reader_open(const silt_decoder *decoder, const format_input 
     reader->input = *input;
     reader->input.limit = MIN(input->limit, input->length);
     reader->arena = arena;
+    reader->lines_are_utf8 = true;
     reader->learning_credit = (size_t)JSON_KEPT_LAYOUTS * LEARNING_COST_LINES;
     for (size_t i = 0; i < JSON_KEPT_LAYOUTS; i++)
         reader->layouts[i] = &reader->layout_store[i];

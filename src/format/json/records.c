@@ -58,13 +58,6 @@ json_token json_token_at(const json_reader *reader, field_span span, field_span 
     return json_read_checked(&cursor);
 }
 
-static bool is_ascii(const char *start, const char *end) {
-    uint8_t bits = 0;
-    for (; start < end; start++)
-        bits |= (uint8_t)*start;
-    return bits < 0x80;
-}
-
 bool json_read_fields(json_reader *reader, json_cursor *cursor, int depth, const json_keys *keys, field_span *out,
                       silt_error *err) {
     memset(out, 0, (size_t)keys->count * sizeof *out);
@@ -74,9 +67,10 @@ bool json_read_fields(json_reader *reader, json_cursor *cursor, int depth, const
     while (json_next_member(cursor, &key)) {
         const char *name;
         size_t length;
-        int index = json_characters(reader, &key, &name, &length) ? json_keys_find(keys, name, length, guess) : -1;
+        int index =
+            json_characters(reader, &key, &name, &length) ? json_keys_find(keys, json_key_of(name, length), guess) : -1;
         /* In another encoding a column's name would go unnoticed, and the column would be NULL. */
-        if (index < 0 && !is_ascii(key.start, key.end) && !convert_is_utf8(key.start, (size_t)(key.end - key.start))) {
+        if (index < 0 && !reader->run_is_utf8 && !convert_is_utf8(key.start, (size_t)(key.end - key.start))) {
             error_set(err, SILT_BAD_ENCODING, NO_SPAN, "key %s is not valid UTF-8",
                       json_excerpt_of(key.start, key.end).text);
             return silt_hint(err, "Save the file as UTF-8.");

@@ -51,7 +51,7 @@ static bool convert_string(const json_conversion *conversion, const json_shape *
     json_reader *reader = conversion->reader;
     const char *text = token->start;
     size_t length = (size_t)(token->end - token->start);
-    if (reader->encoding != UTF8_VALID && !convert_is_utf8(text, length)) {
+    if (!reader->run_is_utf8 && !convert_is_utf8(text, length)) {
         error_set(err, SILT_BAD_ENCODING, NO_SPAN, "column \"%s\": %s is not valid UTF-8", shape->path,
                   json_excerpt_of(token->start, token->end).text);
         return silt_hint(err, "Save the file as UTF-8.");
