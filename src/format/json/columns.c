@@ -56,7 +56,7 @@ static bool convert_field(json_reader *reader, const json_field *field, size_t s
     conversion.forgives = reader->decoder->ignores_errors && !needs_value;
     *out = NULL_VALUE;
     if (json_span_lead(reader->input.bytes, spans[slot]) != 'n') {
-        json_token token = json_token_at(reader, spans[slot], conversion.line);
+        json_token token = json_field_token(&conversion, &field->shape, spans[slot]);
         return json_convert(&conversion, &field->shape, &token, out, err);
     }
     if (!needs_value)

@@ -147,6 +147,8 @@ typedef struct {
 
 MUST_USE bool json_convert(const json_conversion *conversion, const json_shape *shape, const json_token *token,
                            silt_value *out, silt_error *err);
+/* The value of a field, to be converted to `shape`. An array or object that fits it is not searched for its end. */
+json_token json_field_token(const json_conversion *conversion, const json_shape *shape, field_span span);
 
 /* nested.c */
 

@@ -21,7 +21,7 @@ static bool push_fields(const json_conversion *conversion, const json_shape *sha
     for (int i = 0; i < count; i++) {
         if (reader->decoder->fails_on_missing_field && json_span_is_missing(spans[i]))
             return json_fail_missing(shape->children[i].path, err);
-        json_token token = json_token_at(reader, spans[i], conversion->line);
+        json_token token = json_field_token(conversion, &shape->children[i], spans[i]);
         TRY(push_item(conversion, &shape->children[i], &token, err));
     }
     return true;

@@ -54,6 +54,10 @@ json_token json_token_at(const json_reader *reader, field_span span, field_span 
         return (json_token){null, null + sizeof null - 1, JSON_NULL, false};
     if (bytes[span.start - 1] == '"')
         return (json_token){bytes + span.start - 1, bytes + span.end + 1, JSON_STRING, false};
+    if (span.end > span.start) {
+        bool is_boolean = bytes[span.start] == 't' || bytes[span.start] == 'f';
+        return (json_token){bytes + span.start, bytes + span.end, is_boolean ? JSON_BOOLEAN : JSON_NUMBER, false};
+    }
     json_cursor cursor = json_cursor_over(bytes, span.start, line.end);
     return json_read_checked(&cursor);
 }

@@ -185,6 +185,18 @@ static bool try_kernel(const json_reader *reader, const json_shape *shape, const
     return shape->kernel(reader->input.bytes, &span, 1, NULL, 1, &column, &unusual) == 0;
 }
 
+static json_kind container_kind(const silt_type *type) {
+    return type->id == TYPE_ARRAY ? JSON_ARRAY : JSON_OBJECT;
+}
+
+json_token json_field_token(const json_conversion *conversion, const json_shape *shape, field_span span) {
+    const char *bytes = conversion->reader->input.bytes;
+    json_kind kind = container_kind(shape->type);
+    if (type_is_nested(shape->type) && json_span_lead(bytes, span) == (kind == JSON_ARRAY ? '[' : '{'))
+        return (json_token){bytes + span.start, bytes + conversion->line.end, kind, false};
+    return json_token_at(conversion->reader, span, conversion->line);
+}
+
 bool json_convert(const json_conversion *conversion, const json_shape *shape, const json_token *token, silt_value *out,
                   silt_error *err) {
     const silt_type *type = shape->type;
@@ -199,7 +211,7 @@ bool json_convert(const json_conversion *conversion, const json_shape *shape, co
     else if (!type_is_nested(type))
         is_valid = try_kernel(conversion->reader, shape, token, out) ||
                    convert_scalar(conversion->reader, shape, token, out, err);
-    else if (token->kind == (type->id == TYPE_ARRAY ? JSON_ARRAY : JSON_OBJECT))
+    else if (token->kind == container_kind(type))
         is_valid = json_convert_nested(conversion, shape, token, out, err);
     else
         is_valid = fail_malformed(shape, token, err);
