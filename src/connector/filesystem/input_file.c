@@ -79,14 +79,17 @@ bool input_file_read(const input_file *file, size_t offset, size_t length, char 
 uint64_t input_file_line_at(const input_file *file, size_t offset) {
     char *memory = memory_resize(NULL, COUNTING_BYTES + COPY_ALIGNMENT);
     char *bytes = input_file_aligned(file, 0, memory);
-    uint64_t line = 1;
-    for (size_t at = 0; at < offset && line; at += COUNTING_BYTES) {
+    line_counter lines = {0};
+    bool ok = true;
+    for (size_t at = 0; at < offset && ok; at += COUNTING_BYTES) {
         size_t length = MIN(offset - at, (size_t)COUNTING_BYTES);
         silt_error ignored;
-        line = input_file_read(file, at, length, bytes, &ignored) ? line + lines_count(bytes, length) : 0;
+        ok = input_file_read(file, at, length, bytes, &ignored);
+        if (ok)
+            lines = lines_after(lines, bytes, length);
     }
     free(memory);
-    return line;
+    return ok ? line_number_of(lines) : 0;
 }
 
 typedef struct {

@@ -190,12 +190,24 @@ static void convert_release(byte_filter *filter) {
     iconv_close(filter->converter);
 }
 
+static bool open_converter(const char *charset, silt_span at, iconv_t *out, silt_error *err) {
+    *out = iconv_open("UTF-8", charset);
+    if ((intptr_t)*out != -1)
+        return true;
+    error_set(err, SILT_BAD_PARAMETER, at, "unknown charset \"%s\"", charset);
+    return silt_hint(err, "The command \"iconv --list\" shows the known ones.");
+}
+
+bool byte_stream_check_charset(const char *charset, silt_span at, silt_error *err) {
+    iconv_t converter = NULL;
+    TRY(open_converter(charset, at, &converter, err));
+    iconv_close(converter);
+    return true;
+}
+
 bool byte_stream_to_utf8(byte_stream **stream, const char *charset, silt_error *err) {
-    iconv_t converter = iconv_open("UTF-8", charset);
-    if ((intptr_t)converter == -1) {
-        error_set(err, SILT_BAD_PARAMETER, NO_SPAN, "unknown charset \"%s\"", charset);
-        return silt_hint(err, "The command \"iconv --list\" shows the known ones.");
-    }
+    iconv_t converter = NULL;
+    TRY(open_converter(charset, NO_SPAN, &converter, err));
     add_filter(stream, charset, convert_step, convert_release)->converter = converter;
     return true;
 }

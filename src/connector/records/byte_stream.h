@@ -29,3 +29,5 @@ void byte_stream_unzstd(byte_stream **stream);
 MUST_USE bool byte_stream_to_utf8(byte_stream **stream, const char *charset, silt_error *err);
 /* Turns every `delimiter` into a line end. */
 void byte_stream_delimit(byte_stream **stream, char delimiter);
+
+MUST_USE bool byte_stream_check_charset(const char *charset, silt_span at, silt_error *err);

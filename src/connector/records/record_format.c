@@ -1,5 +1,6 @@
 #include "connector/records/record_format.h"
 
+#include "connector/records/byte_stream.h"
 #include "connector/records/lines.h"
 
 enum { LONGEST_HEAD_BYTES = 4 << 20 };
@@ -22,6 +23,17 @@ static const struct {
     {"PK\x03\x04", 4, NULL, "a zip archive or a workbook", "Unpack the archive, or save the sheet as CSV."},
 };
 
+/* Keys that Flink allows on any table. Its own watermarks need the last two, but Silt's follow every row. */
+static const silt_option shared_options[] = {
+    {"connector", OPTION_IGNORED},
+    {"property-version", OPTION_IGNORED},
+    {"scan.parallelism", OPTION_IGNORED},
+    {"sink.parallelism", OPTION_IGNORED},
+    {"scan.watermark.emit.strategy", OPTION_IGNORED},
+    {"scan.watermark.alignment.#", OPTION_PATTERN},
+    {0},
+};
+
 static bool configure(const silt_connector *connector, const io_table *table, void *config, silt_arena *arena,
                       const silt_format **format, const void **format_config, silt_error *err) {
     const char *owner = arena_printf(arena, "connector \"%s\"", connector->name);
@@ -35,6 +47,7 @@ static bool configure(const silt_connector *connector, const io_table *table, vo
     *format_config = filled;
     const silt_option_group groups[] = {
         {"", connector->options, config},
+        {"", shared_options, config},
         {arena_printf(arena, "%s.", (*format)->name), (*format)->options, filled},
     };
     return options_fill(table->properties, groups, COUNT_OF(groups), owner, table->at, err);
@@ -50,7 +63,7 @@ bool record_format_describe(const silt_connector *connector, const io_table *tab
     const silt_decoder *decoder = NULL;
     TRY(format->new_decoder(format_config, table, wanted, arena, &decoder, err));
     *changes = format->changes;
-    return true;
+    return !decoder->charset || byte_stream_check_charset(decoder->charset, table->at, err);
 }
 
 static bool find_metadata(const silt_connector *connector, const io_table *table, const io_metadata *metadata,
@@ -89,7 +102,8 @@ void record_format_close(record_format *format) {
 }
 
 bool record_head_is_whole(const record_origin *origin, const char *bytes, size_t length) {
-    return length >= LONGEST_HEAD_BYTES || lines_count(bytes, length) >= origin->header_lines;
+    return length >= LONGEST_HEAD_BYTES ||
+           lines_after((line_counter){0}, bytes, length).lines_passed >= origin->header_lines;
 }
 
 static bool starts_with(const format_input *input, const char *bytes, size_t length) {
@@ -121,19 +135,21 @@ static bool check_is_text(const silt_format *format, const format_input *input, 
     return true;
 }
 
-/* Keeps what the format allocates only for a header that is new, so that thousands of files cost little. */
+/* Looks without the lock, and keeps a decoder only for a header that is new, so that thousands of files cost little. */
 static bool find_header(record_format *format, const format_input *input, size_t max_lines, format_head *out,
                         silt_error *err) {
+    const silt_decoder *decoder = format->decoder;
+    SCOPED(arena_free) silt_arena scratch = {0};
+    TRY(decoder->read_head(decoder, input, max_lines, &scratch, out, err));
+    if (out->decoder == decoder)
+        return true;
+
+    const silt_text header = text_view(input->bytes, out->data_offset);
+    bool ok = true;
     pthread_mutex_lock(&format->head_lock);
-    arena_mark mark = arena_here(&format->head_arena);
-    bool ok = format->decoder->read_head(format->decoder, input, max_lines, &format->head_arena, out, err);
-    silt_text header = text_view(input->bytes, ok ? out->data_offset : 0);
-    if (!ok || out->decoder == format->decoder) {
-        arena_rewind(&format->head_arena, mark);
-    } else if (header.length && text_equal(&header, &format->last_header)) {
-        arena_rewind(&format->head_arena, mark);
+    if (header.length && text_equal(&header, &format->last_header)) {
         out->decoder = format->last_decoder;
-    } else {
+    } else if ((ok = decoder->read_head(decoder, input, max_lines, &format->head_arena, out, err))) {
         format->last_header = text_copy(&format->head_arena, input->bytes, header.length);
         format->last_decoder = out->decoder;
     }

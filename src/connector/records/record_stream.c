@@ -1,7 +1,6 @@
 #include "connector/records/record_stream.h"
 
 #include "base/clock.h"
-#include "connector/records/lines.h"
 
 enum {
     LONG_RECORD_BYTES = 256 << 10,
@@ -10,7 +9,7 @@ enum {
 
 bool record_stream_open(record_format *format, const record_origin *origin, byte_stream *bytes, record_stream *out,
                         silt_error *err) {
-    *out = (record_stream){.format = format, .origin = origin, .bytes = bytes, .line = 1};
+    *out = (record_stream){.format = format, .origin = origin, .bytes = bytes};
     return !format->decoder->charset || byte_stream_to_utf8(&out->bytes, format->decoder->charset, err);
 }
 
@@ -34,7 +33,7 @@ static bool fill(record_stream *stream, size_t target, silt_error *err) {
         if (!stream->bytes->read(stream->bytes, buffer_reserve(pending, room + FORMAT_PADDING), room, &got, err)) {
             /* Where an archive or a connection breaks has little to do with lines. */
             bool is_in_text = strcmp(err->sqlstate, SILT_BAD_ENCODING) == 0;
-            uint64_t line = is_in_text ? stream->line + lines_count(pending->data, pending->length) : 0;
+            uint64_t line = is_in_text ? line_number_of(lines_after(stream->lines, pending->data, pending->length)) : 0;
             return record_error_place(err, stream->origin, line);
         }
         pending->length += got.length;
@@ -49,7 +48,7 @@ static bool fill(record_stream *stream, size_t target, silt_error *err) {
 
 static void consume(record_stream *stream, size_t length) {
     silt_buffer *pending = &stream->pending;
-    stream->line += lines_count(pending->data, length);
+    stream->lines = lines_after(stream->lines, pending->data, length);
     pending->length -= length;
     memmove(pending->data, pending->data + length, pending->length);
     stream->searched = 0;
@@ -83,7 +82,7 @@ static bool search(record_stream *stream, size_t *whole, silt_error *err) {
     if (pending->length <= FORMAT_MAX_RECORD_BYTES)
         return true;
     record_error_too_long(err);
-    return record_error_place(err, stream->origin, stream->line);
+    return record_error_place(err, stream->origin, line_number_of(stream->lines));
 }
 
 /* Searching a long record again for every few bytes that trickle in would take quadratic time. Gives the time before
@@ -117,7 +116,7 @@ bool record_stream_claim(record_stream *stream, size_t size_hint, silt_arena *ar
         char *bytes = arena_alloc(arena, whole + FORMAT_PADDING);
         memcpy(bytes, pending->data, whole);
         memset(bytes + whole, 0, FORMAT_PADDING);
-        *piece = (stream_piece){stream, bytes, whole, stream->line, .outcome.fault_offset = NO_OFFSET};
+        *piece = (stream_piece){stream, bytes, whole, stream->lines, .outcome.fault_offset = NO_OFFSET};
         *out = (source_claim){.status = CLAIM_READY, .piece = piece, .is_last = !stream->bytes, .wait_fd = -1};
         consume(stream, whole);
     }
@@ -145,7 +144,7 @@ void stream_piece_finish(silt_reader *reader) {
 }
 
 static uint64_t line_at(const stream_piece *piece, size_t offset) {
-    return piece->line + lines_count(piece->bytes, MIN(offset, piece->length));
+    return line_number_of(lines_after(piece->lines, piece->bytes, MIN(offset, piece->length)));
 }
 
 void stream_piece_settle(const stream_piece *piece) {

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "connector/records/byte_stream.h"
+#include "connector/records/lines.h"
 #include "connector/records/record_reader.h"
 
 typedef struct {
@@ -14,14 +15,14 @@ typedef struct {
     silt_buffer pending;         /* Read but not claimed. Starts with a record. */
     size_t searched;             /* So much of `pending` is known to hold no whole record, */
     int64_t searched_at_us;      /* as of this time. */
-    uint64_t line;               /* At the start of `pending`. */
+    line_counter lines;          /* At the start of `pending`. */
 } record_stream;
 
 typedef struct {
     const record_stream *stream;
     const char *bytes;
     size_t length;
-    uint64_t line;
+    line_counter lines;
     record_outcome outcome;
 } stream_piece;
 
