@@ -118,3 +118,7 @@ void arena_free(silt_arena *arena) {
         free(block);
     }
 }
+
+void arena_free_untyped(void *arena) {
+    arena_free(arena);
+}

@@ -66,3 +66,5 @@ void arena_reset(silt_arena *arena);
 size_t arena_used(const silt_arena *arena);
 /* Leaves the arena empty and ready for use. */
 void arena_free(silt_arena *arena);
+/* arena_free, for arena_defer. */
+void arena_free_untyped(void *arena);

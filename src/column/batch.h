@@ -58,7 +58,7 @@ const char *row_kind_name(uint8_t kind);
 silt_batch batch_new(silt_arena *arena, int column_count, size_t row_count);
 silt_batch batch_slice(silt_arena *arena, const silt_batch *batch, size_t first, size_t count);
 silt_batch batch_gather(silt_arena *arena, const silt_batch *batch, const uint32_t *rows, size_t count);
-/* batch_gather for ascending rows, which sets only the `wanted` columns, and copies nothing if all rows are listed. */
+/* batch_gather for ascending rows, which copies nothing if all are listed. Sets the `wanted` columns; NULL is all. */
 silt_batch batch_filter(silt_arena *arena, const silt_batch *batch, const bool *wanted, const uint32_t *rows,
                         size_t count);
 /* A copy that borrows nothing. */

@@ -57,6 +57,9 @@ typedef struct {
     bool (*advance)(void *self, const operator_progress *progress, silt_error *err); /* Optional. */
     /* *out is empty on entry and may be left so. *flow is FLOW_DONE on entry. */
     bool (*pull)(void *self, silt_batch *out, operator_flow *flow, silt_error *err);
+    /* Optional. The watermark to pass on after an advance to `watermark`, if rows are still held that it would make
+     * late. All key groups must agree. */
+    int64_t (*hold_back)(const void *self, int64_t watermark);
 } operator_type;
 
 /* Labels the rows of `out` that a watermark released, as far as the context asks for labels. Row i was due at the time

@@ -30,5 +30,5 @@ MUST_USE bool job_run(silt_job *job, silt_error *err);
 void job_stop(silt_job *job);
 /* Safe from any thread. */
 job_progress job_get_progress(const silt_job *job);
-/* Clears *job. Harmless if it is NULL. */
-void job_close(silt_job **job);
+/* Clears *handle. Harmless if it is NULL. */
+void job_close(silt_job **handle);

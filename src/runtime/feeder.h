@@ -1,0 +1,41 @@
+/* runtime/feeder.h: reads a job's sources. It chooses which split to read next so that they keep in step, puts decoded
+ * pieces back in order, and ships them to the keyed stages as steps.
+ * Called under the job's lock, except for feeder_run_task and feeder_progress. */
+#pragma once
+
+#include "runtime/exchange.h"
+
+typedef struct feeder feeder;
+typedef struct feeder_split feeder_split;
+typedef struct feeder_piece feeder_piece;
+
+/* Claims a piece of a split, or decodes one that is claimed. */
+typedef struct {
+    feeder_piece *piece;
+    bool is_claim;
+    source_claim claim;
+} feeder_task;
+
+/* Opens the sources. Lives until `arena` is freed. `exchanges`, by edge, may be filled in later. */
+MUST_USE bool feeder_open(const job_graph *graph, const job_options *options, crate_pool *pool,
+                          exchange *const *exchanges, silt_arena *arena, feeder **out, silt_error *err);
+bool feeder_is_live(const feeder *self);
+job_progress feeder_progress(const feeder *self);
+
+/* False if there is nothing to read now, or enough has been read ahead. */
+bool feeder_start_task(feeder *self, feeder_task *task);
+void feeder_run_task(feeder_task *task, int thread, silt_arena *scratch);
+void feeder_finish_task(feeder *self, const feeder_task *task);
+
+/* Ships a step if one is due, and says whether it did. With `clock_is_due`, an empty step will do. */
+bool feeder_ship_step(feeder *self, bool clock_is_due);
+/* No more pieces are claimed. Those under way are still shipped. */
+void feeder_stop(feeder *self);
+bool feeder_has_shipped_all(const feeder *self);
+/* Once all is shipped: false if reading ended at an error. Needs no lock when the threads have ended. */
+MUST_USE bool feeder_check(feeder *self, silt_error *err);
+
+/* What the live split of this number waits for, or NULL. Numbers run up to feeder_live_count. */
+size_t feeder_live_count(const feeder *self);
+const source_claim *feeder_blocked_on(const feeder *self, size_t live_split);
+void feeder_unblock(feeder *self, size_t live_split);

@@ -1,0 +1,113 @@
+#include "runtime/graph.h"
+
+#include "runtime/sink_operators.h"
+
+typedef struct {
+    job_graph *graph;
+    const job_options *options;
+    silt_arena *arena;
+} builder;
+
+static vertex *add_vertex(const builder *build, const operator_type *type, const void *spec, silt_schema schema,
+                          int input_count) {
+    vertex *added = ARENA_NEW(build->arena, vertex);
+    *added = (vertex){.type = type, .spec = spec, .schema = schema, .input_count = input_count, .root = added};
+    added->inputs = ARENA_ZEROS(build->arena, edge, input_count);
+    added->group_count = build->options->threads;
+    ARENA_PUSH(build->arena, &build->graph->vertices, added);
+    return added;
+}
+
+static void connect(const builder *build, vertex *from, vertex *to, int input, dataflow_input how) {
+    edge *link = &to->inputs[input];
+    *link = (edge){.from = from, .to = to, .input = input, .key = how.key, .is_local = how.route == ROUTE_LOCAL};
+    assert(link->is_local == to->type->is_stateless);
+    ARENA_PUSH(build->arena, &from->outputs, link);
+    if (link->is_local) {
+        assert(to->input_count == 1);
+        to->root = from->root;
+        return;
+    }
+    link->id = build->graph->edge_count++;
+    link->is_ordered = how.needs_order;
+    ARENA_PUSH(build->arena, &from->root->exits, link);
+    if (how.key.count == 0)
+        to->group_count = 1;
+}
+
+static void close_sink(void *sink) {
+    ((silt_sink *)sink)->close(sink);
+}
+
+static bool add_sink(const builder *build, const dataflow_node *node, vertex *from, silt_error *err) {
+    silt_sink *sink = build->options->result_sink;
+    if (node->sink_connector) {
+        silt_arena *own = ARENA_NEW(build->arena, silt_arena);
+        arena_defer(build->arena, arena_free_untyped, own);
+        TRY(node->sink_connector->open_sink(node->sink_table, build->options->reporter, own, &sink, err));
+        if (sink->close)
+            arena_defer(build->arena, close_sink, sink);
+    }
+    /* Each operator computes all of its output whether or not anything consumes it. */
+    if (!sink->write)
+        return true;
+    if (sink->encoder) {
+        static const silt_field line = {"line", &type_bytes};
+        vertex *encode = add_vertex(build, &encode_operator, sink->encoder, (silt_schema){&line, 1}, 1);
+        connect(build, from, encode, 0, (dataflow_input){.route = ROUTE_LOCAL});
+        from = encode;
+    }
+    vertex *write = add_vertex(build, &write_operator, sink, (silt_schema){0}, 1);
+    connect(build, from, write, 0, (dataflow_input){.route = ROUTE_BY_KEY, .needs_order = true});
+    return true;
+}
+
+/* What a consumer needs to know of each row, its producers must pass on. */
+static void propagate_needs(job_graph *graph) {
+    for (size_t v = graph->vertices.count; v-- > 0;) {
+        vertex *consumer = graph->vertices.items[v];
+        for (int i = 0; i < consumer->input_count; i++) {
+            edge *link = &consumer->inputs[i];
+            link->is_ordered |= consumer->emits_places;
+            link->carries_watermarks = link->is_ordered || consumer->reads_watermarks || consumer->emits_watermarks;
+            link->from->emits_places |= link->is_ordered;
+            link->from->emits_watermarks |= link->carries_watermarks;
+            graph->uses_watermarks |= link->carries_watermarks;
+        }
+    }
+    /* A step may end within a piece, and its rows are then told apart by their watermarks. */
+    for (size_t v = graph->vertices.count; graph->uses_watermarks && v-- > 0;) {
+        vertex *consumer = graph->vertices.items[v];
+        for (int i = 0; i < consumer->input_count; i++) {
+            edge *link = &consumer->inputs[i];
+            const dataflow_scan *scan = link->from->root->scan;
+            if (scan && scan->watermark && (!link->is_local || consumer->emits_watermarks)) {
+                link->carries_watermarks = true;
+                link->from->emits_watermarks = true;
+            }
+        }
+    }
+}
+
+bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt_arena *arena, job_graph *out,
+                 silt_error *err) {
+    *out = (job_graph){0};
+    builder build = {out, options, arena};
+    vertex **vertex_of = ARENA_ZEROS(arena, vertex *, dataflow->node_count);
+    for (int n = 0; n < dataflow->node_count; n++) {
+        const dataflow_node *node = dataflow->nodes[n];
+        if (node->kind == DATAFLOW_SINK) {
+            TRY(add_sink(&build, node, vertex_of[node->inputs[0].node->id], err));
+            continue;
+        }
+        vertex *added = add_vertex(&build, node->type, node->spec, node->schema, node->input_count);
+        added->scan = node->kind == DATAFLOW_SCAN ? node->scan : NULL;
+        added->reads_watermarks = node->reads_watermarks;
+        out->needs_clock |= node->needs_clock;
+        for (int i = 0; i < node->input_count; i++)
+            connect(&build, vertex_of[node->inputs[i].node->id], added, i, node->inputs[i]);
+        vertex_of[node->id] = added;
+    }
+    propagate_needs(out);
+    return true;
+}

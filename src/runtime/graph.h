@@ -1,0 +1,43 @@
+/* runtime/graph.h: a dataflow as it runs: sinks become operators, and each edge knows what must travel along it. */
+#pragma once
+
+#include "runtime/job.h"
+
+typedef struct vertex vertex;
+
+typedef struct {
+    int id; /* Counts the edges that are not local. */
+    vertex *from, *to;
+    int input;
+    silt_column_list key;
+    bool is_local; /* Within a stage. */
+    bool is_ordered, carries_watermarks;
+} edge;
+
+typedef VECTOR(edge *) edge_list;
+
+struct vertex {
+    const dataflow_scan *scan; /* Or else it is an operator. */
+    const operator_type *type;
+    const void *spec;
+    silt_schema schema;
+    edge *inputs;
+    int input_count;
+    edge_list outputs;
+    bool reads_watermarks, emits_watermarks, emits_places;
+
+    vertex *root;    /* The first vertex of its stage: a scan or a keyed operator. */
+    edge_list exits; /* Of a root: the edges that leave its stage. */
+    int group_count; /* Of a keyed operator. */
+};
+
+typedef struct {
+    VECTOR(vertex *) vertices; /* Each after its inputs. */
+    int edge_count;
+    bool uses_watermarks; /* Otherwise files need not be kept in step. */
+    bool needs_clock;
+} job_graph;
+
+/* Opens the sinks, which close when `arena` is freed. */
+MUST_USE bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt_arena *arena, job_graph *out,
+                          silt_error *err);

@@ -1,0 +1,144 @@
+#include "runtime/pipeline.h"
+
+struct pipeline {
+    const vertex *vertex;
+    void *state;
+    operator_context context;
+    silt_arena arena, scratch;
+    arena_mark pull_mark;
+
+    pipeline **children; /* For each output, NULL where it leaves the stage. */
+    bool is_busy;
+    operator_flow flow;
+    silt_batch output;
+    size_t next_output; /* The first that has not yet finished with `output`. */
+};
+
+static void pipeline_close(void *untyped) {
+    pipeline *self = untyped;
+    arena_free(&self->scratch);
+    arena_free(&self->arena);
+    heap_destroy(self->context.heap);
+}
+
+static bool open_operator(pipeline *self, const job_options *options, bool is_live, silt_error *err) {
+    const vertex *node = self->vertex;
+    silt_schema *inputs = ARENA_ARRAY(&self->arena, silt_schema, node->input_count);
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = node->inputs[i].from->schema;
+    self->context = (operator_context){
+        .arena = &self->arena,
+        .scratch = &self->scratch,
+        .heap = node->type->is_stateless ? NULL : heap_new(),
+        .reporter = options->reporter,
+        .inputs = inputs,
+        .input_count = node->input_count,
+        .output = node->schema,
+        .batch_rows = options->batch_rows,
+        .emits_watermarks = node->emits_watermarks,
+        .emits_places = node->emits_places,
+        .is_live = is_live,
+        .fails_on_late = options->fails_on_late,
+    };
+    return node->type->open(node->spec, &self->context, &self->state, err);
+}
+
+bool pipeline_open(const vertex *root, const job_options *options, bool is_live, silt_arena *arena, pipeline **out,
+                   silt_error *err) {
+    pipeline *self = ARENA_NEW(arena, pipeline);
+    arena_defer(arena, pipeline_close, self);
+    self->vertex = root;
+    if (!root->scan)
+        TRY(open_operator(self, options, is_live, err));
+    self->children = ARENA_ZEROS(&self->arena, pipeline *, root->outputs.count);
+    for (size_t i = 0; i < root->outputs.count; i++) {
+        if (root->outputs.items[i]->is_local)
+            TRY(pipeline_open(root->outputs.items[i]->to, options, is_live, arena, &self->children[i], err));
+    }
+    *out = self;
+    return true;
+}
+
+static void before_input(pipeline *self) {
+    arena_reset(&self->scratch);
+    if (self->context.heap)
+        heap_settle(self->context.heap);
+}
+
+static void await_output(pipeline *self) {
+    self->pull_mark = arena_here(&self->scratch);
+    self->is_busy = true;
+    self->flow = FLOW_MORE;
+    self->next_output = self->vertex->outputs.count;
+}
+
+bool pipeline_push(pipeline *self, int input, const silt_batch *changes, silt_error *err) {
+    before_input(self);
+    if (self->vertex->scan) {
+        self->is_busy = true;
+        self->output = *changes;
+        self->next_output = 0;
+        return true;
+    }
+    TRY(self->vertex->type->push(self->state, input, changes, err));
+    await_output(self);
+    return true;
+}
+
+bool pipeline_advance(pipeline *self, const operator_progress *progress, silt_error *err) {
+    if (!self->vertex->type->advance)
+        return true;
+    before_input(self);
+    TRY(self->vertex->type->advance(self->state, progress, err));
+    await_output(self);
+    return true;
+}
+
+static bool pull(pipeline *self, silt_error *err) {
+    arena_rewind(&self->scratch, self->pull_mark);
+    if (self->context.heap)
+        heap_settle(self->context.heap);
+    self->output = (silt_batch){0};
+    self->flow = FLOW_DONE;
+    TRY(self->vertex->type->pull(self->state, &self->output, &self->flow, err));
+    if (self->output.row_count > 0)
+        self->next_output = 0;
+    return true;
+}
+
+static bool run(pipeline *self, crate *output, size_t most_bytes, silt_error *err) {
+    for (;;) {
+        for (; self->next_output < self->vertex->outputs.count; self->next_output++) {
+            pipeline *child = self->children[self->next_output];
+            if (!child) {
+                crate_pack(output, self->vertex->outputs.items[self->next_output], &self->output, &self->scratch);
+                continue;
+            }
+            if (!child->is_busy)
+                TRY(pipeline_push(child, 0, &self->output, err));
+            TRY(pipeline_run(child, output, most_bytes, err));
+            if (child->is_busy)
+                return true;
+        }
+        self->is_busy = self->flow == FLOW_MORE;
+        if (!self->is_busy || arena_used(&output->arena) > most_bytes)
+            return true;
+        TRY(pull(self, err));
+    }
+}
+
+bool pipeline_run(pipeline *self, crate *output, size_t most_bytes, silt_error *err) {
+    if (!self->is_busy || run(self, output, most_bytes, err))
+        return true;
+    self->is_busy = false; /* A head stage goes on to other pieces after an error. */
+    return false;
+}
+
+bool pipeline_is_busy(const pipeline *self) {
+    return self->is_busy;
+}
+
+int64_t pipeline_watermark(const pipeline *self, int64_t watermark) {
+    const operator_type *type = self->vertex->type;
+    return type->hold_back ? type->hold_back(self->state, watermark) : watermark;
+}

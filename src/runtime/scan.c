@@ -1,0 +1,233 @@
+#include "runtime/scan.h"
+
+#include "base/clock.h"
+#include "function/evaluate.h"
+#include "runtime/pipeline.h"
+
+struct scanner {
+    const vertex *vertex;
+    const dataflow_scan *scan;
+    const job_options *options;
+    silt_source *source;
+    pipeline *pipeline;
+    silt_arena arena, batch_scratch;
+    silt_evaluator *computed, *watermark, *filter;
+    bool *is_early;        /* Needed for every row, before the filter. */
+    bool *is_early_output; /* The same, and it is passed on. */
+    bool *is_late;         /* Decoded only for the rows that the filter keeps. */
+};
+
+static int row_width(const dataflow_scan *scan) {
+    return scan->table->column_count + scan->computed_count;
+}
+
+static bool *early_columns(const dataflow_scan *scan, silt_arena *arena) {
+    bool *used = ARENA_ZEROS(arena, bool, row_width(scan));
+    for (int c = 0; c < scan->computed_count; c++) {
+        expr_mark_columns(scan->computed[c], used);
+        used[scan->table->column_count + c] = true;
+    }
+    if (scan->watermark) {
+        expr_mark_columns(scan->watermark, used);
+        used[scan->time_column] = true;
+    }
+    if (scan->filter)
+        expr_mark_columns(scan->filter, used);
+    return used;
+}
+
+const bool *scan_wanted_columns(const dataflow_scan *scan, silt_arena *arena) {
+    bool *used = early_columns(scan, arena);
+    for (int c = 0; c < scan->outputs.count; c++)
+        used[scan->outputs.items[c]] = true;
+    return used;
+}
+
+bool scanner_open(const vertex *root, silt_source *source, const job_options *options, bool job_is_live,
+                  silt_arena *arena, scanner **out, silt_error *err) {
+    const dataflow_scan *scan = root->scan;
+    scanner *self = ARENA_NEW(arena, scanner);
+    *self = (scanner){.vertex = root, .scan = scan, .options = options, .source = source};
+    arena_defer(arena, arena_free_untyped, &self->arena);
+    arena_defer(arena, arena_free_untyped, &self->batch_scratch);
+    if (scan->computed_count)
+        self->computed = evaluator_new(&self->arena, scan->computed, scan->computed_count);
+    if (scan->watermark)
+        self->watermark = evaluator_new(&self->arena, &scan->watermark, 1);
+    if (scan->filter)
+        self->filter = evaluator_new(&self->arena, &scan->filter, 1);
+
+    self->is_early = early_columns(scan, &self->arena);
+    self->is_early_output = ARENA_ZEROS(&self->arena, bool, row_width(scan));
+    self->is_late = ARENA_ZEROS(&self->arena, bool, row_width(scan));
+    for (int c = 0; c < scan->outputs.count; c++) {
+        int column = scan->outputs.items[c];
+        self->is_early_output[column] = self->is_early[column];
+        self->is_late[column] = !self->is_early[column];
+    }
+    *out = self;
+    return pipeline_open(root, options, job_is_live, arena, &self->pipeline, err);
+}
+
+static bool decode_columns(const scanner *self, silt_reader *reader, const bool *wanted, const uint32_t *rows,
+                           silt_batch *batch, silt_error *err) {
+    for (int c = 0; c < self->scan->table->column_count; c++) {
+        if (wanted[c])
+            TRY(reader->column(reader, c, rows, batch->row_count, &batch->columns[c], err));
+    }
+    return true;
+}
+
+/* Computed columns are part of reading a row, so their errors name its line. This finds the row, one at a time. */
+static bool blame_computed(scanner *self, silt_reader *reader, const silt_batch *batch, silt_error *err) {
+    silt_column *ignored = ARENA_ARRAY(&self->batch_scratch, silt_column, self->scan->computed_count);
+    silt_batch inputs = *batch;
+    inputs.column_count = self->scan->table->column_count;
+    for (uint32_t i = 0; batch->row_count > 1 && i < batch->row_count; i++) {
+        silt_batch row = batch_filter(&self->batch_scratch, &inputs, self->is_early, &i, 1);
+        if (!evaluator_run(self->computed, &row, &self->batch_scratch, ignored, err)) {
+            reader->blame(reader, i);
+            return false;
+        }
+    }
+    if (batch->row_count == 1)
+        reader->blame(reader, 0);
+    return false;
+}
+
+static bool check_times(const scanner *self, silt_reader *reader, const silt_batch *batch, silt_error *err) {
+    const uint8_t *nulls = batch->columns[self->scan->time_column].nulls;
+    for (size_t i = 0; nulls && i < batch->row_count; i++) {
+        if (nulls[i] && !row_kind_retracts(batch_kind(batch, i))) {
+            reader->blame(reader, i);
+            error_set(err, SILT_NOT_NULL, NO_SPAN, "column \"%s\" is the event time of table \"%s\", and is NULL",
+                      self->scan->time_name, self->scan->table->name);
+            return silt_hint(err, "To give such rows a time, put the WATERMARK on a computed column with COALESCE.");
+        }
+    }
+    return true;
+}
+
+/* Marks the rows that move no watermark. NULL if there are none. */
+static const uint8_t *ignored_rows(scanner *self, scanned_piece *piece, const silt_batch *batch,
+                                   const silt_column *candidates) {
+    if (!self->source->is_live || self->options->max_future_us == INT64_MAX)
+        return candidates->nulls;
+    const silt_column *time = &batch->columns[self->scan->time_column];
+    int64_t now_us = clock_wall_us();
+    uint8_t *ignored = arena_alloc(&self->batch_scratch, batch->row_count);
+    for (size_t i = 0; i < batch->row_count; i++) {
+        bool is_future = !column_is_null(time, i) && time->i64[i] - now_us > self->options->max_future_us;
+        piece->future_rows += is_future;
+        ignored[i] = is_future || column_is_null(candidates, i);
+    }
+    return ignored;
+}
+
+static bool assign_watermarks(scanner *self, scanned_piece *piece, silt_batch *batch, silt_error *err) {
+    silt_column candidates;
+    TRY(evaluator_run(self->watermark, batch, &self->batch_scratch, &candidates, err));
+    size_t count = batch->row_count;
+    if (!column_is_null(&candidates, count - 1))
+        piece->shown_watermark = MAX(piece->shown_watermark, candidates.i64[count - 1]);
+    if (!batch->watermarks)
+        return true;
+
+    const uint8_t *ignored = ignored_rows(self, piece, batch, &candidates);
+    const int64_t *values = candidates.i64;
+    int64_t *restrict watermarks = batch->watermarks;
+    int64_t watermark = piece->watermark_after;
+    for (size_t i = 0; i < count; i++) {
+        watermarks[i] = watermark;
+        int64_t candidate = ignored && ignored[i] ? WATERMARK_NONE : values[i];
+        watermark = MAX(watermark, candidate);
+    }
+    piece->last_row_watermark = watermarks[count - 1];
+    piece->watermark_after = watermark;
+    piece->shown_watermark = watermark;
+    return true;
+}
+
+/* Gives each row its watermark and place, as far as the stage needs them. */
+static bool label_rows(scanner *self, scanned_piece *piece, silt_reader *reader, silt_batch *batch, silt_error *err) {
+    size_t count = batch->row_count;
+    if (self->vertex->emits_watermarks)
+        batch->watermarks = ARENA_ARRAY(&self->batch_scratch, int64_t, count);
+    if (self->watermark) {
+        TRY(check_times(self, reader, batch, err));
+        TRY(assign_watermarks(self, piece, batch, err));
+    }
+    for (size_t i = 0; !self->watermark && batch->watermarks && i < count; i++)
+        batch->watermarks[i] = WATERMARK_NONE;
+    for (size_t i = -piece->row_count % PIECE_MARK_ROWS; i < count; i += PIECE_MARK_ROWS)
+        ARENA_PUSH(&piece->crate->arena, &piece->marks, batch->watermarks ? batch->watermarks[i] : WATERMARK_NONE);
+
+    if (self->vertex->emits_places) {
+        const size_t last_row = (1 << PIECE_ROW_BITS) - 1;
+        batch->places = ARENA_ARRAY(&self->batch_scratch, silt_place, count);
+        for (size_t i = 0; i < count; i++) {
+            size_t row = piece->row_count + i;
+            batch->places[i] = (silt_place){piece->origin | MIN(row, last_row), row};
+        }
+    }
+    piece->row_count += count;
+    return true;
+}
+
+static bool scan_batch(scanner *self, scanned_piece *piece, silt_reader *reader, silt_batch batch, silt_error *err) {
+    silt_arena *scratch = &self->batch_scratch;
+    TRY(decode_columns(self, reader, self->is_early, NULL, &batch, err));
+    silt_column *computed = batch.columns + self->scan->table->column_count;
+    if (self->computed && !evaluator_run(self->computed, &batch, scratch, computed, err))
+        return blame_computed(self, reader, &batch, err);
+    TRY(label_rows(self, piece, reader, &batch, err));
+
+    uint32_t *rows = NULL;
+    if (self->filter) {
+        size_t count = 0;
+        rows = ARENA_ARRAY(scratch, uint32_t, batch.row_count);
+        TRY(evaluator_select(self->filter, &batch, scratch, rows, &count, err));
+        if (count == 0)
+            return true;
+        if (count == batch.row_count)
+            rows = NULL;
+        else
+            batch = batch_filter(scratch, &batch, self->is_early_output, rows, count);
+    }
+    TRY(decode_columns(self, reader, self->is_late, rows, &batch, err));
+    batch.columns = batch_pick(scratch, &batch, self->scan->outputs);
+    batch.column_count = self->scan->outputs.count;
+    TRY(pipeline_push(self->pipeline, 0, &batch, err));
+    return pipeline_run(self->pipeline, piece->crate, SIZE_MAX, err);
+}
+
+static bool scan_rows(scanner *self, scanned_piece *piece, silt_reader *reader, silt_error *err) {
+    for (;;) {
+        arena_reset(&self->batch_scratch);
+        silt_batch batch = batch_new(&self->batch_scratch, row_width(self->scan), 0);
+        TRY(reader->next(reader, self->options->batch_rows, &batch.row_count, &batch.kinds, err));
+        if (batch.row_count == 0)
+            return true;
+        TRY(scan_batch(self, piece, reader, batch, err));
+    }
+}
+
+void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
+    piece->crate->parcels.count = 0;
+    *piece = (scanned_piece){.crate = piece->crate,
+                             .source_piece = piece->source_piece,
+                             .origin = piece->origin,
+                             .last_row_watermark = WATERMARK_NONE,
+                             .watermark_after = WATERMARK_NONE,
+                             .shown_watermark = WATERMARK_NONE};
+    silt_error err;
+    silt_reader *reader = NULL;
+    bool went_well = self->source->read(self->source, piece->source_piece, scratch, &reader, &err);
+    if (went_well) {
+        went_well = scan_rows(self, piece, reader, &err);
+        self->source->finish(self->source, piece->source_piece, reader);
+    }
+    if (!went_well)
+        piece->error = arena_copy(&piece->crate->arena, &err, sizeof err);
+    arena_reset(scratch);
+}

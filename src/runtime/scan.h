@@ -1,0 +1,35 @@
+/* runtime/scan.h: decodes pieces of one table and runs them through its head stage. One scanner for each thread. */
+#pragma once
+
+#include "runtime/parcel.h"
+
+enum {
+    PIECE_ROW_BITS = 20, /* The low bits of a row's origin, which count within its piece. */
+    PIECE_MARK_ROWS = 64,
+};
+
+typedef struct {
+    crate *crate; /* Holds this struct, the source's piece and the stage's output. */
+    void *source_piece;
+    uint64_t origin;
+
+    /* Watermarks know only of this piece's rows until the feeder raises them to that of the piece before. */
+    size_t row_count; /* Before any filter. */
+    int64_t last_row_watermark, watermark_after;
+    VECTOR(int64_t) marks;   /* The watermark before every 64th row. */
+    int64_t shown_watermark; /* For the progress line, also when the job has no use for watermarks. */
+    uint64_t future_rows;    /* Too far ahead of the clock to move the watermark. */
+    silt_error *error;       /* NULL if it went well. */
+} scanned_piece;
+
+typedef struct scanner scanner;
+
+/* Which of the table's columns the scan reads. */
+const bool *scan_wanted_columns(const dataflow_scan *scan, silt_arena *arena);
+
+/* Lives until `arena` is freed. */
+MUST_USE bool scanner_open(const vertex *root, silt_source *source, const job_options *options, bool job_is_live,
+                           silt_arena *arena, scanner **out, silt_error *err);
+
+/* Starts afresh if the piece was scanned before. Leaves `scratch` empty. */
+void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch);

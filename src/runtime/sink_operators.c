@@ -1,0 +1,51 @@
+#include "runtime/sink_operators.h"
+
+typedef struct {
+    const void *spec;
+    operator_context *context;
+    silt_batch result;
+} sink_state;
+
+static bool sink_open(const void *spec, operator_context *context, void **state, silt_error *err) {
+    (void)err;
+    *state = arena_copy(context->arena, &(sink_state){spec, context}, sizeof(sink_state));
+    return true;
+}
+
+static bool sink_pull(void *state, silt_batch *out, operator_flow *flow, silt_error *err) {
+    (void)flow;
+    (void)err;
+    *out = ((sink_state *)state)->result;
+    return true;
+}
+
+static bool encode_push(void *state, int input, const silt_batch *changes, silt_error *err) {
+    (void)input;
+    sink_state *self = state;
+    const silt_encoder *encoder = self->spec;
+    silt_arena *scratch = self->context->scratch;
+    self->result = batch_new(scratch, 1, changes->row_count);
+    self->result.kinds = changes->kinds;
+    batch_follow(scratch, &self->result, changes, NULL);
+    return encoder->encode(encoder, changes, scratch, self->result.columns, err);
+}
+
+static silt_sink *sink_of(const sink_state *self) {
+    return (silt_sink *)self->spec;
+}
+
+static bool write_push(void *state, int input, const silt_batch *changes, silt_error *err) {
+    (void)input;
+    return sink_of(state)->write(sink_of(state), changes, err);
+}
+
+static bool write_advance(void *state, const operator_progress *progress, silt_error *err) {
+    (void)progress;
+    silt_sink *sink = sink_of(state);
+    return !sink->flush || sink->flush(sink, err);
+}
+
+const operator_type encode_operator = {
+    .name = "Encode", .is_stateless = true, .open = sink_open, .push = encode_push, .pull = sink_pull};
+const operator_type write_operator = {
+    .name = "Write", .open = sink_open, .push = write_push, .advance = write_advance, .pull = sink_pull};
