@@ -1,0 +1,111 @@
+#include "format/json_write.h"
+
+#include "column/packed.h"
+#include "format/value_write.h"
+
+#include <math.h>
+
+static inline bool needs_escape(uint8_t byte) {
+    return byte < ' ' || byte == '"' || byte == '\\';
+}
+
+/* Eight bytes at a time: subtracting sets the top bit of an ASCII byte that was below the subtrahend. */
+static size_t plain_length(const char *text, size_t length) {
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    size_t i = 0;
+    for (; i + sizeof(uint64_t) <= length; i += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, text + i, sizeof word);
+        uint64_t below = (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+        if (below & ~word & ones * 0x80)
+            break;
+    }
+    while (i < length && !needs_escape((uint8_t)text[i]))
+        i++;
+    return i;
+}
+
+static void write_escape(silt_buffer *out, uint8_t byte) {
+    static const char letters[] = {
+        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f', ['\r'] = 'r', ['"'] = '"', ['\\'] = '\\'};
+    static const char hex[] = "0123456789ABCDEF";
+    if (letters[byte])
+        buffer_append(out, (char[]){'\\', letters[byte]}, 2);
+    else
+        buffer_append(out, (char[]){'\\', 'u', '0', '0', hex[byte >> 4], hex[byte & 15]}, 6);
+}
+
+void json_write_string(silt_buffer *out, const char *text, size_t length) {
+    buffer_put(out, '"');
+    for (const char *end = text + length; text < end;) {
+        size_t plain = plain_length(text, (size_t)(end - text));
+        buffer_append(out, text, plain);
+        text += plain;
+        if (text < end)
+            write_escape(out, (uint8_t)*text++);
+    }
+    buffer_put(out, '"');
+}
+
+static bool is_quoted(const silt_type *type, const silt_value *value) {
+    if (type_is_floating(type))
+        return !isfinite(value->f64);
+    return type->id != TYPE_BOOLEAN && !type_is_numeric(type) && !type_is_nested(type);
+}
+
+/* A key must be a string, so any other becomes a string of its JSON. */
+static void write_key(silt_buffer *out, const silt_type *type, const silt_value *key) {
+    if (!key->is_null && is_quoted(type, key)) {
+        json_write_value(out, type, key);
+    } else if (type_is_nested(type)) {
+        SCOPED(buffer_free) silt_buffer text = {0};
+        json_write_value(&text, type, key);
+        json_write_string(out, text.data, text.length);
+    } else {
+        buffer_put(out, '"');
+        json_write_value(out, type, key);
+        buffer_put(out, '"');
+    }
+    buffer_put(out, ':');
+}
+
+static void write_nested(silt_buffer *out, const silt_type *type, const silt_text *packed) {
+    bool has_keys = type->id == TYPE_MAP || type->id == TYPE_MULTISET;
+    buffer_put(out, type->id == TYPE_ARRAY ? '[' : '{');
+    for (size_t i = 0, count = packed_count(packed); i < count; i++) {
+        const silt_type *item_type = packed_item_type(type, i);
+        silt_value item = packed_get(packed, i, item_type);
+        if (i > 0 && !(has_keys && i % 2))
+            buffer_put(out, ',');
+        if (type->id == TYPE_ROW) {
+            json_write_string(out, type->fields[i].name, strlen(type->fields[i].name));
+            buffer_put(out, ':');
+        }
+        if (has_keys && i % 2 == 0)
+            write_key(out, item_type, &item);
+        else
+            json_write_value(out, item_type, &item);
+    }
+    buffer_put(out, type->id == TYPE_ARRAY ? ']' : '}');
+}
+
+void json_write_value(silt_buffer *out, const silt_type *type, const silt_value *value) {
+    if (value->is_null || type->id == TYPE_NULL) {
+        buffer_puts(out, "null");
+    } else if (type->storage != STORAGE_TEXT) {
+        bool quotes = is_quoted(type, value);
+        char *end = buffer_reserve(out, PRINT_MAX_SCALAR + 2);
+        *end = '"';
+        end = value_write_scalar(end + quotes, type, value);
+        *end = '"';
+        buffer_end_at(out, end + quotes);
+    } else if (type_is_nested(type)) {
+        write_nested(out, type, &value->text);
+    } else if (type_is_binary(type)) {
+        buffer_put(out, '"');
+        value_write_base64(out, &value->text);
+        buffer_put(out, '"');
+    } else {
+        json_write_string(out, text_data(&value->text), value->text.length);
+    }
+}

@@ -1,0 +1,66 @@
+#include "format/value_write.h"
+
+static char *put_part(char *out, int64_t count, char unit) {
+    if (count == 0)
+        return out;
+    out = print_integer(out, count);
+    *out = unit;
+    return out + 1;
+}
+
+/* ISO 8601, as java.time.Duration writes it: each part carries the sign. */
+static char *put_duration(char *out, int64_t us) {
+    out = mempcpy(out, "PT", 2);
+    out = put_part(out, us / US_PER_HOUR, 'H');
+    out = put_part(out, us % US_PER_HOUR / US_PER_MINUTE, 'M');
+    int64_t rest = us % US_PER_MINUTE;
+    if (rest == 0 && us != 0)
+        return out;
+    int scale = 6;
+    for (; scale > 0 && rest % 10 == 0; scale--)
+        rest /= 10;
+    return mempcpy(print_decimal(out, rest, scale), "S", 1);
+}
+
+char *value_write_scalar(char *out, const silt_type *type, const silt_value *value) {
+    switch (type->id) {
+    case TYPE_TINYINT:
+    case TYPE_SMALLINT:
+    case TYPE_INT:
+    case TYPE_BIGINT:
+        return print_integer(out, value->i64);
+    case TYPE_BOOLEAN:
+        return value->boolean ? mempcpy(out, "true", 4) : mempcpy(out, "false", 5);
+    case TYPE_TIME:
+        return print_time(out, value->i64 * NS_PER_US, print_fraction_digits(value->i64 * NS_PER_US));
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMP_LTZ: {
+        timestamp_parts time = timestamp_split(type, value);
+        int digits = print_fraction_digits(timestamp_us_of_day(time.us) * NS_PER_US + time.extra_ns);
+        out = print_timestamp(out, time, digits);
+        *out = 'Z';
+        return out + (type->id == TYPE_TIMESTAMP_LTZ);
+    }
+    case TYPE_INTERVAL_MONTHS:
+        return value->i64 ? put_part(mempcpy(out, "P", 1), value->i64, 'M') : mempcpy(out, "P0D", 3);
+    case TYPE_INTERVAL_TIME:
+        return put_duration(out, value->i64);
+    default:
+        return print_scalar(out, type, value, zone_utc());
+    }
+}
+
+void value_write_base64(silt_buffer *out, const silt_text *bytes) {
+    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const uint8_t *data = (const uint8_t *)text_data(bytes);
+    char *end = buffer_reserve(out, ((size_t)bytes->length + 2) / 3 * 4);
+    for (size_t i = 0; i < bytes->length; i += 3) {
+        size_t count = MIN(bytes->length - i, 3);
+        uint32_t group = 0;
+        for (size_t j = 0; j < 3; j++)
+            group = group << 8 | (j < count ? data[i + j] : 0);
+        for (size_t j = 0; j < 4; j++)
+            *end++ = (char)(j <= count ? alphabet[group >> (18 - 6 * j) & 63] : '=');
+    }
+    buffer_end_at(out, end);
+}
