@@ -8,7 +8,8 @@
 enum {
     SQL_MAX_NESTING = 200,    /* Parentheses, calls, subqueries and types inside one another. */
     SQL_MAX_EXPR_DEPTH = 900, /* Of an expression, with chains such as a + b + c. */
-    SQL_MAX_JOINS = 256,      /* In one statement. */
+    SQL_MAX_JOINS = 500,      /* In one query, with each change of set operation. */
+    SQL_MAX_TOKENS = 2000000, /* In one statement. */
     SQL_MAX_NAME_BYTES = 1024,
     SQL_MAX_TEXT_BYTES = 256 << 20,
 };
