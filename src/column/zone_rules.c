@@ -107,7 +107,7 @@ static int64_t local_time_in_year(const yearly_date *date, int year) {
 static void follow_rule(zone_rules *rules, const posix_rule *rule, int64_t after_us) {
     if (!rule->has_daylight)
         return;
-    int first_year = after_us == INT64_MIN ? 1970 : calendar_date(timestamp_days(after_us)).year;
+    int first_year = after_us == INT64_MIN ? 0 : calendar_date(timestamp_days(after_us)).year;
     for (int year = first_year; year <= first_year + 403; year++) {
         zone_change start = {local_time_in_year(&rule->start, year) - rule->standard_us, rule->daylight_us};
         zone_change end = {local_time_in_year(&rule->end, year) - rule->daylight_us, rule->standard_us};
