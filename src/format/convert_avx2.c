@@ -1,4 +1,4 @@
-/* The kernels for AVX2. Integers and timestamps go four at a time, and a group with an odd member one by one. */
+/* The kernels for AVX2. Fields go four at a time, and a group with an odd member one by one. */
 #include "format/convert_field.h"
 
 #if HAVE_AVX2_PATH
@@ -76,52 +76,165 @@ TARGET_AVX2 static inline bool read_number_avx2(field_text field, char point, pl
     return _mm_testz_si128(excess, excess) & (point_at > is_negative) & (point_at + 1 != field.length);
 }
 
-TARGET_AVX2 size_t convert_numbers_avx2(const convert_input *input, silt_column *out, uint32_t *unusual) {
+typedef size_t column_converter(const convert_input *input, silt_column *out, uint32_t *unusual);
+
+TARGET_AVX2 static size_t convert_numbers_singly(const convert_input *input, silt_column *out, uint32_t *unusual) {
     return convert_numbers(*input, read_number_avx2, out, unusual);
 }
 
-/* Takes four integers of one to eight digits. */
-AVX2_INLINE bool read_short_integers(field_group group, __m256i max, int64_t *out) {
-    __m256i words = load_words(group.text[0], group.text[1], group.text[2], group.text[3]);
-    __m256i shifts = _mm256_slli_epi64(_mm256_sub_epi64(_mm256_set1_epi64x(8), group.lengths), 3);
-    __m256i digits = _mm256_sllv_epi64(_mm256_xor_si256(words, _mm256_set1_epi8('0')), shifts);
+/* What a column needs to take numbers of up to eight bytes. */
+typedef struct {
+    __m256i point;  /* As it reads once '0' is taken from each byte. */
+    __m256i max;    /* Of an integer or a decimal. */
+    __m256i powers; /* For each length of a fraction: its multiplier in a decimal (0 if none), or its divisor. */
+    bool is_float;
+} short_number_rules;
+
+/* Moves each text to the top of its word, as digits behind zeros. One that does not fit is at fault. */
+AVX2_INLINE __m256i align_digits(__m256i digits, __m256i lengths, __m256i *faults) {
+    __m256i shifts = _mm256_slli_epi64(_mm256_sub_epi64(_mm256_set1_epi64x(8), lengths), 3);
+    *faults = _mm256_srli_epi64(shifts, 6);
+    return _mm256_sllv_epi64(digits, shifts);
+}
+
+AVX2_INLINE __m256i sum_digits(__m256i digits, __m256i *faults) {
+    *faults = _mm256_or_si256(*faults, _mm256_subs_epu8(digits, _mm256_set1_epi8(9)));
     __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(0x010a));
     __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x00010064));
-    __m256i values = _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)), _mm256_srli_epi64(fours, 32));
-    _mm256_storeu_si256((__m256i *)out, values);
-    __m256i faults = _mm256_or_si256(_mm256_subs_epu8(digits, _mm256_set1_epi8(9)), _mm256_srli_epi64(shifts, 6));
-    faults = _mm256_or_si256(faults, _mm256_cmpgt_epi64(values, max));
-    return _mm256_testz_si256(faults, faults);
+    return _mm256_add_epi64(_mm256_mul_epu32(fours, _mm256_set1_epi64x(10000)), _mm256_srli_epi64(fours, 32));
 }
 
-/* Converts the fields from `first` to `end` as any other numbers. */
-TARGET_AVX2 static size_t convert_integers_singly(convert_input input, size_t first, size_t end, const silt_column *out,
-                                                  uint32_t *unusual) {
-    input.at += first;
-    input.count = end - first;
-    size_t unusual_count = convert_numbers_avx2(&input, &(silt_column){out->type, .i64 = out->i64 + first}, unusual);
-    for (size_t i = 0; i < unusual_count; i++)
-        unusual[i] += (uint32_t)first;
-    return unusual_count;
+AVX2_INLINE __m256i load_digits(const field_group *group) {
+    return _mm256_xor_si256(load_words(group->text[0], group->text[1], group->text[2], group->text[3]),
+                            _mm256_set1_epi8('0'));
 }
 
-TARGET_AVX2 size_t convert_integers_avx2(const convert_input *input, silt_column *out, uint32_t *unusual) {
-    const convert_input fields = *input;
+AVX2_INLINE __m256i is_zero(__m256i words) {
+    return _mm256_cmpeq_epi64(words, _mm256_setzero_si256());
+}
+
+typedef struct {
+    __m256i digits, is_negative, powers, faults;
+} number_group;
+
+AVX2_INLINE number_group read_short_numbers(const field_group *group, const short_number_rules *rules) {
+    number_group numbers;
+    __m256i digits = load_digits(group);
+    __m256i minus = _mm256_set1_epi64x('-' ^ '0');
+    numbers.is_negative = _mm256_cmpeq_epi64(_mm256_and_si256(digits, _mm256_set1_epi64x(0xff)), minus);
+    digits = _mm256_xor_si256(digits, _mm256_and_si256(numbers.is_negative, minus));
+    digits = align_digits(digits, group->lengths, &numbers.faults);
+
+    /* The digits before the first point move up, over it. */
+    __m256i points = _mm256_cmpeq_epi8(digits, rules->point);
+    __m256i has_no_point = is_zero(points);
+    __m256i before = _mm256_andnot_si256(points, _mm256_add_epi64(points, _mm256_set1_epi64x(-1)));
+    __m256i after = _mm256_slli_epi64(_mm256_xor_si256(before, _mm256_set1_epi64x(-1)), 8);
+    __m256i kept = _mm256_and_si256(digits, _mm256_or_si256(after, has_no_point));
+    __m256i moved = _mm256_slli_epi64(_mm256_andnot_si256(has_no_point, _mm256_and_si256(digits, before)), 8);
+    numbers.digits = sum_digits(_mm256_or_si256(kept, moved), &numbers.faults);
+
+    __m256i fraction_lengths = _mm256_sad_epu8(_mm256_and_si256(after, _mm256_set1_epi8(1)), _mm256_setzero_si256());
+    numbers.powers =
+        _mm256_blend_epi32(_mm256_permutevar8x32_epi32(rules->powers, fraction_lengths), _mm256_setzero_si256(), 0xaa);
+    /* What is left without the sign, the point and the fraction must be a digit or more, as must a fraction. */
+    __m256i whole_lengths = _mm256_add_epi64(_mm256_sub_epi64(group->lengths, fraction_lengths), numbers.is_negative);
+    __m256i lacks_whole = _mm256_cmpgt_epi64(_mm256_add_epi64(_mm256_set1_epi64x(2), has_no_point), whole_lengths);
+    __m256i lacks_fraction = _mm256_andnot_si256(has_no_point, is_zero(fraction_lengths));
+    numbers.faults = _mm256_or_si256(numbers.faults, _mm256_or_si256(lacks_whole, lacks_fraction));
+    return numbers;
+}
+
+/* Each of these stores four values, and gives a vector that is zero if they are right. */
+typedef __m256i group_reader(const field_group *group, const short_number_rules *rules, void *out);
+
+TARGET_AVX2 static inline __m256i read_short_naturals(const field_group *group, const short_number_rules *rules,
+                                                      void *out) {
+    __m256i faults;
+    __m256i digits = align_digits(load_digits(group), group->lengths, &faults);
+    __m256i values = sum_digits(digits, &faults);
+    _mm256_storeu_si256(out, values);
+    return _mm256_or_si256(faults, _mm256_cmpgt_epi64(values, rules->max));
+}
+
+TARGET_AVX2 static inline __m256i read_short_exacts(const field_group *group, const short_number_rules *rules,
+                                                    void *out) {
+    number_group numbers = read_short_numbers(group, rules);
+    __m256i values = _mm256_mul_epu32(numbers.digits, numbers.powers);
+    _mm256_storeu_si256(out, _mm256_sub_epi64(_mm256_xor_si256(values, numbers.is_negative), numbers.is_negative));
+    return _mm256_or_si256(numbers.faults,
+                           _mm256_or_si256(is_zero(numbers.powers), _mm256_cmpgt_epi64(values, rules->max)));
+}
+
+/* For words below 2 to the 52nd, which can stand as the mantissa of that power. */
+AVX2_INLINE __m256d to_doubles(__m256i words) {
+    __m256d power = _mm256_set1_pd(0x1p52);
+    return _mm256_sub_pd(_mm256_or_pd(_mm256_castsi256_pd(words), power), power);
+}
+
+TARGET_AVX2 static inline __m256i read_short_floatings(const field_group *group, const short_number_rules *rules,
+                                                       void *out) {
+    number_group numbers = read_short_numbers(group, rules);
+    __m256d values = _mm256_div_pd(to_doubles(numbers.digits), to_doubles(numbers.powers));
+    /* Rounding twice does no harm to a quotient of operands this short. */
+    if (rules->is_float)
+        values = _mm256_cvtps_pd(_mm256_cvtpd_ps(values));
+    _mm256_storeu_pd(out, _mm256_or_pd(values, _mm256_castsi256_pd(_mm256_slli_epi64(numbers.is_negative, 63))));
+    return numbers.faults;
+}
+
+TARGET_AVX2 static short_number_rules rules_for(const silt_type *type, char point) {
+    bool is_floating = type_is_floating(type);
+    exact_range range = is_floating ? (exact_range){0, 0} : exact_range_of(type);
+    uint32_t powers[8];
+    for (unsigned length = 0; length < COUNT_OF(powers); length++) {
+        unsigned exponent = is_floating ? length : range.scale - length;
+        powers[length] = exponent <= 9 ? (uint32_t)power_of_ten(exponent) : 0;
+    }
+    return (short_number_rules){.point = _mm256_set1_epi8((char)(point ^ '0')),
+                                .max = _mm256_set1_epi64x((int64_t)range.max),
+                                .powers = _mm256_loadu_si256((const __m256i *)powers),
+                                .is_float = type->id == TYPE_FLOAT};
+}
+
+/* Converts groups with `read`, and hands those that it does not take to `otherwise`. */
+AVX2_INLINE size_t convert_groups(const convert_input fields, group_reader *read, column_converter *otherwise,
+                                  silt_column *out, uint32_t *unusual) {
+    const short_number_rules rules = rules_for(out->type, fields.point);
     int64_t *values = out->i64;
-    __m256i max = _mm256_set1_epi64x(type_integer_max(out->type));
     size_t unusual_count = 0;
     size_t detour = GROUP;
     for (size_t i = 0; i < fields.count;) {
         size_t start = i;
-        while (i + GROUP <= fields.count && read_short_integers(group_at(&fields, i), max, values + i))
-            i += GROUP;
-        /* In a column of long or negative numbers, try groups less and less often. */
+        for (; i + GROUP <= fields.count; i += GROUP) {
+            field_group group = group_at(&fields, i);
+            __m256i faults = read(&group, &rules, values + i);
+            if (UNLIKELY(!_mm256_testz_si256(faults, faults)))
+                break;
+        }
+        /* Where groups keep failing, try them less and less often. */
         detour = i - start < 4 * (size_t)GROUP ? 2 * detour : GROUP;
-        size_t end = MIN(i + detour, fields.count);
-        unusual_count += convert_integers_singly(fields, i, end, out, unusual + unusual_count);
-        i = end;
+        convert_input rest = fields;
+        rest.at += i;
+        rest.count = MIN(detour, fields.count - i);
+        size_t found = otherwise(&rest, &(silt_column){out->type, .i64 = values + i}, unusual + unusual_count);
+        for (; found > 0; found--)
+            unusual[unusual_count++] += (uint32_t)i;
+        i += rest.count;
     }
     return unusual_count;
+}
+
+TARGET_AVX2 size_t convert_numbers_avx2(const convert_input *input, silt_column *out, uint32_t *unusual) {
+    if (out->type->storage == STORAGE_I64)
+        return convert_groups(*input, read_short_exacts, convert_numbers_singly, out, unusual);
+    if (out->type->storage == STORAGE_F64)
+        return convert_groups(*input, read_short_floatings, convert_numbers_singly, out, unusual);
+    return convert_numbers_singly(input, out, unusual);
+}
+
+TARGET_AVX2 size_t convert_integers_avx2(const convert_input *input, silt_column *out, uint32_t *unusual) {
+    return convert_groups(*input, read_short_naturals, convert_numbers_avx2, out, unusual);
 }
 
 /* Takes the 16 bytes " HH:mm:ss.SSSSSS" of two timestamps, with the length of that part in each byte of its half.

@@ -3,8 +3,7 @@
 #include "format/csv/index.h"
 
 enum {
-    GUESS_WINDOW_BYTES = 128 << 10,
-    GUESS_MAX_LINES = 2000,
+    GUESS_WINDOW_BYTES = 512 << 10,
     /* A start is believed once records with this many delimiters in all, or this many lines, have followed it. */
     PROOF_DELIMITERS = 12,
     PROOF_RECORDS = 24,
@@ -42,32 +41,16 @@ size_t csv_guess_start(const silt_decoder *base, const char *bytes, size_t lengt
     if (line_end == length)
         return NO_OFFSET;
     size_t first = csv_after_line_end(&input, line_end);
-    input.length = MIN(length, first + GUESS_WINDOW_BYTES);
-    start_verdict best_verdict = judge_start(decoder, &input, first);
-    /* With no quote in sight, a record that looks wrong is wrong. */
-    if (best_verdict == START_LIKELY || !decoder->dialect.quote ||
-        !memchr(bytes + first, decoder->dialect.quote, input.length - first))
+    if (!decoder->dialect.quote)
         return first;
 
-    size_t best = first;
-    size_t start = first;
-    for (size_t line = 0; line < GUESS_MAX_LINES; line++) {
-        size_t previous = start;
-        start = csv_after_line_end(&input, csv_find_line_end(&input, start));
-        if (start == input.length)
-            break;
-        /* If `first` is inside a field, the next record starts after a line that has the closing quote. */
-        if (!memchr(bytes + previous, decoder->dialect.quote, start - previous))
-            continue;
-        start_verdict verdict = judge_start(decoder, &input, start);
-        if (verdict > best_verdict) {
-            best = start;
-            best_verdict = verdict;
-        }
-        if (verdict != START_UNLIKELY)
-            break;
-    }
-    return best;
+    /* That line end either ends a record or is inside quotes. */
+    input.length = MIN(length, first + GUESS_WINDOW_BYTES);
+    start_verdict verdict = judge_start(decoder, &input, first);
+    if (verdict == START_LIKELY)
+        return first;
+    size_t other = csv_next_from_inside_quotes(&decoder->dialect, &input, first);
+    return other != NO_OFFSET && judge_start(decoder, &input, other) > verdict ? other : first;
 }
 
 /* The end of as many records from `start` on as one call of the index takes. */

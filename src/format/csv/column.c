@@ -46,28 +46,40 @@ static convert_input fields_in_place(const column_request *request) {
                            .point = reader->decoder->config.decimal_separator == ',' ? ',' : '.'};
 }
 
+ALWAYS_INLINE field_span span_inside_quotes(const char *bytes, const uint32_t *edge, char quote) {
+    field_span span = {edge[0] + 1, edge[1]};
+    /* The byte of an empty field is its separator, or padding. */
+    uint32_t is_quoted = (bytes[span.start] == quote) & (span.start != span.end);
+    span = (field_span){span.start + is_quoted, span.end - is_quoted};
+    /* Spaces may follow the closing quote. */
+    if (UNLIKELY(is_quoted & (bytes[span.end] != quote)))
+        span.end = span.start;
+    return span;
+}
+
 /* Gives each field a span of its own, inside its quotes. */
 static field_span *copy_spans(const column_request *request, convert_input *input) {
     csv_reader *reader = request->reader;
     field_span *spans = (field_span *)reader->spans;
     const convert_input fields = *input;
     char quote = reader->decoder->dialect.quote;
-    bool has_short_rows = reader->run.features & CSV_HAS_SHORT_ROWS;
-    for (size_t i = 0; i < fields.count; i++) {
-        if (has_short_rows && is_missing(request, i)) {
-            spans[i] = (field_span){0, 0};
-            continue;
+    if (quote && !(reader->run.features & CSV_HAS_SHORT_ROWS)) {
+        for (size_t i = 0; i < fields.count; i++)
+            spans[i] = span_inside_quotes(fields.bytes, fields.edges + fields.at[i], quote);
+    } else {
+        for (size_t i = 0; i < fields.count; i++) {
+            const uint32_t *edge = fields.edges + fields.at[i];
+            if (is_missing(request, i))
+                spans[i] = (field_span){0, 0};
+            else
+                spans[i] = quote ? span_inside_quotes(fields.bytes, edge, quote) : (field_span){edge[0] + 1, edge[1]};
         }
-        uint32_t start = fields.edges[fields.at[i]] + 1;
-        uint32_t end = fields.edges[fields.at[i] + 1];
-        uint32_t is_quoted = (fields.bytes[start] == quote) & (start < end) & (quote != 0);
-        bool has_spaces_after = is_quoted & (fields.bytes[end - is_quoted] != quote);
-        spans[i] = (field_span){start + is_quoted, has_spaces_after ? start + 1 : end - is_quoted};
     }
-    for (uint32_t i = 0; i < fields.count; i++)
-        reader->picked[i] = 2 * i;
+    uint32_t *at = reader->picked;
+    for (size_t i = 0; i < fields.count; i++)
+        at[i] = 2 * (uint32_t)i;
     input->edges = reader->spans;
-    input->at = reader->picked;
+    input->at = at;
     input->gap = 0;
     return spans;
 }

@@ -3,7 +3,11 @@
 
 #include "format/csv/record.h"
 
-enum { CSV_INDEX_SLACK = 80 }; /* Edges that may be written beyond `max_edges`. */
+enum {
+    CSV_BLOCK = 64,             /* Bytes that are classified together, and so the most line ends too many. */
+    CSV_CHUNK = 32 * CSV_BLOCK, /* Bytes whose edges are written together. */
+    CSV_INDEX_SLACK = CSV_CHUNK + CSV_BLOCK, /* Edges that may be written beyond `max_edges`. */
+};
 
 typedef struct {
     const char *bytes;

@@ -237,7 +237,7 @@ static void reserve_rows(csv_reader *reader, size_t row_count) {
     reader->row_capacity = row_count;
     reader->edge_capacity = row_count * row_edges;
     reader->edges = ARENA_ARRAY(reader->arena, uint32_t, reader->edge_capacity + row_edges + CSV_INDEX_SLACK);
-    reader->first_edges = ARENA_ARRAY(reader->arena, uint32_t, row_count + CSV_INDEX_SLACK);
+    reader->first_edges = ARENA_ARRAY(reader->arena, uint32_t, row_count + CSV_BLOCK);
     reader->field_counts = ARENA_ARRAY(reader->arena, uint32_t, row_count);
     reader->picked = ARENA_ARRAY(reader->arena, uint32_t, row_count);
     reader->unusual = ARENA_ARRAY(reader->arena, uint32_t, row_count);

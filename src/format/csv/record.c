@@ -20,9 +20,25 @@ static size_t skip_spaces(const csv_dialect *dialect, const format_input *input,
     return at;
 }
 
+/* Moves on, 16 bytes at a time, to the first that has a meaning in the dialect, or to near the input's end. */
+ALWAYS_INLINE size_t skip_ordinary(const csv_dialect *dialect, const format_input *input, size_t at) {
+    char __attribute__((vector_size(16))) lanes;
+    for (; at + sizeof lanes < input->length; at += sizeof lanes) {
+        memcpy(&lanes, input->bytes + at, sizeof lanes);
+        lanes = (__typeof__(lanes))((lanes == dialect->delimiter) | (lanes == dialect->quote) |
+                                    (lanes == dialect->escape) | (lanes == '\n') | (lanes == '\r'));
+        uint64_t words[2];
+        memcpy(words, &lanes, sizeof words);
+        if (words[0] | words[1])
+            return at + (size_t)(words[0] ? __builtin_ctzll(words[0]) : 64 + __builtin_ctzll(words[1])) / 8;
+    }
+    return at;
+}
+
 /* The closing quote of a field whose text starts at `at`, or the input's length. */
 static size_t find_closing_quote(const csv_dialect *dialect, const format_input *input, size_t at, unsigned *features) {
     for (; at < input->length; at++) {
+        at = skip_ordinary(dialect, input, at);
         bool is_quote = input->bytes[at] == dialect->quote;
         if (is_quote && (at + 1 == input->length || input->bytes[at + 1] != dialect->quote))
             return at;
@@ -36,6 +52,7 @@ static size_t find_closing_quote(const csv_dialect *dialect, const format_input 
 
 static size_t find_unquoted_end(const csv_dialect *dialect, const format_input *input, size_t at, unsigned *features) {
     for (; at < input->length; at++) {
+        at = skip_ordinary(dialect, input, at);
         char byte = input->bytes[at];
         if (byte == dialect->delimiter || csv_is_line_end(byte))
             return at;
@@ -49,14 +66,10 @@ static size_t find_unquoted_end(const csv_dialect *dialect, const format_input *
     return input->length;
 }
 
-/* Returns where the field at `start` ends, or where it is found to be at fault. */
-static size_t find_field_end(const csv_dialect *dialect, const format_input *input, size_t start, csv_record *record) {
-    size_t at = dialect->trims_spaces ? skip_spaces(dialect, input, start) : start;
-    if (at == input->length || !is_special(input->bytes[at], dialect->quote))
-        return find_unquoted_end(dialect, input, at, &record->features);
-
+/* These two return where a field ends, or where it is found to be at fault. */
+static size_t find_quoted_end(const csv_dialect *dialect, const format_input *input, size_t at, csv_record *record) {
     record->features |= CSV_HAS_QUOTES;
-    at = find_closing_quote(dialect, input, at + 1, &record->features);
+    at = find_closing_quote(dialect, input, at, &record->features);
     if (at == input->length) {
         record->status = RECORD_UNCLOSED_QUOTE;
         return at;
@@ -65,6 +78,21 @@ static size_t find_field_end(const csv_dialect *dialect, const format_input *inp
     if (at < input->length && input->bytes[at] != dialect->delimiter && !csv_is_line_end(input->bytes[at]))
         record->status = RECORD_TEXT_AFTER_QUOTE;
     return at;
+}
+
+static size_t find_field_end(const csv_dialect *dialect, const format_input *input, size_t start, csv_record *record) {
+    size_t at = dialect->trims_spaces ? skip_spaces(dialect, input, start) : start;
+    if (at < input->length && is_special(input->bytes[at], dialect->quote))
+        return find_quoted_end(dialect, input, at + 1, record);
+    return find_unquoted_end(dialect, input, at, &record->features);
+}
+
+size_t csv_next_from_inside_quotes(const csv_dialect *dialect, const format_input *input, size_t at) {
+    csv_record record = {.status = RECORD_WHOLE};
+    size_t end = find_quoted_end(dialect, input, at, &record);
+    while (record.status == RECORD_WHOLE && end < input->length && input->bytes[end] == dialect->delimiter)
+        end = find_field_end(dialect, input, end + 1, &record);
+    return record.status == RECORD_WHOLE ? csv_after_line_end(input, end) : NO_OFFSET;
 }
 
 csv_record csv_split(const csv_dialect *dialect, const format_input *input, size_t start, uint32_t *edges,

@@ -73,6 +73,10 @@ size_t csv_find_line_end(const format_input *input, size_t start);
 csv_record csv_split(const csv_dialect *dialect, const format_input *input, size_t start, uint32_t *edges,
                      size_t max_fields);
 
+/* Where the next record starts, supposing that `at` is inside quotes. NO_OFFSET if what follows does not bear that out.
+ */
+size_t csv_next_from_inside_quotes(const csv_dialect *dialect, const format_input *input, size_t at);
+
 /* Whether a whole record is a line of nothing but spaces, or of empty fields. */
 bool csv_is_blank(const csv_dialect *dialect, csv_text record);
 
