@@ -26,7 +26,7 @@ static const char *result(output_form form, bool is_updating, const silt_type *t
     return arena_strdup(&arena, buffer_string(&text));
 }
 
-static void expect_value(const silt_type *type, silt_value value, const char *changelog, const char *json,
+static void expect_forms(const silt_type *type, silt_value value, const char *changelog, const char *json,
                          const char *csv) {
     assert_string_equal(result(OUTPUT_CHANGELOG, false, type, value),
                         arena_printf(&arena, "job> +I[7, %s]\n", changelog));
@@ -43,7 +43,7 @@ static silt_value value_of(const silt_type *type, const char *text) {
 }
 
 static void expect(const silt_type *type, const char *text, const char *changelog, const char *json, const char *csv) {
-    expect_value(type, value_of(type, text), changelog, json, csv);
+    expect_forms(type, value_of(type, text), changelog, json, csv);
 }
 
 TEST(headers_name_the_columns) {
@@ -57,7 +57,7 @@ TEST(headers_name_the_columns) {
 TEST(scalars_have_a_spelling_in_each_form) {
     const silt_type *small = type_decimal(&arena, 20, 10);
     const silt_type *stamp = type_sized(&arena, TYPE_TIMESTAMP, 9);
-    expect_value(&type_string, NULL_VALUE, "null", "null", "");
+    expect_forms(&type_string, NULL_VALUE, "null", "null", "");
     expect(&type_string, "", "", "\"\"", "\"\"");
     expect(&type_string, "é,\"\n\x01", "é,\"\n\x01", "\"é,\\\"\\n\\u0001\"", "\"é,\"\"\n\x01\"");
     expect(&type_bytes, "A\xff", "[65, -1]", "\"Qf8=\"", "Qf8=");
@@ -73,8 +73,8 @@ TEST(scalars_have_a_spelling_in_each_form) {
            "1960-01-01 10:02:00.12");
     expect(type_sized(&arena, TYPE_TIMESTAMP_LTZ, 3), "1970-01-01 08:00+08", "1970-01-01T00:00:00Z",
            "\"1970-01-01 00:00:00Z\"", "1970-01-01 00:00:00Z");
-    expect_value(&type_interval_months, (silt_value){.i64 = 14}, "P14M", "\"P14M\"", "P14M");
-    expect_value(&type_interval_time, (silt_value){.i64 = 93784500000}, "PT26H3M4.5S", "\"PT26H3M4.5S\"",
+    expect_forms(&type_interval_months, (silt_value){.i64 = 14}, "P14M", "\"P14M\"", "P14M");
+    expect_forms(&type_interval_time, (silt_value){.i64 = 93784500000}, "PT26H3M4.5S", "\"PT26H3M4.5S\"",
                  "PT26H3M4.5S");
 }
 
@@ -85,7 +85,7 @@ TEST(nested_values_are_objects_and_arrays) {
     silt_value items[] = {{.i64 = 3}, NULL_VALUE, {.i64 = 4}, {.i64 = 5}};
     silt_value fields[] = {{.text = packed_make(&arena, array, items, 2)},
                            {.text = packed_make(&arena, map, items, 4)}};
-    expect_value(row, (silt_value){.text = packed_make(&arena, row, fields, 2)}, "+I[[3, null], {3=null, 4=5}]",
+    expect_forms(row, (silt_value){.text = packed_make(&arena, row, fields, 2)}, "+I[[3, null], {3=null, 4=5}]",
                  "{\"a\":[3,null],\"m\":{\"3\":null,\"4\":5}}",
                  "\"{\"\"a\"\":[3,null],\"\"m\"\":{\"\"3\"\":null,\"\"4\"\":5}}\"");
 }
