@@ -1,0 +1,38 @@
+/* COUNT. A plain COUNT(*) needs no accumulator, as the aggregator counts each group's rows anyway. */
+#include "function/aggregate/accumulator.h"
+
+#include <limits.h>
+
+ALWAYS_INLINE void count_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight) {
+    (void)args, (void)row;
+    accumulator_count(acc, state, weight);
+}
+
+ALWAYS_INLINE void count_read(accumulator *acc, const void *state, silt_column *out, size_t row) {
+    (void)acc;
+    out->i64[row] = *(const int64_t *)state;
+    out->nulls[row] = false;
+}
+
+ACCUMULATOR_KERNELS(count_kernels, int64_t, count_apply, count_read, NULL);
+
+static const silt_type *count_type(silt_arena *arena, const silt_type *input) {
+    (void)arena, (void)input;
+    return &type_bigint;
+}
+
+static const accumulator_kernels *count_choose(const silt_type *input, bool retracts) {
+    (void)input, (void)retracts;
+    return &count_kernels;
+}
+
+const aggregate_function count_aggregate = {
+    .name = "COUNT",
+    .signature = "(* | x, ...) -> BIGINT",
+    .summary = "The number of rows, or of those in which no argument is NULL.",
+    .example = "COUNT(x)",
+    .example_result = "3",
+    .max_args = INT_MAX,
+    .result_type = count_type,
+    .choose = count_choose,
+};
