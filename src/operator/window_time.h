@@ -1,0 +1,28 @@
+/* operator/window_time.h: which window a time falls in, and when that window closes.
+ * A window is known by its end, on the wall clock of the shape's zone. So a repeated hour is one window. */
+#pragma once
+
+#include "operator/window.h"
+
+/* A timestamp column of either width, in microseconds. NULL rows get the time of some other row. */
+const int64_t *times_in_us(silt_arena *arena, const silt_column *column, size_t count);
+
+/* The windows of a batch. Rows that are close in time share an entry, so work for each window is done once. */
+typedef struct {
+    uint32_t *of_row;
+    int64_t *ends;
+    size_t count; /* Some may have no rows, and one may be there twice. */
+} window_list;
+
+window_list windows_find(silt_arena *arena, const window_shape *shape, const int64_t *times_us, size_t count);
+/* Each row's item of `by_window`. */
+int64_t *windows_spread(silt_arena *arena, const window_list *windows, const int64_t *by_window, size_t count);
+
+/* The watermark that closes a window: its last millisecond. */
+int64_t window_closes_at(const window_shape *shape, int64_t end);
+
+enum { WINDOW_COLUMN_COUNT = 3 };
+
+/* Makes window_start, window_end and window_time, of the types in `fields`. */
+void window_columns(silt_arena *arena, const window_shape *shape, const int64_t *ends, size_t count,
+                    const silt_field *fields, silt_column *out);
