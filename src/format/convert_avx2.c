@@ -209,8 +209,16 @@ AVX2_INLINE size_t convert_groups(const convert_input fields, group_reader *read
         for (; i + GROUP <= fields.count; i += GROUP) {
             field_group group = group_at(&fields, i);
             __m256i faults = read(&group, &rules, values + i);
-            if (UNLIKELY(!_mm256_testz_si256(faults, faults)))
+            if (LIKELY(_mm256_testz_si256(faults, faults)))
+                continue;
+            __m256i is_empty = is_zero(group.lengths);
+            if (!_mm256_testc_si256(is_empty, faults))
                 break;
+            unsigned empty_bits = (unsigned)_mm256_movemask_pd(_mm256_castsi256_pd(is_empty));
+            for (uint32_t member = 0; member < GROUP; member++) {
+                unusual[unusual_count] = (uint32_t)i + member;
+                unusual_count += empty_bits >> member & 1;
+            }
         }
         /* Where groups keep failing, try them less and less often. */
         detour = i - start < 4 * (size_t)GROUP ? 2 * detour : GROUP;

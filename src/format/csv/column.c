@@ -22,6 +22,11 @@ static bool is_missing(const column_request *request, size_t index) {
            reader->field_counts[row_of(request, index)] <= request->field;
 }
 
+static csv_text raw_field(const column_request *request, size_t index) {
+    const csv_reader *reader = request->reader;
+    return csv_field(reader->input.bytes, reader->edges + reader->first_edges[row_of(request, index)], request->field);
+}
+
 static bool run_is_utf8(csv_reader *reader) {
     csv_run *run = &reader->run;
     if (run->utf8 == UTF8_UNCHECKED) {
@@ -102,7 +107,22 @@ static bool needs_care(const csv_dialect *dialect, const field_checks *checks, c
     return checks->encoding && !convert_is_utf8(text.data, text.length);
 }
 
-static convert_input prepare_fields(const column_request *request) {
+static bool is_utc(const silt_zone *zone) {
+    return zone_is_fixed(zone) && zone_to_instant_us(zone, 0) == 0;
+}
+
+/* Whether to expect times that end in Z, as the first does, and need no conversion once that is cut off. */
+static bool expects_utc_marks(const column_request *request) {
+    const csv_reader *reader = request->reader;
+    const silt_type *type = request->column->type;
+    if (!type_is_timestamp(type) || request->count == 0 || is_missing(request, 0) ||
+        (type->id == TYPE_TIMESTAMP && !is_utc(reader->decoder->table->zone)))
+        return false;
+    csv_text first = raw_field(request, 0);
+    return memchr(first.data, 'Z', first.length);
+}
+
+static convert_input prepare_fields(const column_request *request, bool has_utc_marks) {
     csv_reader *reader = request->reader;
     const csv_decoder *decoder = reader->decoder;
     const char *null_literal = decoder->config.null_literal;
@@ -115,7 +135,7 @@ static convert_input prepare_fields(const column_request *request) {
     bool has_checks = checks.null_literal.length > 0 || checks.escapes || checks.spaces || checks.encoding;
 
     convert_input input = fields_in_place(request);
-    if (!has_checks && !(reader->run.features & (CSV_HAS_QUOTES | CSV_HAS_SHORT_ROWS)))
+    if (!has_checks && !has_utc_marks && !(reader->run.features & (CSV_HAS_QUOTES | CSV_HAS_SHORT_ROWS)))
         return input;
     field_span *spans = copy_spans(request, &input);
     for (size_t i = 0; has_checks && i < input.count; i++) {
@@ -123,14 +143,16 @@ static convert_input prepare_fields(const column_request *request) {
         if (needs_care(&decoder->dialect, &checks, text))
             spans[i].end = spans[i].start;
     }
+    for (size_t i = 0; has_utc_marks && i < input.count; i++) {
+        bool has_mark = spans[i].end > spans[i].start && input.bytes[spans[i].end - 1] == 'Z';
+        spans[i].end = has_mark ? spans[i].end - 1 : spans[i].start;
+    }
     return input;
 }
 
 /* The kernels read a wall-clock time as if it were UTC. */
 static void place_in_zone(const silt_zone *zone, silt_column *column, size_t count, const uint32_t *unusual,
                           size_t unusual_count) {
-    if (zone_is_fixed(zone) && zone_to_instant_us(zone, 0) == 0)
-        return;
     for (size_t i = 0, next_unusual = 0; i < count; i++) {
         if (next_unusual < unusual_count && unusual[next_unusual] == i) {
             next_unusual++;
@@ -154,9 +176,10 @@ static size_t convert_usual_fields(const column_request *request, silt_column *o
             reader->unusual[i] = i;
         return request->count;
     }
-    convert_input input = prepare_fields(request);
+    bool has_utc_marks = expects_utc_marks(request);
+    convert_input input = prepare_fields(request, has_utc_marks);
     size_t unusual_count = convert_fields(&input, decoder->use_avx2, out, reader->unusual);
-    if (out->type->id == TYPE_TIMESTAMP_LTZ)
+    if (out->type->id == TYPE_TIMESTAMP_LTZ && !has_utc_marks && !is_utc(decoder->table->zone))
         place_in_zone(decoder->table->zone, out, request->count, reader->unusual, unusual_count);
     return unusual_count;
 }
@@ -165,18 +188,15 @@ static bool read_unusual_field(const column_request *request, size_t index, silt
     csv_reader *reader = request->reader;
     const csv_decoder *decoder = reader->decoder;
     const io_column *column = request->column;
-    size_t row = row_of(request, index);
     csv_text text = {"", 0};
     *out = NULL_VALUE;
     if (!is_missing(request, index)) {
-        text = csv_field(reader->input.bytes, reader->edges + reader->first_edges[row], request->field);
-        if (text.length > 0)
-            text = csv_unquote(&decoder->dialect, text, reader->arena);
+        text = csv_unquote(&decoder->dialect, raw_field(request, index), reader->arena);
         if (!csv_parse_value(decoder, column->type, text, reader->arena, out, err)) {
             error_add_prefix(err, "column \"%s\": ", column->name);
             if (!decoder->config.ignore_parse_errors || column->not_null)
                 return false;
-            if (csv_count_skipped(reader, csv_row_offset(reader, row)))
+            if (csv_count_skipped(reader, csv_row_offset(reader, row_of(request, index))))
                 reader->base.first_skipped = *err;
             *out = NULL_VALUE;
         }
@@ -199,12 +219,24 @@ bool csv_read_column(silt_reader *base, int column, const uint32_t *rows, size_t
                               .count = count};
     *out = column_new(reader->arena, request.column->type, count);
     size_t unusual_count = convert_usual_fields(&request, out);
+    /* Most unusual fields are empty, and those all have one value. */
+    silt_value empty_value = NULL_VALUE;
+    bool knows_empty_value = false;
     for (size_t i = 0; i < unusual_count; i++) {
         size_t index = reader->unusual[i];
+        bool is_empty = !is_missing(&request, index) && raw_field(&request, index).length == 0;
+        if (is_empty && knows_empty_value) {
+            column_set(reader->arena, out, count, index, empty_value);
+            continue;
+        }
         silt_value value;
         if (!read_unusual_field(&request, index, &value, err)) {
             base->blame(base, row_of(&request, index));
             return false;
+        }
+        if (is_empty) {
+            empty_value = value;
+            knows_empty_value = true;
         }
         column_set(reader->arena, out, count, index, value);
     }
