@@ -71,7 +71,7 @@ static size_t drop_repeated_keys(const silt_type *type, silt_value *items, size_
         if (kept && value_compare(key_type, &items[kept - 2], &items[i]) == 0)
             continue;
         items[kept] = items[i];
-        items[kept + 1] = type->id == TYPE_MULTISET ? (silt_value){.i64 = 1} : items[i + 1];
+        items[kept + 1] = items[i + 1];
         kept += 2;
     }
     return kept;
@@ -85,6 +85,8 @@ static silt_text draw_nested(const generator *plan, const generator_context *con
     silt_value *items = ARENA_ARRAY(arena, silt_value, count);
     for (size_t i = 0; i < count; i++)
         items[i] = draw_value(&plan->parts[i % parts], context, state, arena);
+    for (size_t i = 1; type->id == TYPE_MULTISET && i < count; i += 2)
+        items[i] = (silt_value){.i64 = (int64_t)draw_between(state, 1, 10)};
     if (type->id == TYPE_MAP || type->id == TYPE_MULTISET)
         count = drop_repeated_keys(type, items, count);
     return packed_make(arena, type, items, count);
