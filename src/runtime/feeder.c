@@ -5,6 +5,7 @@ enum {
     FIRST_PIECE_BYTES = 64 << 10,
     MOST_PIECE_BYTES = 256 << 10, /* Fits a core's cache, with what is decoded from it. */
     ALL_PIECES_BYTES = 32 << 20,  /* Files that keep in step each have a piece in memory. */
+    SHORT_ROW_BYTES = 16,
     FEW_PIECE_ROWS = 4096,
     MANY_PIECE_ROWS = 16384,
 };
@@ -32,9 +33,10 @@ static bool keeps_in_step(const feeder_split *split) {
     return root->scan->watermark && root->emits_watermarks;
 }
 
-static size_t most_piece_bytes(const feeder_split *split) {
+static size_t most_piece_bytes(const feeder *self, const feeder_split *split) {
     size_t share = keeps_in_step(split) ? ALL_PIECES_BYTES / split->table->source->split_count : SIZE_MAX;
-    return MAX(MIN(share, (size_t)MOST_PIECE_BYTES), (size_t)LEAST_PIECE_BYTES);
+    size_t for_a_step = MIN(self->step_rows * SHORT_ROW_BYTES, (size_t)MOST_PIECE_BYTES);
+    return MIN(MAX(share, (size_t)LEAST_PIECE_BYTES), for_a_step);
 }
 
 static uint64_t origin_of(const feeder *self, const feeder_split *split, uint64_t piece_number) {
@@ -102,7 +104,7 @@ static void add_splits(feeder *self, silt_arena *arena) {
                                     .to_claim.member = split,
                                     .frontier.member = split,
                                     .to_ship.member = split};
-            split->size_hint = MIN((size_t)FIRST_PIECE_BYTES, most_piece_bytes(split));
+            split->size_hint = MIN((size_t)FIRST_PIECE_BYTES, most_piece_bytes(self, split));
             if (table->source->is_live)
                 ARENA_PUSH(arena, &self->live_splits, split);
             rank_split(self, split);
@@ -114,6 +116,7 @@ bool feeder_open(const job_graph *graph, const job_options *options, crate_pool 
                  silt_arena *arena, feeder **out, silt_error *err) {
     feeder *self = ARENA_NEW(arena, feeder);
     *self = (feeder){.graph = graph, .options = options, .pool = pool, .exchanges = exchanges};
+    self->step_rows = MIN(options->batch_rows * options->batch_rows, (size_t)STEP_MOST_ROWS);
     atomic_store(&self->shown_watermark, WATERMARK_NONE);
     arena_defer(arena, feeder_close, self);
     for (size_t v = 0; v < graph->vertices.count; v++) {
@@ -151,8 +154,7 @@ static feeder_split *next_live_split(feeder *self) {
 
 static feeder_split *next_split(feeder *self) {
     size_t most_unsettled = 2 * (size_t)self->options->threads;
-    if (self->is_stopping || self->fresh_rows >= STEP_DUE_ROWS || self->fresh_bytes >= STEP_DUE_BYTES ||
-        self->unsettled_count >= most_unsettled)
+    if (self->is_stopping || feeder_has_a_step(self) || self->unsettled_count >= most_unsettled)
         return NULL;
     feeder_split *split = next_live_split(self);
     if (split)
@@ -240,7 +242,7 @@ static void accept_piece(feeder *self, feeder_split *split, feeder_piece *piece)
     split->pieces_settled++;
 
     if (scanned->row_count < FEW_PIECE_ROWS)
-        split->size_hint = MIN(piece->size_hint * 2, most_piece_bytes(split));
+        split->size_hint = MIN(piece->size_hint * 2, most_piece_bytes(self, split));
     else if (scanned->row_count > MANY_PIECE_ROWS)
         split->size_hint = MAX(piece->size_hint / 2, (size_t)LEAST_PIECE_BYTES);
 

@@ -6,11 +6,7 @@
 #include "runtime/feeder.h"
 #include "runtime/scan.h"
 
-enum {
-    STEP_MOST_ROWS = 65536,
-    STEP_DUE_ROWS = 57344, /* A step is cut once this many are decoded, so that the next piece seldom overfills it. */
-    STEP_DUE_BYTES = 16 << 20,
-};
+enum { STEP_MOST_ROWS = 65536, STEP_DUE_BYTES = 16 << 20 };
 
 /* The order of source rows: the watermark, then the origin of the piece. */
 typedef uint128 order_key;
@@ -67,7 +63,8 @@ struct feeder {
     VECTOR(feeder_table *) tables;
     VECTOR(feeder_split *) live_splits;
     size_t next_live_split;
-    int piece_bits; /* Of an origin, between the split's rank and the row. */
+    size_t step_rows; /* Fewer than the most if batches are small, so that a small input too can take many steps. */
+    int piece_bits;   /* Of an origin, between the split's rank and the row. */
 
     /* Splits that are not live, by the key of: the rows that a new piece would bring, as far as can be foreseen; their
      * first row that is not yet settled; their first settled row that has not gone in a step. */
@@ -85,6 +82,11 @@ struct feeder {
 
 static inline bool split_is_drained(const feeder_split *split) {
     return split->has_ended && !split->is_claiming && split->unsettled.count == 0;
+}
+
+/* A step is cut a little before it is full, so that the next piece seldom overfills it. */
+static inline bool feeder_has_a_step(const feeder *self) {
+    return self->fresh_rows >= self->step_rows - self->step_rows / 8 || self->fresh_bytes >= STEP_DUE_BYTES;
 }
 
 /* Enters the split in `to_ship` by its first settled piece, or takes it out. */

@@ -119,7 +119,7 @@ static size_t ship_files(step *made) {
         VECTOR_PUSH(&splits, node->member);
         ranking_remove(&self->to_ship, node);
     }
-    size_t room = STEP_MOST_ROWS - MIN(made->row_count, (size_t)STEP_MOST_ROWS);
+    size_t room = self->step_rows - MIN(made->row_count, self->step_rows);
     size_t ready = rows_within(&splits, cut);
     size_t left = 0;
     if (ready > room) {
@@ -140,7 +140,7 @@ static size_t ship_live(step *made) {
     for (size_t s = 0; s < self->live_splits.count; s++) {
         feeder_split *split = self->live_splits.items[(self->next_live_split + s) % self->live_splits.count];
         for (const feeder_piece *piece; (piece = queue_at(&split->settled, 0));) {
-            if (made->row_count > 0 && made->row_count + piece->scanned.row_count > STEP_MOST_ROWS) {
+            if (made->row_count > 0 && made->row_count + piece->scanned.row_count > self->step_rows) {
                 left += piece->scanned.row_count;
                 self->has_live_news = true;
                 break;
@@ -179,7 +179,7 @@ static bool files_are_ready(const feeder *self) {
 }
 
 static bool step_is_due(const feeder *self) {
-    if (self->has_live_news || self->fresh_rows >= STEP_DUE_ROWS || self->fresh_bytes >= STEP_DUE_BYTES)
+    if (self->has_live_news || feeder_has_a_step(self))
         return true;
     bool files_have_ended = self->frontiers.count == 0 && !self->has_ended_files;
     return files_have_ended || has_read_all(self);
