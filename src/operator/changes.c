@@ -19,7 +19,8 @@ ALWAYS_INLINE void mark_differences(silt_column a, silt_column b, size_t count, 
     }
     for (size_t i = 0; i < count; i++) {
         bool is_null = column_is_null(&a, i);
-        differs[i] |= (is_null != column_is_null(&b, i)) | ((!is_null) & values_differ(&a, &b, i, storage));
+        bool has_other_value = values_differ(&a, &b, i, storage);
+        differs[i] |= is_null != column_is_null(&b, i) || (!is_null && has_other_value);
     }
 }
 
@@ -35,10 +36,25 @@ void column_mark_differences(const silt_column *a, const silt_column *b, size_t 
         mark_differences(*a, *b, count, differs, STORAGE_I64);
 }
 
+static bool is_one_change_each(const uint8_t *existed, const uint8_t *exists, const uint8_t *differs, size_t count,
+                               bool emits_update_before) {
+    uint8_t all = true;
+    for (size_t i = 0; i < count; i++)
+        all &= exists[i] & ((existed[i] ^ 1) | (differs[i] & !emits_update_before));
+    return all;
+}
+
 change_list changes_between(silt_arena *arena, const uint8_t *existed, const uint8_t *exists, const uint8_t *differs,
                             size_t count, bool emits_update_before) {
     uint32_t *restrict rows = ARENA_ARRAY(arena, uint32_t, 2 * count);
     uint8_t *restrict kinds = arena_alloc(arena, 2 * count);
+    if (is_one_change_each(existed, exists, differs, count, emits_update_before)) {
+        for (size_t i = 0; i < count; i++) {
+            rows[i] = (uint32_t)i;
+            kinds[i] = existed[i] ? ROW_UPDATE_AFTER : ROW_INSERT;
+        }
+        return (change_list){.count = count, .rows = rows, .kinds = kinds, .is_identity = true};
+    }
     size_t total = 0;
     unsigned any_retracts = 0;
     for (size_t i = 0; i < count; i++) {
@@ -53,11 +69,7 @@ change_list changes_between(silt_arena *arena, const uint8_t *existed, const uin
         total += is & ((was ^ 1) | differs[i]);
         any_retracts |= retracts;
     }
-    return (change_list){.count = total,
-                         .rows = rows,
-                         .kinds = kinds,
-                         .has_retractions = any_retracts,
-                         .is_identity = !any_retracts && total == count};
+    return (change_list){.count = total, .rows = rows, .kinds = kinds, .has_retractions = any_retracts};
 }
 
 ALWAYS_INLINE void merge(char *restrict target, const void *before, const void *after, size_t width,

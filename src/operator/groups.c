@@ -1,5 +1,7 @@
 #include "operator/groups.h"
 
+enum { MARK_RUN = 8 };
+
 group_table groups_open(const operator_context *context, row_layout key, const aggregator_spec *spec) {
     group_table groups = {.context = context, .key_count = key.column_count, .call_count = spec->call_count};
     groups.aggregator = aggregator_open(spec, context->arena, context->heap, context->reporter);
@@ -30,7 +32,23 @@ size_t groups_mark(const group_table *groups, const group_batch *batch, uint32_t
     char *const *records = batch->records;
     uint32_t *firsts = ARENA_ARRAY(groups->context->scratch, uint32_t, count);
     size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
+    size_t i = 0;
+    for (; i + MARK_RUN <= count; i += MARK_RUN) {
+        /* With few groups nearly all are marked already, and reading alone finds that out. */
+        uint64_t common = GROUP_MARK;
+        for (size_t j = i; j < i + MARK_RUN; j++)
+            common &= *(const uint64_t *)records[j];
+        if (common)
+            continue;
+        bool was_clear[MARK_RUN];
+        for (size_t j = 0; j < MARK_RUN; j++)
+            was_clear[j] = group_mark(records[i + j]);
+        for (size_t j = 0; j < MARK_RUN; j++) {
+            firsts[found] = (uint32_t)(i + j);
+            found += was_clear[j];
+        }
+    }
+    for (; i < count; i++) {
         firsts[found] = (uint32_t)i;
         found += group_mark(records[i]);
     }

@@ -90,19 +90,19 @@ static bool drop_late(const window_aggregate *op, windowed_batch *batch, const i
     const int64_t *watermarks = batch->rows.watermarks;
     const uint32_t *windows = batch->windows.of_row;
     const int64_t closed = closed_through(op);
+    size_t late = 0;
+    while (late < total && batch->closes_at[windows[late]] > MAX(watermarks[late], closed))
+        late++;
+    if (late == total)
+        return true;
+
     uint32_t *restrict rows = ARENA_ARRAY(op->context->scratch, uint32_t, total);
     size_t count = 0;
     for (size_t i = 0; i < total; i++) {
         rows[count] = (uint32_t)i;
-        count += batch->closes_at[windows[i]] > (watermarks ? MAX(watermarks[i], closed) : closed);
+        count += batch->closes_at[windows[i]] > MAX(watermarks[i], closed);
     }
-    if (count == total)
-        return true;
-
-    size_t late = 0;
-    while (late < count && rows[late] == late)
-        late++;
-    int64_t watermark = watermarks ? MAX(watermarks[late], closed) : closed;
+    int64_t watermark = MAX(watermarks[late], closed);
     TRY(operator_count_late(op->context, op->spec->table, "left out", total - count, times[late], watermark, err));
     keep_rows(op->context->scratch, batch, rows, count);
     return true;
@@ -169,7 +169,7 @@ static bool window_aggregate_push(void *self, int input, const silt_batch *chang
     batch.closes_at = ARENA_ARRAY(scratch, int64_t, batch.windows.count);
     for (size_t w = 0; w < batch.windows.count; w++)
         batch.closes_at[w] = agenda_tick(window_closes_at(shape, batch.windows.ends[w])) * US_PER_MS;
-    if (!shape->is_processing_time)
+    if (!shape->is_processing_time && batch.rows.watermarks)
         TRY(drop_late(op, &batch, times, err));
     return batch.rows.row_count == 0 || accumulate(op, &batch, err);
 }

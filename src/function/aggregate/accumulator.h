@@ -94,7 +94,15 @@ ALWAYS_INLINE void accumulator_update(accumulator *acc, const accumulator_rows *
         for (size_t i = 0; i < in.count; i++)
             accumulator_step(acc, in.records[i] + offset, size, in.args, i, in.weights[i], apply);
     } else {
-        for (size_t i = 0; i < in.count; i++)
+        size_t i = 0;
+        for (; i + 4 <= in.count; i += 4) {
+            /* Addresses that are loaded together do not wait for the stores between them. */
+            char *const four[] = {in.records[i], in.records[i + 1], in.records[i + 2], in.records[i + 3]};
+#pragma GCC unroll 4
+            for (size_t j = 0; j < 4; j++)
+                apply(acc, four[j] + offset, in.args, i + j, WEIGHT_ADD);
+        }
+        for (; i < in.count; i++)
             apply(acc, in.records[i] + offset, in.args, i, WEIGHT_ADD);
     }
 }

@@ -159,7 +159,7 @@ static void count_changes(const aggregator *agg, batch_pass *pass) {
 /* Skips the rows whose flag is `unwanted`, except those that clear their group. */
 static void skip_where(int8_t *restrict weights, const uint8_t *flags, uint8_t unwanted, size_t count) {
     for (size_t i = 0; flags && i < count; i++)
-        weights[i] = (int8_t)((flags[i] == unwanted) & (weights[i] != WEIGHT_CLEAR) ? WEIGHT_SKIP : weights[i]);
+        weights[i] = (int8_t)(((flags[i] == unwanted) & (weights[i] != WEIGHT_CLEAR)) ? WEIGHT_SKIP : weights[i]);
 }
 
 static int8_t *weigh(const batch_pass *pass, silt_column_list args, int filter) {
