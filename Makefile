@@ -8,7 +8,7 @@ SUITES := core files
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libxxhash-dev libzstd-dev zlib1g-dev libpcre2-dev \
                   libutf8proc-dev tzdata
-TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev python3 python3-pytest
+TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev python3 python3-pytest zstd
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy python3-venv shellcheck
 
 CONFIGURE = cmake -GNinja -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)

@@ -186,7 +186,7 @@ static bool add_split(file_source *source, input_file *file, silt_error *err) {
                   split->compression->ending);
         return silt_hint(err, "Use gzip or zstd, or decompress it into a pipe and set 'path' = '-'.");
     }
-    split->is_stream = !file->is_regular || split->compression || source->format.decoder->charset;
+    split->is_stream = !file->is_regular || split->compression || source->format.charset;
     if (!split->is_stream)
         split->ranges = (range_split){&source->format, &split->origin, file};
     if (file->is_regular)

@@ -3,6 +3,8 @@
 #include "connector/records/byte_stream.h"
 #include "connector/records/lines.h"
 
+#include <strings.h>
+
 enum { LONGEST_HEAD_BYTES = 4 << 20 };
 
 #define UTF8_MARK "\xEF\xBB\xBF"
@@ -83,6 +85,9 @@ bool record_format_open(const silt_connector *connector, const io_table *table, 
     const void *format_config = NULL;
     TRY(configure(connector, table, config, arena, &out->format, &format_config, err));
     TRY(out->format->new_decoder(format_config, table, request->wanted, arena, &out->decoder, err));
+    const char *charset = out->decoder->charset;
+    if (charset && strcasecmp(charset, "UTF-8") != 0 && strcasecmp(charset, "UTF8") != 0)
+        out->charset = charset;
 
     int *slots = ARENA_ARRAY(arena, int, table->column_count);
     for (int i = 0; i < table->column_count; i++) {

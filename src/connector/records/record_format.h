@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const silt_format *format;
     const silt_decoder *decoder;
+    const char *charset; /* What input must be converted from, or NULL. */
     const io_metadata *metadata;
     const int *metadata_slots; /* For each column: its place in the connector's metadata, or NOT_METADATA. */
     silt_reporter *reporter;

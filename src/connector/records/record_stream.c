@@ -10,7 +10,7 @@ enum {
 bool record_stream_open(record_format *format, const record_origin *origin, byte_stream *bytes, record_stream *out,
                         silt_error *err) {
     *out = (record_stream){.format = format, .origin = origin, .bytes = bytes};
-    return !format->decoder->charset || byte_stream_to_utf8(&out->bytes, format->decoder->charset, err);
+    return !format->charset || byte_stream_to_utf8(&out->bytes, format->charset, err);
 }
 
 static void close_bytes(record_stream *stream) {
