@@ -2,13 +2,11 @@
 #include "column/print.h"
 #include "format/json/decoder.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
+#include "checks.h"
 
-#include <cmocka.h>
+enum { ROUNDS = 1500, COLUMNS = 7, MAX_LINES = 120 };
 
-enum { SEEDS = 1500, COLUMNS = 7, MAX_LINES = 120 };
-
+/* Unlike random_bits, it can be wound back to repeat a shape. */
 typedef struct {
     uint64_t state;
 } generator;
@@ -325,11 +323,10 @@ static outcome decode(const scenario *test, decoding_path path, const silt_buffe
     return result;
 }
 
-static void every_path_gives_the_same(void **state) {
-    (void)state;
+TEST(every_path_gives_the_same) {
     size_t rows = 0;
-    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-        generator random = {hash_word(HASH_SEED, seed)};
+    for (int round = 1; round <= ROUNDS; round++) {
+        generator random = {random_bits()};
         SCOPED(arena_free) silt_arena arena = {0};
         SCOPED(buffer_free) silt_buffer text = {0};
         scenario test = new_scenario(&random, &arena);
@@ -339,18 +336,17 @@ static void every_path_gives_the_same(void **state) {
             outcome actual = decode(&test, path, &text, &random);
             if (actual.skipped != expected.skipped || actual.text.length != expected.text.length ||
                 memcmp(buffer_string(&actual.text), buffer_string(&expected.text), actual.text.length) != 0)
-                fail_msg("seed %llu: path %d differs from the general parser", (unsigned long long)seed, path);
+                fail_msg("round %d: path %d differs from the general parser", round, path);
             buffer_free(&actual.text);
         }
         rows += expected.rows;
         buffer_free(&expected.text);
     }
-    assert_true(rows > (size_t)SEEDS * MAX_LINES / 8);
+    assert_true(rows > (size_t)ROUNDS * MAX_LINES / 8);
 }
 
 /* Without this, layouts that never matched would pass the test above. */
-static void lines_of_one_shape_need_one_parse(void **state) {
-    (void)state;
+TEST(lines_of_one_shape_need_one_parse) {
     for (decoding_path path = PATH_PORTABLE; path <= PATH_SIMD; path++) {
         generator random = {1};
         SCOPED(arena_free) silt_arena arena = {0};

@@ -1,15 +1,12 @@
 #include "column/json_text.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include "checks.h"
 
 /* Reads from an exact copy, so that a sanitizer sees any read past the end. */
 static bool is_json(const char *text, bool is_lenient) {
     size_t length = strlen(text);
     char *copy = memory_new(MAX(length, 1));
-    memcpy(copy, text, length); // NOLINT(bugprone-not-null-terminated-result)
+    memcpy(copy, text, length);
     json_cursor cursor = {.at = copy, .end = copy + length, .is_lenient = is_lenient};
     json_token token;
     bool is_valid = json_read(&cursor, 0, &token);
@@ -27,8 +24,7 @@ static json_token token_of(const char *text) {
     return token;
 }
 
-static void valid_text_is_read(void **state) {
-    (void)state;
+TEST(valid_text_is_read) {
     const char *texts[] = {"0",
                            "-0",
                            "-1.50e+10",
@@ -46,8 +42,7 @@ static void valid_text_is_read(void **state) {
     }
 }
 
-static void invalid_text_is_refused(void **state) {
-    (void)state;
+TEST(invalid_text_is_refused) {
     const char *texts[] = {"",
                            "-",
                            "01",
@@ -83,8 +78,7 @@ static void invalid_text_is_refused(void **state) {
     }
 }
 
-static void extensions_need_a_lenient_cursor(void **state) {
-    (void)state;
+TEST(extensions_need_a_lenient_cursor) {
     const char *texts[] = {"NaN", "Infinity", "[-Infinity]", "\"a\tb\""};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         assert_true(is_json(texts[i], true));
@@ -92,8 +86,7 @@ static void extensions_need_a_lenient_cursor(void **state) {
     }
 }
 
-static void nesting_is_limited(void **state) {
-    (void)state;
+TEST(nesting_is_limited) {
     for (size_t depth = JSON_MAX_DEPTH; depth <= JSON_MAX_DEPTH + 1; depth++) {
         char text[2 * JSON_MAX_DEPTH + 3] = {0};
         memset(text, '[', depth);
@@ -102,8 +95,7 @@ static void nesting_is_limited(void **state) {
     }
 }
 
-static void escapes_are_decoded(void **state) {
-    (void)state;
+TEST(escapes_are_decoded) {
     char out[64] = {0};
     json_token token = token_of("\"a\\n\\\"\\\\\\/\\u00E9\\u4e0a\\ud83d\\ude00\"");
     assert_non_null(json_unescape(&token, out));
@@ -116,8 +108,7 @@ static void escapes_are_decoded(void **state) {
     }
 }
 
-static void compacting_keeps_the_value(void **state) {
-    (void)state;
+TEST(compacting_keeps_the_value) {
     SCOPED(buffer_free) silt_buffer out = {0};
     json_token token = token_of("{ \"a b\" : [ 1.50 , \"\\u4e0a\\/\\u0022\\u001f\t\\ud83d\" ] }");
     json_compact(&token, &out);

@@ -72,56 +72,15 @@ static bool convert_string(const json_conversion *conversion, const json_shape *
     return true;
 }
 
-/* In the standard alphabet or the one for URLs. -1 if it is neither. */
-static int base64_digit(char byte) {
-    if (byte >= 'A' && byte <= 'Z')
-        return byte - 'A';
-    if (byte >= 'a' && byte <= 'z')
-        return byte - 'a' + 26;
-    if (byte >= '0' && byte <= '9')
-        return byte - '0' + 52;
-    if (byte == '+' || byte == '-')
-        return 62;
-    return byte == '/' || byte == '_' ? 63 : -1;
-}
-
-/* Returns the end of the bytes, or NULL. Padding is optional, and the text may be wrapped in lines. */
-static char *decode_base64(const char *text, size_t length, char *out) {
-    uint32_t bits = 0;
-    int bit_count = 0;
-    bool is_padded = false;
-    for (size_t i = 0; i < length; i++) {
-        is_padded |= text[i] == '=';
-        if (text[i] == '=' || text[i] == '\n' || text[i] == '\r')
-            continue;
-        int digit = base64_digit(text[i]);
-        if (digit < 0 || is_padded)
-            return NULL;
-        bits = bits << 6 | (uint32_t)digit;
-        bit_count += 6;
-        if (bit_count >= 8) {
-            bit_count -= 8;
-            *out++ = (char)(bits >> bit_count);
-        }
-    }
-    return bit_count == 6 ? NULL : out;
-}
-
 static bool convert_bytes(const json_conversion *conversion, const json_shape *shape, const json_token *token,
                           silt_value *out, silt_error *err) {
     const char *text;
     size_t length;
-    char *bytes = NULL;
-    const char *end = NULL;
-    if (token->kind == JSON_STRING && json_characters(conversion->reader, token, &text, &length)) {
-        bytes = arena_alloc(conversion->reader->arena, length);
-        end = decode_base64(text, length, bytes);
-    }
-    if (!end)
+    if (token->kind != JSON_STRING || !json_characters(conversion->reader, token, &text, &length) ||
+        !convert_base64(text, length, conversion->reader->arena, &out->text))
         return fail_value(shape, token, SILT_BAD_TEXT, "is not the base64 form of", err);
-    if (!conversion->is_taken_back && end - bytes > shape->type->precision)
+    if (!conversion->is_taken_back && out->text.length > (uint32_t)shape->type->precision)
         return fail_value(shape, token, SILT_TOO_LONG, "is too long for", err);
-    out->text = text_view(bytes, (size_t)(end - bytes));
     return true;
 }
 
