@@ -30,8 +30,17 @@ typedef struct {
 
 /* The same for names that differ only in case or in Unicode composition. Empty for text that is no name. */
 static const char *fold_name(csv_text name, silt_arena *arena) {
+    if (name.length == 0 || memchr(name.data, 0, name.length))
+        return "";
+    /* Every file pays for this on its first lines, so ASCII is spared the tables. */
+    if (csv_is_ascii(name)) {
+        char *lower = arena_strndup(arena, name.data, name.length);
+        for (char *letter = lower; *letter; letter++)
+            *letter += *letter >= 'A' && *letter <= 'Z' ? 'a' - 'A' : 0;
+        return lower;
+    }
     utf8proc_uint8_t *folded = NULL;
-    if (name.length == 0 || name.length > MAX_NAME_BYTES || memchr(name.data, 0, name.length) ||
+    if (name.length > MAX_NAME_BYTES ||
         utf8proc_map((const utf8proc_uint8_t *)name.data, (utf8proc_ssize_t)name.length, &folded,
                      UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | UTF8PROC_STABLE) < 0)
         return "";

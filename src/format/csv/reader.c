@@ -179,13 +179,6 @@ static bool take_indexed_rows(csv_reader *reader, size_t max_rows, silt_error *e
            take_irregular_rows(reader, edges, found, max_rows, err);
 }
 
-static bool has_non_ascii(const char *bytes, size_t length) {
-    uint8_t all = 0;
-    for (size_t i = 0; i < length; i++)
-        all |= (uint8_t)bytes[i];
-    return all >> 7;
-}
-
 /* Leaves `consumed` where it is if the record is cut. */
 static bool take_split_record(csv_reader *reader, silt_error *err) {
     const csv_decoder *decoder = reader->decoder;
@@ -204,7 +197,8 @@ static bool take_split_record(csv_reader *reader, silt_error *err) {
         TRY(judge_record(reader, edges, record.field_count, record.end, err));
         run->edge_count += MIN(record.field_count, decoder->field_count) + 1;
         run->features |= record.features;
-        run->features |= has_non_ascii(reader->input.bytes + start, record.end - start) ? CSV_HAS_NON_ASCII : 0;
+        run->features |=
+            csv_is_ascii((csv_text){reader->input.bytes + start, record.end - start}) ? 0 : CSV_HAS_NON_ASCII;
     } else if (record.status != RECORD_COMMENT) {
         TRY(tolerate_fault(reader, &record, err));
     }

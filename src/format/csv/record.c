@@ -121,6 +121,13 @@ csv_record csv_split(const csv_dialect *dialect, const format_input *input, size
     return record;
 }
 
+bool csv_is_ascii(csv_text text) {
+    uint8_t all = 0;
+    for (size_t i = 0; i < text.length; i++)
+        all |= (uint8_t)text.data[i];
+    return all < 0x80;
+}
+
 csv_text csv_trim(csv_text text) {
     while (text.length > 0 && csv_is_space(text.data[text.length - 1]))
         text.length--;
