@@ -97,23 +97,34 @@ static void write_value(line_writer *writer, size_t column) {
 }
 
 static void write_row(line_writer *writer) {
+    generator shape = {below(&writer->shape, SIZE_MAX)};
     buffer_put(writer->out, '{');
-    size_t count = below(&writer->shape, COLUMNS + 2);
+    size_t count = below(&shape, COLUMNS + 2);
     for (size_t i = 0; i < count; i++) {
-        size_t column = below(&writer->shape, 4) ? i : below(&writer->shape, COUNT_OF(names));
+        size_t column = below(&shape, 4) ? i : below(&shape, COUNT_OF(names));
         buffer_printf(writer->out, "%s%s\"%s\":%s", i ? "," : "", writer->space, names[column], writer->space);
         write_value(writer, column);
     }
     buffer_printf(writer->out, "%s}", writer->space);
 }
 
+/* These two take one number from the shape whatever they write, so that the rest of the line stays alike. */
+static void write_null(line_writer *writer) {
+    below(&writer->shape, 1);
+    buffer_puts(writer->out, "null");
+}
+
 static void write_rows(line_writer *writer, size_t count) {
+    generator shape = {below(&writer->shape, SIZE_MAX)};
+    generator rest = writer->shape;
+    writer->shape = shape;
     buffer_put(writer->out, '[');
     for (size_t i = 0; i < count; i++) {
         buffer_puts(writer->out, i ? "," : "");
         write_row(writer);
     }
     buffer_put(writer->out, ']');
+    writer->shape = rest;
 }
 
 /* Now and then a value that decides the rows differs between lines that are otherwise alike. */
@@ -127,10 +138,10 @@ static void write_debezium(line_writer *writer) {
     if (has_schema)
         buffer_puts(writer->out, "{\"schema\":{\"fields\":[{\"type\":\"int32\",\"optional\":false}]},\"payload\":");
     buffer_puts(writer->out, "{\"before\":");
-    if (deciding_choice(writer, 12))
+    if (deciding_choice(writer, 4))
         write_row(writer);
     else
-        buffer_puts(writer->out, "null");
+        write_null(writer);
     buffer_puts(writer->out, ",\"after\":");
     write_row(writer);
     buffer_puts(writer->out, ",\"source\":");
@@ -145,10 +156,10 @@ static void write_canal(line_writer *writer) {
     buffer_puts(writer->out, "{\"data\":");
     write_rows(writer, count);
     buffer_printf(writer->out, ",\"isDdl\":%s,\"old\":", deciding_choice(writer, 8) ? "true" : "false");
-    if (deciding_choice(writer, 12))
+    if (deciding_choice(writer, 4))
         write_rows(writer, count);
     else
-        buffer_puts(writer->out, "null");
+        write_null(writer);
     buffer_printf(writer->out, ",\"table\":\"t%zu\"", deciding_choice(writer, 5));
     buffer_printf(writer->out, ",\"type\":\"%s\"}", types[deciding_choice(writer, COUNT_OF(types))]);
 }
