@@ -54,7 +54,7 @@ const silt_expr *bind_finish(const silt_bind *bind) {
         return bind->replacement;
     bool is_strict = !(bind->flags & (FUNCTION_TAKES_NULL | FUNCTION_LAZY));
     bool is_constant = true;
-    for (int i = 0; i < bind->arg_count; i++) {
+    for (int i = 0; i < bind->arg_count - bind->absorbed_count; i++) {
         const silt_expr *arg = bind->args[i];
         if (is_strict && arg->kind == EXPR_CONSTANT && arg->value.is_null)
             return expr_constant(bind->arena, bind->type, NULL_VALUE, bind->at);

@@ -52,4 +52,5 @@ const silt_function clock_functions[] = {
      .summary = "The seconds since 1970.",
      .example = "UNIX_TIMESTAMP() > 0",
      .example_result = "TRUE"},
-    {0}};
+    {0},
+};

@@ -169,4 +169,5 @@ const silt_function collection_functions[] = {
      .summary = "The number of elements or entries.",
      .example = "CARDINALITY(ARRAY[5, 6])",
      .example_result = "2"},
-    {0}};
+    {0},
+};

@@ -193,4 +193,5 @@ const silt_function comparison_functions[] = {
      .summary = "Whether x has a value.",
      .example = "1 IS NOT NULL",
      .example_result = "TRUE"},
-    {0}};
+    {0},
+};

@@ -186,4 +186,5 @@ const silt_function conditional_functions[] = {
      .summary = "The least argument. NULL if any is NULL.",
      .example = "LEAST('b', 'a')",
      .example_result = "a"},
-    {0}};
+    {0},
+};

@@ -15,18 +15,20 @@ static bool square_root(const silt_call *call, silt_column *out) {
     return true;
 }
 
-const silt_function math_functions[] = {{.name = "POWER",
-                                         .alias = "POW",
-                                         .signature = "(base DOUBLE, exponent DOUBLE) -> DOUBLE",
-                                         .flags = FUNCTION_COSTLY,
-                                         .kernel = power,
-                                         .summary = "The base raised to the exponent.",
-                                         .example = "POWER(2, 10)",
-                                         .example_result = "1024.0"},
-                                        {.name = "SQRT",
-                                         .signature = "(x DOUBLE) -> DOUBLE",
-                                         .kernel = square_root,
-                                         .summary = "The square root. NaN for a negative number.",
-                                         .example = "SQRT(2.25)",
-                                         .example_result = "1.5"},
-                                        {0}};
+const silt_function math_functions[] = {
+    {.name = "POWER",
+     .alias = "POW",
+     .signature = "(base DOUBLE, exponent DOUBLE) -> DOUBLE",
+     .flags = FUNCTION_COSTLY,
+     .kernel = power,
+     .summary = "The base raised to the exponent.",
+     .example = "POWER(2, 10)",
+     .example_result = "1024.0"},
+    {.name = "SQRT",
+     .signature = "(x DOUBLE) -> DOUBLE",
+     .kernel = square_root,
+     .summary = "The square root. NaN for a negative number.",
+     .example = "SQRT(2.25)",
+     .example_result = "1.5"},
+    {0},
+};

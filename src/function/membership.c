@@ -119,4 +119,5 @@ const silt_function membership_functions[] = {
      .summary = "Whether x equals one of the candidates. NULL if it equals none and one of them is NULL.",
      .example = "2 IN (1, 2, 3)",
      .example_result = "TRUE"},
-    {0}};
+    {0},
+};

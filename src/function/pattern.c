@@ -257,4 +257,5 @@ const silt_function pattern_functions[] = {
      .summary = "As LIKE, with the | * + ? {m,n} ( ) and [ ] of regular expressions.",
      .example = "'a.txt' SIMILAR TO '%(pdf|txt)'",
      .example_result = "TRUE"},
-    {0}};
+    {0},
+};

@@ -147,4 +147,5 @@ const silt_function rounding_functions[] = {
      .summary = "The least whole number that is at least x.",
      .example = "CEIL(2.1)",
      .example_result = "3"},
-    {0}};
+    {0},
+};

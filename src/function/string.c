@@ -341,4 +341,5 @@ const silt_function string_functions[] = {
      .summary = "The text with the replacement wherever it had the target, which is taken literally.",
      .example = "REPLACE('1.2.3', '.', '-')",
      .example_result = "1-2-3"},
-    {0}};
+    {0},
+};

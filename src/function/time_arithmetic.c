@@ -275,4 +275,5 @@ const silt_function time_arithmetic_functions[] = {
      .summary = "Whether two periods, with their ends, share a moment. An interval gives a period's length.",
      .example = "(TIME '09:00:00', INTERVAL '2' HOUR) OVERLAPS (TIME '10:00:00', TIME '12:00:00')",
      .example_result = "TRUE"},
-    {0}};
+    {0},
+};

@@ -286,4 +286,5 @@ const silt_function time_field_functions[] = {
      .summary = "The first start of a unit that is not before x.",
      .example = "CEIL(DATE '2026-03-08' TO MONTH)",
      .example_result = "2026-04-01"},
-    {0}};
+    {0},
+};

@@ -273,4 +273,5 @@ const silt_function time_text_functions[] = {
      .summary = "The seconds since 1970 of a time in the session's zone. The least BIGINT if the text does not match.",
      .example = "UNIX_TIMESTAMP('1970-01-01 00:01 +0000', 'yyyy-MM-dd HH:mm Z')",
      .example_result = "60"},
-    {0}};
+    {0},
+};
