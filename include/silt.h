@@ -1,0 +1,148 @@
+/* silt.h: runs Silt's SQL inside a program.
+ *
+ * A session holds tables, views, settings and jobs. One thread at a time may use it, except that silt_interrupt and
+ * silt_get_progress are safe from any thread. All text is UTF-8. Ignore SIGPIPE while a session is open. */
+#ifndef SILT_H
+#define SILT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { SILT_MAX_THREADS = 256, SILT_MAX_BATCH_SIZE = 16384, SILT_MAX_SCRIPT_BYTES = 256 << 20 };
+
+const char *silt_version(void);
+
+/* Results */
+
+typedef enum {
+    SILT_VALUE_BOOLEAN,
+    SILT_VALUE_INTEGER,
+    SILT_VALUE_DECIMAL,
+    SILT_VALUE_FLOATING,
+    SILT_VALUE_OTHER,
+} silt_value_class;
+
+typedef struct {
+    const char *name;
+    const char *type; /* As SQL spells it: DECIMAL(10, 2). */
+    silt_value_class value_class;
+} silt_result_column;
+
+typedef struct {
+    const silt_result_column *columns;
+    int column_count;
+    bool is_updating;  /* It may have other changes than +I. */
+    bool is_unbounded; /* It may never end. */
+    bool is_prose;     /* One column of lines that are meant to be read as they are, as from EXPLAIN. */
+} silt_result;
+
+/* Some of a result's changes. Valid only during the callback that is given them. */
+typedef struct silt_rows silt_rows;
+
+size_t silt_rows_count(const silt_rows *rows);
+/* "+I", "-U", "+U" or "-D". */
+const char *silt_rows_op(const silt_rows *rows, size_t row);
+bool silt_rows_is_null(const silt_rows *rows, size_t row, int column);
+/* Of a boolean or integer column; otherwise 0. */
+int64_t silt_rows_integer(const silt_rows *rows, size_t row, int column);
+/* Of a floating column; otherwise 0. */
+double silt_rows_double(const silt_rows *rows, size_t row, int column);
+/* Any value, as CAST to STRING gives it, but bytes as x'0a1b'. Has no NUL at its end, and lasts until the next call.
+ * NULL for NULL. */
+const char *silt_rows_text(silt_rows *rows, size_t row, int column, size_t *length);
+
+typedef enum {
+    SILT_FORM_VALUES,    /* Results go to `on_rows`. In the other forms they go to `on_text`, as whole lines. */
+    SILT_FORM_CHANGELOG, /* +I[6, 1, null] */
+    SILT_FORM_CSV,
+    SILT_FORM_JSONL,
+} silt_form;
+
+/* Any may be NULL. They are called on Silt's threads: those of a result one at a time, and `on_notice` at any time.
+ * One that returns false wants no more: the script stops, as do the session's jobs. */
+typedef struct {
+    void *context;
+    void (*on_begin)(void *context, const silt_result *result); /* `result` lasts until `on_end`. */
+    bool (*on_rows)(void *context, silt_rows *rows);
+    bool (*on_text)(void *context, const char *lines, size_t length);
+    bool (*on_flush)(void *context);                /* The next rows may be long in coming. */
+    bool (*on_end)(void *context, bool has_failed); /* Follows every `on_begin`. */
+    void (*on_notice)(void *context, const char *message);
+} silt_callbacks;
+
+/* Sessions */
+
+/* Zero is the default of every member. */
+typedef struct {
+    silt_form form;
+    int threads;    /* Overrides parallelism.default. */
+    int batch_size; /* Overrides silt.batch-size. */
+    silt_callbacks callbacks;
+} silt_config;
+
+typedef struct silt_session silt_session;
+
+silt_session *silt_open(const silt_config *config);
+/* Stops the session's jobs, and waits for them. Harmless on NULL. */
+void silt_close(silt_session *session);
+
+typedef struct {
+    const char *text;
+    size_t length;
+    const char *name;   /* For errors. May be NULL. */
+    const char *folder; /* Where a relative 'path' starts. NULL for the working folder. */
+} silt_script;
+
+typedef enum {
+    SILT_DONE,
+    SILT_FAILED,    /* See silt_last_problem. */
+    SILT_STOPPED,   /* A callback wanted no more, or an interrupt ended work that has no end of its own. */
+    SILT_CUT_SHORT, /* An interrupt left a bounded statement unfinished, or statements not run. */
+} silt_status;
+
+/* Runs statements in order, until one fails. One that writes a table from an unbounded source goes on as a job, on
+ * threads of its own. A job that fails stops the others, and fails the current or next silt_run or silt_wait. */
+silt_status silt_run(silt_session *session, const silt_script *script);
+/* Waits until the session has no jobs. */
+silt_status silt_wait(silt_session *session);
+/* Stops the current or next silt_run or silt_wait, and every job. Rows that are under way still come out.
+ * Not for use in a signal handler. */
+void silt_interrupt(silt_session *session);
+
+typedef struct {
+    const char *sqlstate; /* PostgreSQL's five characters. */
+    const char *message;
+    const char *hint; /* NULL if there is none. */
+
+    /* The SQL that is to blame, which may be a definition in an earlier script. `line_text` is NULL if none is. */
+    const char *script_name;
+    size_t line;           /* From 1. */
+    const char *line_text; /* Without its line end, and with secrets masked. */
+    size_t offset;         /* Bytes into `line_text`. */
+} silt_problem;
+
+/* Why the last call gave SILT_FAILED. Lasts until the next silt_run or silt_wait. */
+const silt_problem *silt_last_problem(const silt_session *session);
+
+typedef struct {
+    int running; /* Statements and jobs that are reading rows now. The rest is about them together. */
+    uint64_t rows_read;
+    int64_t elapsed_us; /* Since the first of them started. */
+    bool has_watermark;
+    int64_t watermark_us;  /* The least one, from 1970. */
+    bool prints_to_output; /* A `print` table is writing to standard output, */
+    bool prints_to_error;  /* or to standard error. */
+} silt_progress;
+
+silt_progress silt_get_progress(silt_session *session);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,186 @@
+#include "session/jobs.h"
+
+#include "base/clock.h"
+
+#include <strings.h>
+
+struct session_job {
+    job_set *set;
+    silt_job *job; /* NULL once it has ended. Changed under the set's lock. */
+    silt_reporter *reporter;
+    int64_t started_us;
+    bool prints_to_output, prints_to_error;
+
+    pthread_t thread; /* In the background. */
+    const char *name;
+    silt_arena arena;
+};
+
+void jobs_init(job_set *set) {
+    *set = (job_set){0};
+    pthread_mutex_init(&set->lock, NULL);
+}
+
+void jobs_free(job_set *set) {
+    bool was_stopped = false;
+    silt_error err;
+    jobs_stop(set);
+    (void)!jobs_wait(set, &was_stopped, &err); /* Nobody is left to tell. */
+    free(set->jobs.items);
+    pthread_mutex_destroy(&set->lock);
+}
+
+static void pass_on_notice(void *reporter, const char *message) {
+    report_notice(reporter, "%s", message);
+}
+
+static void note_printing(session_job *job, const silt_dataflow *dataflow) {
+    for (int i = 0; i < dataflow->node_count; i++) {
+        const dataflow_node *node = dataflow->nodes[i];
+        if (!node->sink_connector || strcmp(node->sink_connector->name, "print") != 0)
+            continue;
+        const silt_property *to_error = properties_find(node->sink_table->properties, "standard-error");
+        if (to_error && strcasecmp(to_error->value, "false") != 0)
+            job->prints_to_error = true;
+        else
+            job->prints_to_output = true;
+    }
+}
+
+static void free_job(session_job *job) {
+    reporter_free(job->reporter);
+    arena_free(&job->arena);
+    free(job);
+}
+
+bool jobs_open(job_set *set, const silt_dataflow *dataflow, job_options options, session_job **out, silt_error *err) {
+    session_job *job = memory_new(sizeof *job);
+    job->set = set;
+    /* Its own, so that the totals at its end are not those of other jobs. */
+    job->reporter = reporter_new(pass_on_notice, options.reporter);
+    job->started_us = clock_steady_us();
+    note_printing(job, dataflow);
+    options.reporter = job->reporter;
+    if (!job_open(dataflow, &options, &job->job, err)) {
+        free_job(job);
+        return false;
+    }
+    pthread_mutex_lock(&set->lock);
+    VECTOR_PUSH(&set->jobs, job);
+    if (set->is_stopping)
+        job_stop(job->job);
+    pthread_mutex_unlock(&set->lock);
+    *out = job;
+    return true;
+}
+
+static void close_job(session_job *job) {
+    pthread_mutex_lock(&job->set->lock);
+    silt_job *ended = job->job;
+    job->job = NULL;
+    pthread_mutex_unlock(&job->set->lock);
+    job_close(&ended);
+}
+
+/* Only ever the last one that was opened. */
+void jobs_discard(job_set *set, session_job *job) {
+    close_job(job);
+    pthread_mutex_lock(&set->lock);
+    set->jobs.count--;
+    pthread_mutex_unlock(&set->lock);
+    free_job(job);
+}
+
+bool jobs_run(job_set *set, session_job *job, silt_error *err) {
+    bool is_done = job_run(job->job, err);
+    jobs_discard(set, job);
+    return is_done;
+}
+
+static void *run_in_background(void *argument) {
+    session_job *job = argument;
+    job_set *set = job->set;
+    silt_error err;
+    if (!job_run(job->job, &err)) {
+        error_add_prefix(&err, "job \"%s\": ", job->name);
+        pthread_mutex_lock(&set->lock);
+        if (!set->has_failed)
+            set->failure = err;
+        set->has_failed = true;
+        pthread_mutex_unlock(&set->lock);
+        jobs_stop(set);
+    }
+    close_job(job);
+    return NULL;
+}
+
+bool jobs_start(job_set *set, session_job *job, const char *name, silt_arena *arena, silt_error *err) {
+    job->name = name;
+    int failure = pthread_create(&job->thread, NULL, run_in_background, job);
+    if (failure) {
+        jobs_discard(set, job);
+        return silt_fail(err, SILT_LIMIT, NO_SPAN, "cannot start a thread for the job: %s", strerror(failure));
+    }
+    job->arena = *arena;
+    *arena = (silt_arena){0};
+    return true;
+}
+
+bool jobs_wait(job_set *set, bool *was_stopped, silt_error *err) {
+    for (size_t i = 0; i < set->jobs.count; i++)
+        pthread_join(set->jobs.items[i]->thread, NULL);
+    pthread_mutex_lock(&set->lock);
+    while (set->jobs.count)
+        free_job(set->jobs.items[--set->jobs.count]);
+    bool has_failed = set->has_failed;
+    if (has_failed)
+        *err = set->failure;
+    *was_stopped = set->is_stopping;
+    set->has_failed = false;
+    set->is_stopping = false;
+    pthread_mutex_unlock(&set->lock);
+    return !has_failed;
+}
+
+void jobs_stop(job_set *set) {
+    pthread_mutex_lock(&set->lock);
+    set->is_stopping = true;
+    for (size_t i = 0; i < set->jobs.count; i++) {
+        if (set->jobs.items[i]->job)
+            job_stop(set->jobs.items[i]->job);
+    }
+    pthread_mutex_unlock(&set->lock);
+}
+
+bool jobs_are_stopping(job_set *set) {
+    pthread_mutex_lock(&set->lock);
+    bool is_stopping = set->is_stopping;
+    pthread_mutex_unlock(&set->lock);
+    return is_stopping;
+}
+
+static void add_progress(silt_progress *total, const session_job *job, int64_t now_us) {
+    job_progress progress = job_get_progress(job->job);
+    total->running++;
+    total->rows_read += progress.rows_read;
+    total->elapsed_us = MAX(total->elapsed_us, now_us - job->started_us);
+    total->prints_to_output |= job->prints_to_output;
+    total->prints_to_error |= job->prints_to_error;
+    if (progress.watermark == WATERMARK_NONE || progress.watermark == WATERMARK_END)
+        return;
+    if (!total->has_watermark || progress.watermark < total->watermark_us)
+        total->watermark_us = progress.watermark;
+    total->has_watermark = true;
+}
+
+silt_progress jobs_progress(job_set *set) {
+    silt_progress total = {0};
+    int64_t now_us = clock_steady_us();
+    pthread_mutex_lock(&set->lock);
+    for (size_t i = 0; i < set->jobs.count; i++) {
+        if (set->jobs.items[i]->job)
+            add_progress(&total, set->jobs.items[i], now_us);
+    }
+    pthread_mutex_unlock(&set->lock);
+    return total;
+}

@@ -1,0 +1,22 @@
+/* session/results.h: the sink that hands a result to the program's callbacks. */
+#pragma once
+
+#include "io/sink.h"
+#include "operator/operator.h"
+#include "silt.h"
+
+typedef struct {
+    silt_schema schema;
+    const silt_zone *zone;
+    bool is_updating, is_unbounded, is_prose;
+} result_shape;
+
+/* Writing fails with SILT_CANCELED once a callback wants no more. */
+silt_sink *result_sink_new(silt_arena *arena, const silt_config *config, const result_shape *shape);
+MUST_USE bool result_begin(silt_sink *sink, silt_error *err);
+/* Must follow result_begin. `has_failed` says that `err` is already filled in. False if it is afterwards. */
+MUST_USE bool result_end(silt_sink *sink, bool has_failed, silt_error *err);
+
+/* A whole result whose columns are all STRING. The cells go row by row, and may be NULL. */
+MUST_USE bool result_send_strings(silt_arena *arena, const silt_config *config, const result_shape *shape,
+                                  const char *const *cells, size_t row_count, silt_error *err);

@@ -1,0 +1,109 @@
+/* Opening a session, and running scripts in it. */
+#include "session/session.h"
+
+static_assert((int)SILT_MAX_THREADS == JOB_MAX_THREADS && (int)SILT_MAX_BATCH_SIZE == JOB_MAX_BATCH_ROWS &&
+                  (int)SILT_MAX_SCRIPT_BYTES == SQL_MAX_TEXT_BYTES,
+              "silt.h repeats these limits");
+
+const char *silt_version(void) {
+    return SILT_VERSION;
+}
+
+static void deliver_notice(void *context, const char *message) {
+    const silt_callbacks *callbacks = context;
+    if (callbacks->on_notice)
+        callbacks->on_notice(callbacks->context, message);
+}
+
+silt_session *silt_open(const silt_config *config) {
+    silt_session *session = memory_new(sizeof *session);
+    session->config = *config;
+    session->config.threads = MIN(MAX(config->threads, 0), SILT_MAX_THREADS);
+    session->config.batch_size = MIN(MAX(config->batch_size, 0), SILT_MAX_BATCH_SIZE);
+    session->reporter = reporter_new(deliver_notice, &session->config.callbacks);
+    session->catalog = catalog_new();
+    settings_init(&session->settings);
+    jobs_init(&session->jobs);
+    return session;
+}
+
+void silt_close(silt_session *session) {
+    if (!session)
+        return;
+    jobs_free(&session->jobs);
+    catalog_free(session->catalog);
+    reporter_free(session->reporter);
+    settings_free(&session->settings);
+    scripts_free(&session->scripts);
+    arena_free(&session->problem_arena);
+    free(session);
+}
+
+static bool is_canceled(const silt_error *err) {
+    return strcmp(err->sqlstate, SILT_CANCELED) == 0;
+}
+
+static silt_status report_failure(silt_session *session) {
+    const silt_error *err = &session->error;
+    arena_reset(&session->problem_arena);
+    session->problem = (silt_problem){err->sqlstate, err->message, err->hint[0] ? err->hint : NULL};
+    scripts_locate(&session->scripts, err->at, &session->problem_arena, &session->problem);
+    return SILT_FAILED;
+}
+
+silt_status silt_wait(silt_session *session) {
+    bool was_stopped = false;
+    if (!jobs_wait(&session->jobs, &was_stopped, &session->error) && !is_canceled(&session->error))
+        return report_failure(session);
+    return was_stopped ? SILT_STOPPED : SILT_DONE;
+}
+
+static silt_status end_early(silt_session *session, silt_status status) {
+    jobs_stop(&session->jobs);
+    session->error.sqlstate[0] = '\0';
+    if (silt_wait(session) == SILT_FAILED)
+        return SILT_FAILED;
+    return is_canceled(&session->error) ? SILT_STOPPED : status;
+}
+
+static silt_status run_statements(silt_session *session, sql_script *sql, const char *folder) {
+    for (;;) {
+        SCOPED(arena_free) silt_arena arena = {0};
+        ast_statement *statement = NULL;
+        bool is_parsed = sql_parse_next(sql, &arena, &statement, &session->error);
+        if (jobs_are_stopping(&session->jobs))
+            return end_early(session, is_parsed && !statement ? SILT_STOPPED : SILT_CUT_SHORT);
+        if (!is_parsed)
+            return report_failure(session);
+        if (!statement)
+            return SILT_DONE;
+        if (statement->kind != AST_SET && statement->kind != AST_RESET)
+            settings_report_skipped(&session->settings, session->reporter);
+        statement_run run = {session, statement, folder, &arena};
+        if (!statement_execute(&run, &session->error))
+            return is_canceled(&session->error) ? end_early(session, SILT_STOPPED) : report_failure(session);
+        if (run.is_cut_short)
+            return end_early(session, SILT_CUT_SHORT);
+    }
+}
+
+silt_status silt_run(silt_session *session, const silt_script *script) {
+    sql_script sql;
+    if (!scripts_add(&session->scripts, script, &sql, &session->error))
+        return report_failure(session);
+    silt_status status = run_statements(session, &sql, script->folder);
+    settings_report_skipped(&session->settings, session->reporter);
+    return status;
+}
+
+void silt_interrupt(silt_session *session) {
+    jobs_stop(&session->jobs);
+}
+
+const silt_problem *silt_last_problem(const silt_session *session) {
+    return &session->problem;
+}
+
+silt_progress silt_get_progress(silt_session *session) {
+    return jobs_progress(&session->jobs);
+}

@@ -1,0 +1,152 @@
+#include "session/settings.h"
+
+#include "runtime/job.h"
+#include "session/flink_options.h"
+
+#include <strings.h>
+
+#define SETTING(key, kind, member) .name = (key), .type = OPTION_##kind, .offset = offsetof(setting_values, member)
+
+static const char *const runtime_modes[] = {"streaming", "batch", "automatic", NULL};
+static const char *const late_row_policies[] = {"drop", "fail", "correct", NULL};
+
+static const silt_option options[] = {
+    {SETTING("execution.runtime-mode", CHOICE, runtime_mode), .choices = runtime_modes, .fallback = "streaming",
+     .help = "Whether a query gives every change, or only its final rows."},
+    {SETTING("parallelism.default", INTEGER, parallelism), .min = 1, .max = INT16_MAX,
+     .help = "The most threads that a job uses."},
+    {SETTING("pipeline.name", TEXT, pipeline_name), .help = "Names a job in messages."},
+    {SETTING("silt.batch-size", INTEGER, batch_size), .min = 1, .max = JOB_MAX_BATCH_ROWS,
+     .help = "Rows that an operator takes at once."},
+    {SETTING("silt.late-rows", CHOICE, late_rows), .choices = late_row_policies, .fallback = "drop",
+     .help = "What becomes of a row that is too late to be used."},
+    {SETTING("silt.late-rows.horizon", DURATION, horizon_us),
+     .help = "How far behind the watermark state is kept for late rows."},
+    {SETTING("silt.max-future", DURATION, max_future_us), .fallback = "1 d",
+     .help = "On a live source, a time further ahead of the clock moves no watermark."},
+    {SETTING("table.exec.mini-batch.allow-latency", DURATION, mini_batch_latency_us),
+     .help = "Checked only: a mini-batch never waits for rows."},
+    {SETTING("table.exec.mini-batch.enabled", BOOL, has_mini_batch), .fallback = "false",
+     .help = "Lets changes to one key be folded."},
+    {SETTING("table.exec.mini-batch.size", INTEGER, mini_batch_size),
+     .help = "Checked only: a mini-batch is one step of at most 65,536 source rows."},
+    {SETTING("table.local-time-zone", TEXT, zone), .help = "The zone of times that have none."},
+};
+
+static_assert(COUNT_OF(options) == SETTING_COUNT, "SETTING_COUNT is out of date");
+
+static bool is_for(const silt_option *option, size_t offset) {
+    return option->offset == offset;
+}
+
+static bool parse_setting(const silt_option *option, const silt_property *property, setting_values *values,
+                          silt_error *err) {
+    const char *text = property->value;
+    if (is_for(option, offsetof(setting_values, zone))) {
+        values->zone = NULL;
+        return strcasecmp(text, "default") == 0 || strcasecmp(text, "local") == 0 ||
+               zone_find(text, strlen(text), property->value_at, &values->zone, err);
+    }
+    if (is_for(option, offsetof(setting_values, horizon_us)) && strcasecmp(text, "unlimited") == 0) {
+        values->horizon_us = INT64_MAX;
+        return true;
+    }
+    TRY(option_parse(option, property, values, err));
+    if (values->late_rows == LATE_ROWS_CORRECT) {
+        error_set(err, SILT_UNSUPPORTED, property->value_at, "correcting results for late rows is not supported yet");
+        return silt_hint(err, "Use 'drop' or 'fail'.");
+    }
+    return true;
+}
+
+/* From the defaults and the written values, all of which have been checked. */
+static void recompute(session_settings *settings) {
+    settings->values = (setting_values){.horizon_us = -1};
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        silt_property property = {options[i].name, settings->written[i] ? settings->written[i] : options[i].fallback};
+        silt_error err;
+        if (property.value && !parse_setting(&options[i], &property, &settings->values, &err))
+            silt_die("%s", err.message);
+    }
+}
+
+static void replace(session_settings *settings, size_t index, const char *value) {
+    free(settings->written[index]);
+    settings->written[index] = value ? memcpy(memory_new(strlen(value) + 1), value, strlen(value)) : NULL;
+}
+
+void settings_init(session_settings *settings) {
+    *settings = (session_settings){0};
+    recompute(settings);
+}
+
+void settings_free(session_settings *settings) {
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        free(settings->written[i]);
+    buffer_free(&settings->skipped);
+}
+
+bool settings_find(const silt_property *property, size_t *index, silt_error *err) {
+    const char *key = strcasecmp(property->key, "TimeZone") == 0 ? "table.local-time-zone" : property->key;
+    suggestion search = {.typed = key};
+    for (*index = 0; *index < SETTING_COUNT; ++*index) {
+        if (strcasecmp(key, options[*index].name) == 0)
+            return true;
+        suggest_offer(&search, options[*index].name);
+    }
+    if (flink_option_exists(key))
+        return silt_fail(err, SILT_UNDEFINED_OBJECT, property->key_at, "setting \"%s\" is Flink's alone", key);
+    flink_options_offer(&search);
+    error_set(err, SILT_UNDEFINED_OBJECT, property->key_at, "there is no setting \"%s\"", key);
+    error_set_hint(err, "SHOW ALL lists the settings.");
+    return suggest_hint(&search, err);
+}
+
+bool settings_set(session_settings *settings, const silt_property *property, silt_error *err) {
+    if (flink_option_exists(property->key)) {
+        TRY(flink_option_check(property, err));
+        buffer_printf(&settings->skipped, "%s\"%s\"", settings->skipped.length ? ", " : "", property->key);
+        return true;
+    }
+    size_t index = 0;
+    TRY(settings_find(property, &index, err));
+    setting_values trial = settings->values;
+    TRY(parse_setting(&options[index], property, &trial, err));
+    replace(settings, index, property->value);
+    recompute(settings);
+    return true;
+}
+
+bool settings_reset(session_settings *settings, const silt_property *property, silt_error *err) {
+    if (!property) {
+        for (size_t i = 0; i < SETTING_COUNT; i++)
+            replace(settings, i, NULL);
+    } else if (!flink_option_exists(property->key)) {
+        size_t index = 0;
+        TRY(settings_find(property, &index, err));
+        replace(settings, index, NULL);
+    }
+    recompute(settings);
+    return true;
+}
+
+void settings_report_skipped(session_settings *settings, silt_reporter *reporter) {
+    if (settings->skipped.length)
+        report_notice(reporter, "options that only tune Flink have no effect here: %s",
+                      buffer_string(&settings->skipped));
+    settings->skipped.length = 0;
+}
+
+const silt_zone *settings_zone(const session_settings *settings) {
+    return settings->values.zone ? settings->values.zone : zone_local();
+}
+
+const char *settings_name(size_t index) {
+    return options[index].name;
+}
+
+const char *settings_text(const session_settings *settings, size_t index) {
+    if (is_for(&options[index], offsetof(setting_values, zone)))
+        return zone_name(settings_zone(settings));
+    return settings->written[index] ? settings->written[index] : options[index].fallback;
+}

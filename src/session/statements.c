@@ -1,0 +1,181 @@
+/* What each kind of statement does. */
+#include "session/session.h"
+
+#include "base/cpu.h"
+#include "plan/planner.h"
+#include "session/results.h"
+
+#include <strings.h>
+
+static plan_settings planning_for(const statement_run *run) {
+    const session_settings *settings = &run->session->settings;
+    return (plan_settings){
+        .zone = settings_zone(settings),
+        .schema = run->session->schema,
+        .base_folder = run->folder ? arena_strdup(run->arena, run->folder) : NULL,
+        .is_batch = settings->values.runtime_mode == MODE_BATCH,
+        .has_mini_batch = settings->values.has_mini_batch,
+        .horizon_us = settings->values.horizon_us,
+    };
+}
+
+static job_options job_options_for(const silt_session *session) {
+    const setting_values *values = &session->settings.values;
+    int threads = session->config.threads;
+    if (!threads && values->parallelism)
+        threads = (int)MIN(values->parallelism, MIN(cpu_count(), JOB_MAX_THREADS));
+    return (job_options){
+        .threads = threads,
+        .batch_rows = (size_t)(session->config.batch_size ? session->config.batch_size : values->batch_size),
+        .fails_on_late = values->late_rows == LATE_ROWS_FAIL,
+        .max_future_us = values->max_future_us,
+        .reporter = session->reporter,
+    };
+}
+
+static bool run_query(statement_run *run, const silt_plan *plan, silt_error *err) {
+    silt_session *session = run->session;
+    result_shape shape = {plan->result, settings_zone(&session->settings), plan->is_updating, plan->is_unbounded};
+    job_options options = job_options_for(session);
+    options.result_sink = result_sink_new(run->arena, &session->config, &shape);
+    session_job *job = NULL;
+    TRY(jobs_open(&session->jobs, &plan->dataflow, options, &job, err));
+    bool is_done = result_begin(options.result_sink, err);
+    if (is_done)
+        is_done = jobs_run(&session->jobs, job, err);
+    else
+        jobs_discard(&session->jobs, job);
+    return result_end(options.result_sink, !is_done, err);
+}
+
+static bool run_writes(statement_run *run, const silt_plan *plan, silt_error *err) {
+    silt_session *session = run->session;
+    session_job *job = NULL;
+    TRY(jobs_open(&session->jobs, &plan->dataflow, job_options_for(session), &job, err));
+    if (!plan->is_unbounded)
+        return jobs_run(&session->jobs, job, err);
+    scripts_keep_last(&session->scripts);
+    const char *name = session->settings.values.pipeline_name;
+    name = name ? arena_strdup(run->arena, name) : arena_printf(run->arena, "insert into %s", plan->sink_name);
+    return jobs_start(&session->jobs, job, name, run->arena, err);
+}
+
+/* In automatic mode, a statement whose sources all end is run as a batch. Creating a table cannot be planned twice. */
+static bool make_plan(const statement_run *run, silt_plan *plan, silt_error *err) {
+    silt_session *session = run->session;
+    plan_settings settings = planning_for(run);
+    if (session->settings.values.runtime_mode == MODE_AUTOMATIC) {
+        ast_statement query = {.kind = AST_QUERY, .at = run->statement->at, .text = run->statement->text};
+        query.query = run->statement->query;
+        const ast_statement *trial = query.query ? &query : run->statement;
+        settings.is_batch = true;
+        settings.is_batch =
+            planner_plan(session->catalog, &settings, trial, run->arena, plan, err) && !plan->is_unbounded;
+    }
+    return planner_plan(session->catalog, &settings, run->statement, run->arena, plan, err);
+}
+
+static bool run_dataflow(statement_run *run, silt_error *err) {
+    silt_plan plan = {0};
+    TRY(make_plan(run, &plan, err));
+    if (!plan.dataflow.node_count)
+        return true;
+    TRY(plan.has_result ? run_query(run, &plan, err) : run_writes(run, &plan, err));
+    run->is_cut_short = !plan.is_unbounded && jobs_are_stopping(&run->session->jobs);
+    return true;
+}
+
+static bool define(statement_run *run, silt_error *err) {
+    scripts_keep_last(&run->session->scripts);
+    if (run->statement->kind == AST_CREATE_TABLE && run->statement->query)
+        return run_dataflow(run, err);
+    plan_settings settings = planning_for(run);
+    return planner_define(run->session->catalog, &settings, run->statement, err);
+}
+
+static bool explain(const statement_run *run, silt_error *err) {
+    static const silt_field fields[] = {{"plan", &type_string}};
+    plan_settings settings = planning_for(run);
+    const char *text = NULL;
+    TRY(planner_explain(run->session->catalog, &settings, run->statement, run->arena, &text, err));
+    VECTOR(const char *) lines = {0};
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        ARENA_PUSH(run->arena, &lines, arena_strndup(run->arena, text, length));
+        text += length + (text[length] == '\n');
+    }
+    result_shape shape = {.schema = {fields, 1}, .zone = settings.zone, .is_prose = true};
+    return result_send_strings(run->arena, &run->session->config, &shape, lines.items, lines.count, err);
+}
+
+static bool show_settings(const statement_run *run, silt_error *err) {
+    static const silt_field fields[] = {{"name", &type_string}, {"value", &type_string}};
+    const session_settings *settings = &run->session->settings;
+    result_shape shape = {.schema = {fields, 2}, .zone = zone_utc()};
+    if (run->statement->options.count) {
+        size_t index = 0;
+        TRY(settings_find(&run->statement->options.items[0], &index, err));
+        silt_field field = {settings_name(index), &type_string};
+        const char *value = settings_text(settings, index);
+        shape.schema = (silt_schema){&field, 1};
+        return result_send_strings(run->arena, &run->session->config, &shape, &value, 1, err);
+    }
+    const char *cells[2 * SETTING_COUNT];
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        cells[2 * i] = settings_name(i);
+        cells[2 * i + 1] = settings_text(settings, i);
+    }
+    return result_send_strings(run->arena, &run->session->config, &shape, cells, SETTING_COUNT, err);
+}
+
+static bool use(const statement_run *run, silt_error *err) {
+    ast_names name = run->statement->name;
+    if (run->statement->object == AST_OBJECT_CATALOG) {
+        if (name.count == 1 && strcasecmp(name.items[0].text, "default_catalog") == 0)
+            return true;
+        error_set(err, SILT_UNDEFINED_OBJECT, ast_path_span(name), "there is no catalog \"%s\"", name.items[0].text);
+        return silt_hint(err, "The only catalog is default_catalog.");
+    }
+    catalog_schema *schema = NULL;
+    TRY(catalog_find_schema(run->session->catalog, name, &schema, err));
+    run->session->schema = catalog_schema_name(schema);
+    return true;
+}
+
+static bool refuse(const ast_statement *statement, const char *what, silt_error *err) {
+    return silt_fail(err, SILT_UNSUPPORTED, statement->at, "%s is not supported yet", what);
+}
+
+bool statement_execute(statement_run *run, silt_error *err) {
+    const ast_statement *statement = run->statement;
+    const silt_property *setting = statement->options.items;
+    switch (statement->kind) {
+    case AST_QUERY:
+    case AST_INSERT:
+    case AST_STATEMENT_SET:
+        return run_dataflow(run, err);
+    case AST_CREATE_TABLE:
+    case AST_CREATE_VIEW:
+    case AST_CREATE_SCHEMA:
+    case AST_DROP:
+        return define(run, err);
+    case AST_USE:
+        return use(run, err);
+    case AST_SET:
+        return setting ? settings_set(&run->session->settings, setting, err) : show_settings(run, err);
+    case AST_RESET:
+        return settings_reset(&run->session->settings, setting, err);
+    case AST_SHOW_SETTING:
+        return show_settings(run, err);
+    case AST_EXPLAIN:
+        return explain(run, err);
+    case AST_CREATE_FUNCTION:
+        return refuse(statement, "CREATE FUNCTION", err);
+    case AST_DESCRIBE:
+        return refuse(statement, "DESCRIBE", err);
+    case AST_ALTER:
+        return refuse(statement, "ALTER", err);
+    default:
+        return refuse(statement, "this form of SHOW", err);
+    }
+}
