@@ -1,0 +1,110 @@
+/* plan/bind/binder.h: from syntax to a logical plan. One file for each clause; this is what they ask of one another. */
+#pragma once
+
+#include "catalog/names.h"
+#include "plan/node.h"
+
+typedef struct bound_with bound_with;
+
+typedef struct {
+    const catalog_relation *relation;
+    plan_node *node; /* NULL while it is being bound. */
+} bound_relation;
+
+/* For one statement. */
+typedef struct {
+    plan_context plan;
+    silt_arena *arena;
+    silt_catalog *catalog;
+    const char *schema;               /* Where a bare name is looked for. A view has its own, and its own zone. */
+    const bound_with *withs;          /* The innermost name that a WITH has given. */
+    VECTOR(bound_relation) relations; /* Each is bound once, and shared by all that name it. */
+    int depth;
+} silt_binder;
+
+/* The columns that one item of FROM gives. */
+typedef struct {
+    const char *name;   /* NULL if it has none. */
+    const char *schema; /* NULL unless it goes by a table's own name. */
+    int first, count;
+} scope_range;
+
+typedef struct select_calls select_calls;
+
+/* What the names in an expression can mean. */
+typedef struct {
+    plan_node *node;          /* The rows. NULL in a table's definition. */
+    const silt_field *fields; /* Their columns, as they are called here. */
+    int width;
+    VECTOR(scope_range) ranges;
+
+    const char *clause;  /* Where the expression stands, for errors. */
+    select_calls *calls; /* Gathers the calls that these two allow. */
+    bool allows_aggregates, allows_over;
+    const char *const *aliases; /* Names to fall back on, for `aliased`. Any may be NULL. */
+    plan_exprs aliased;
+} bind_scope;
+
+silt_binder binder_new(silt_catalog *catalog, const plan_settings *settings, silt_arena *arena);
+
+/* `what` is singular, as in "a subquery". */
+static inline bool bind_unsupported(silt_span at, const char *what, silt_error *err) {
+    return silt_fail(err, SILT_UNSUPPORTED, at, "%s is not supported yet", what);
+}
+
+/* query.c. The node's fields are the result's columns, and have distinct names. */
+MUST_USE bool bind_query(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err);
+MUST_USE bool bind_check_width(size_t width, silt_span at, silt_error *err);
+/* Gives the columns the listed names, if there are any. */
+MUST_USE bool bind_rename(silt_binder *binder, ast_names names, const char *owner, plan_node **node, silt_error *err);
+/* NULL if no WITH gives that name. */
+plan_node *bind_find_with(const silt_binder *binder, const char *name);
+void bind_suggest_with(const silt_binder *binder, const char *typed, silt_error *err);
+
+/* select.c */
+MUST_USE bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err);
+
+/* filter.c. Keeps the rows where `condition` is TRUE. */
+void bind_filter(silt_binder *binder, const silt_expr *condition, plan_node **node);
+
+/* values.c */
+MUST_USE bool bind_values(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err);
+plan_node *bind_one_empty_row(silt_binder *binder, silt_span at);
+
+/* from.c */
+MUST_USE bool bind_from(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
+/* The same, for a caller that deals with its FOR SYSTEM_TIME. */
+MUST_USE bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
+MUST_USE bool bind_view(silt_binder *binder, const catalog_relation *view, plan_node **out, silt_error *err);
+
+/* join.c, temporal_join.c and window.c */
+MUST_USE bool bind_join(silt_binder *binder, const ast_from *join, bind_scope *out, silt_error *err);
+/* `condition` is on the columns of both sides, which are those of the result. */
+MUST_USE bool bind_temporal_join(silt_binder *binder, const ast_from *join, const bind_scope *left,
+                                 const bind_scope *right, plan_exprs condition, plan_node **out, silt_error *err);
+MUST_USE bool bind_table_function(silt_binder *binder, const ast_expr *call, plan_node **out, silt_error *err);
+
+/* scope.c */
+bind_scope scope_of(silt_binder *binder, plan_node *node, const char *name, const char *schema);
+/* The columns of both, without a node. */
+MUST_USE bool scope_join(silt_binder *binder, const bind_scope *left, const bind_scope *right, silt_span at,
+                         bind_scope *out, silt_error *err);
+MUST_USE bool scope_resolve(silt_binder *binder, const bind_scope *scope, ast_names path, const silt_expr **out,
+                            silt_error *err);
+MUST_USE bool scope_field(silt_binder *binder, const silt_expr *row, ast_name name, silt_span at, const silt_expr **out,
+                          silt_error *err);
+typedef VECTOR(const char *) bind_names;
+/* Appends what `*`, `t.*` or `row_column.*` stands for. */
+MUST_USE bool scope_expand(silt_binder *binder, const bind_scope *scope, const ast_expr *star, plan_exprs *exprs,
+                           bind_names *names, silt_error *err);
+/* The position of one of these columns, which belong to `owner`, as in `table "t"`. That may be NULL. */
+MUST_USE bool bind_find_column(name_list columns, ast_name name, const char *owner, int *out, silt_error *err);
+
+/* expr.c */
+MUST_USE bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast, const silt_expr **out,
+                        silt_error *err);
+MUST_USE bool bind_exprs(silt_binder *binder, const bind_scope *scope, ast_exprs asts, plan_exprs *out,
+                         silt_error *err);
+/* An expression that must be BOOLEAN. `clause` names its place. */
+MUST_USE bool bind_condition(silt_binder *binder, const bind_scope *scope, const char *clause, const ast_expr *ast,
+                             const silt_expr **out, silt_error *err);

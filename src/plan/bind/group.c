@@ -1,0 +1,207 @@
+/* plan/bind/group.c: the nodes of a GROUP BY: a calc for keys and arguments, an expand if there are several grouping
+ * sets, and an aggregate, which is a window's if a window's bounds are among the keys. */
+#include "plan/bind/calls.h"
+
+#include "plan/node/calc.h"
+#include "plan/node/expand.h"
+#include "plan/node/group_aggregate.h"
+#include "plan/node/window_aggregate.h"
+
+typedef struct {
+    silt_binder *binder;
+    const select_calls *calls;
+    const grouping_sets *sets;
+
+    plan_node *window;    /* NULL unless it is grouped by. */
+    int *window_columns;  /* For each key: which window_column it is, or -1. */
+    int key_count;        /* Without the window's. With the number of the set, which is last, if there are several. */
+    plan_node *aggregate; /* The result, */
+    int *key_columns;     /* where each key is in it, */
+    plan_exprs groupings; /* and the value of each GROUPING. */
+    const silt_expr *ungrouped;
+} group_builder;
+
+static bool has_several_sets(const group_builder *group) {
+    return group->sets->sets.count > 1;
+}
+
+static bool is_in_every_set(const grouping_sets *sets, size_t key) {
+    for (size_t i = 0; i < sets->sets.count; i++)
+        TRY(sets->sets.items[i][key]);
+    return true;
+}
+
+/* In batch mode no row is late, so a window's bounds are keys like any other. */
+static void find_window(group_builder *group, plan_node *input) {
+    plan_exprs keys = group->sets->keys;
+    bool is_key[WINDOW_COLUMN_COUNT] = {0};
+    group->window_columns = ARENA_ARRAY(group->binder->arena, int, keys.count);
+    for (size_t i = 0; i < keys.count; i++) {
+        window_column which;
+        plan_node *window = NULL;
+        if (keys.items[i]->kind == EXPR_COLUMN && is_in_every_set(group->sets, i))
+            window = plan_trace_window(input, keys.items[i]->column, &which);
+        group->window_columns[i] = window ? (int)which : -1;
+        if (window) {
+            group->window = window;
+            is_key[which] = true;
+        }
+    }
+    if (is_key[WINDOW_START] && is_key[WINDOW_END] && !group->binder->plan.settings->is_batch)
+        return;
+    group->window = NULL;
+    for (size_t i = 0; i < keys.count; i++)
+        group->window_columns[i] = -1;
+}
+
+static const silt_expr *bigint_constant(silt_arena *arena, int64_t value) {
+    return expr_constant(arena, &type_bigint, (silt_value){.i64 = value}, NO_SPAN);
+}
+
+/* `input` has the keys, a place for the number of the set, and then the arguments. */
+static plan_node *expand_sets(const group_builder *group, plan_node *input) {
+    silt_arena *arena = group->binder->arena;
+    const grouping_sets *sets = group->sets;
+    plan_exprs *projections = ARENA_ZEROS(arena, plan_exprs, sets->sets.count);
+    for (size_t set = 0; set < sets->sets.count; set++) {
+        for (int i = 0; i < input->width; i++)
+            ARENA_PUSH(arena, &projections[set], plan_column(&group->binder->plan, input, i));
+        for (size_t key = 0; key < sets->keys.count; key++) {
+            const silt_type *type = sets->keys.items[key]->type;
+            if (!sets->sets.items[set][key])
+                projections[set].items[group->key_columns[key]] = expr_constant(arena, type, NULL_VALUE, NO_SPAN);
+        }
+        projections[set].items[group->key_count - 1] = bigint_constant(arena, (int64_t)set + 1);
+    }
+    return plan_expand(&group->binder->plan, input, projections, (int)sets->sets.count, input->fields);
+}
+
+static plan_exprs lay_out_keys(group_builder *group) {
+    silt_arena *arena = group->binder->arena;
+    plan_exprs keys = group->sets->keys;
+    plan_exprs columns = {0};
+    group->key_columns = ARENA_ARRAY(arena, int, keys.count);
+    for (size_t i = 0; i < keys.count; i++) {
+        group->key_columns[i] = (int)columns.count;
+        if (group->window_columns[i] < 0)
+            ARENA_PUSH(arena, &columns, keys.items[i]);
+    }
+    if (has_several_sets(group))
+        ARENA_PUSH(arena, &columns, bigint_constant(arena, 0));
+    group->key_count = (int)columns.count;
+    return columns;
+}
+
+/* An argument shares a key's column only if no grouping set puts NULL there. */
+static int argument_column(const group_builder *group, plan_exprs *columns, const silt_expr *expr) {
+    size_t first = has_several_sets(group) ? (size_t)group->key_count : 0;
+    int found =
+        columns->count > first ? exprs_find((plan_exprs){columns->items + first, columns->count - first}, expr) : -1;
+    if (found >= 0)
+        return (int)first + found;
+    ARENA_PUSH(group->binder->arena, columns, expr);
+    return (int)columns->count - 1;
+}
+
+static plan_grouping lay_out_calls(const group_builder *group, plan_exprs *columns) {
+    silt_arena *arena = group->binder->arena;
+    plan_grouping grouping = {.key = columns_range(arena, 0, group->key_count)};
+    grouping.call_count = (int)group->calls->aggregates.count;
+    grouping.calls = ARENA_ARRAY(arena, aggregate_call, grouping.call_count);
+    for (int i = 0; i < grouping.call_count; i++) {
+        const pending_aggregate *pending = &group->calls->aggregates.items[i];
+        int *args = ARENA_ARRAY(arena, int, pending->args.count);
+        for (size_t j = 0; j < pending->args.count; j++)
+            args[j] = argument_column(group, columns, pending->args.items[j]);
+        grouping.calls[i] = pending->call;
+        grouping.calls[i].args = (silt_column_list){args, (int)pending->args.count};
+        grouping.calls[i].filter = pending->filter ? argument_column(group, columns, pending->filter) : -1;
+    }
+    return grouping;
+}
+
+static void build_aggregate(group_builder *group, plan_node *input) {
+    const plan_context *context = &group->binder->plan;
+    plan_exprs columns = lay_out_keys(group);
+    plan_grouping grouping = lay_out_calls(group, &columns);
+    window_shape shape = {0};
+    if (group->window) {
+        /* The aggregate finds each row's window from its time. Pruning removes the window node if that is then idle. */
+        shape = plan_window_shape(group->window);
+        input = plan_graft(context, input, group->window, group->window, shape.time_column);
+        shape.time_column = argument_column(group, &columns, plan_column(context, input, input->width - 1));
+    }
+    input = plan_project(context, input, columns, NULL);
+    if (has_several_sets(group))
+        input = expand_sets(group, input);
+    group->aggregate = group->window ? plan_window_aggregate(context, input, shape, grouping)
+                                     : plan_group_aggregate(context, input, grouping);
+    for (size_t i = 0; i < group->sets->keys.count; i++) {
+        if (group->window_columns[i] >= 0)
+            group->key_columns[i] = group->aggregate->width - WINDOW_COLUMN_COUNT + group->window_columns[i];
+    }
+}
+
+/* Has a bit for each argument that the row's set leaves out, and is looked up by the number of the set. */
+static bool grouping_value(const group_builder *group, plan_exprs args, const silt_expr **out, silt_error *err) {
+    const plan_context *context = &group->binder->plan;
+    const grouping_sets *sets = group->sets;
+    int64_t *masks = ARENA_ZEROS(context->arena, int64_t, sets->sets.count);
+    for (size_t i = 0; i < args.count; i++) {
+        int key = exprs_find(sets->keys, args.items[i]);
+        if (key < 0)
+            return silt_fail(err, SILT_GROUPING, args.items[i]->at, "an argument of GROUPING must be in GROUP BY");
+        for (size_t set = 0; set < sets->sets.count; set++)
+            masks[set] = masks[set] * 2 + !sets->sets.items[set][key];
+    }
+    *out = bigint_constant(context->arena, masks[0]);
+    if (!has_several_sets(group))
+        return true;
+    plan_exprs values = {0};
+    for (size_t set = 0; set < sets->sets.count; set++)
+        ARENA_PUSH(context->arena, &values, bigint_constant(context->arena, masks[set]));
+    const silt_expr *lookup[] = {NULL, plan_column(context, group->aggregate, group->key_count - 1)};
+    TRY(expr_call(&context->env, "ARRAY", values.items, (int)values.count, args.items[0]->at, &lookup[0], err));
+    return expr_call(&context->env, "ITEM", lookup, COUNT_OF(lookup), args.items[0]->at, out, err);
+}
+
+static const silt_expr *after_grouping(void *context, const silt_expr *part) {
+    group_builder *group = context;
+    silt_arena *arena = group->binder->arena;
+    if (part->kind == EXPR_CONSTANT)
+        return part;
+    int key = exprs_find(group->sets->keys, part);
+    if (key >= 0)
+        return expr_column(arena, group->key_columns[key], part->type, part->at);
+    if (part->kind != EXPR_COLUMN)
+        return NULL;
+    if (part->column >= FIRST_OVER_COLUMN)
+        return part;
+    if (part->column >= FIRST_GROUPING_COLUMN)
+        return group->groupings.items[part->column - FIRST_GROUPING_COLUMN];
+    if (part->column >= FIRST_AGGREGATE_COLUMN)
+        return expr_column(arena, group->key_count + part->column - FIRST_AGGREGATE_COLUMN, part->type, part->at);
+    if (!group->ungrouped)
+        group->ungrouped = part;
+    return part;
+}
+
+bool bind_group(silt_binder *binder, const bind_scope *scope, const grouping_sets *sets, plan_node **node,
+                silt_error *err) {
+    group_builder group = {.binder = binder, .calls = scope->calls, .sets = sets};
+    find_window(&group, *node);
+    build_aggregate(&group, *node);
+    for (size_t i = 0; i < scope->calls->groupings.count; i++) {
+        const silt_expr *value;
+        TRY(grouping_value(&group, scope->calls->groupings.items[i], &value, err));
+        ARENA_PUSH(binder->arena, &group.groupings, value);
+    }
+    calls_rewrite(binder->arena, scope->calls, after_grouping, &group);
+    if (group.ungrouped) {
+        error_set(err, SILT_GROUPING, group.ungrouped->at, "column \"%s\" is neither grouped nor aggregated",
+                  scope->fields[group.ungrouped->column].name);
+        return silt_hint(err, "Add it to GROUP BY, or put it in an aggregate such as MAX or LAST_VALUE.");
+    }
+    *node = group.aggregate;
+    return true;
+}

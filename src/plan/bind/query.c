@@ -1,0 +1,115 @@
+/* plan/bind/query.c: what every kind of query has: WITH, and the limits on its size. */
+#include "plan/bind/binder.h"
+
+#include "base/suggest.h"
+#include "plan/node/calc.h"
+
+enum { MAX_QUERY_DEPTH = 500 }; /* Queries and views inside one another. */
+
+struct bound_with {
+    const char *name;
+    plan_node *node;
+    const bound_with *outer;
+};
+
+silt_binder binder_new(silt_catalog *catalog, const plan_settings *settings, silt_arena *arena) {
+    return (silt_binder){
+        .plan = {.arena = arena, .settings = settings, .env = {arena, settings->zone}},
+        .arena = arena,
+        .catalog = catalog,
+        .schema = settings->schema,
+    };
+}
+
+bool bind_check_width(size_t width, silt_span at, silt_error *err) {
+    return width <= PLAN_MAX_COLUMNS ||
+           silt_fail(err, SILT_LIMIT, at, "a row may have at most %d columns", PLAN_MAX_COLUMNS);
+}
+
+bool bind_rename(silt_binder *binder, ast_names names, const char *owner, plan_node **node, silt_error *err) {
+    if (!names.count)
+        return true;
+    int width = (*node)->width;
+    if (names.count != (size_t)width) {
+        return silt_fail(err, SILT_SYNTAX, ast_path_span(names), "\"%s\" has %d columns, but %zu names are given",
+                         owner, width, names.count);
+    }
+    const char **texts = ARENA_ARRAY(binder->arena, const char *, width);
+    plan_exprs columns = {0};
+    for (int i = 0; i < width; i++) {
+        texts[i] = names.items[i].text;
+        if (name_find_exact(NAMES_OF(names.items, i, text), texts[i]) >= 0)
+            return silt_fail(err, SILT_DUPLICATE_COLUMN, names.items[i].at, "column \"%s\" is named twice", texts[i]);
+        ARENA_PUSH(binder->arena, &columns, plan_column(&binder->plan, *node, i));
+    }
+    *node = plan_project(&binder->plan, *node, columns, texts);
+    return true;
+}
+
+plan_node *bind_find_with(const silt_binder *binder, const char *name) {
+    for (const bound_with *with = binder->withs; with; with = with->outer) {
+        if (strcmp(with->name, name) == 0)
+            return with->node;
+    }
+    for (const bound_with *with = binder->withs; with; with = with->outer) {
+        if (name_equal_in_any_case(with->name, name))
+            return with->node;
+    }
+    return NULL;
+}
+
+void bind_suggest_with(const silt_binder *binder, const char *typed, silt_error *err) {
+    suggestion search = {.typed = typed};
+    for (const bound_with *with = binder->withs; with; with = with->outer)
+        suggest_offer(&search, with->name);
+    suggest_hint(&search, err);
+}
+
+static bool bind_withs(silt_binder *binder, const ast_query *query, silt_error *err) {
+    if (query->with.count > PLAN_MAX_HEIGHT)
+        return silt_fail(err, SILT_LIMIT, query->at, "WITH may name at most %d queries", PLAN_MAX_HEIGHT);
+    for (size_t i = 0; i < query->with.count; i++) {
+        const ast_with *with = &query->with.items[i];
+        if (name_find_exact(NAMES_OF(query->with.items, i, name.text), with->name.text) >= 0)
+            return silt_fail(err, SILT_DUPLICATE_TABLE, with->name.at, "WITH names \"%s\" twice", with->name.text);
+        bound_with bound = {.name = with->name.text, .outer = binder->withs};
+        TRY(bind_query(binder, with->query, &bound.node, err));
+        TRY(bind_rename(binder, with->columns, bound.name, &bound.node, err));
+        binder->withs = arena_copy(binder->arena, &bound, sizeof bound);
+    }
+    return true;
+}
+
+static bool bind_body(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
+    if (query->order_by.count)
+        return bind_unsupported(query->order_by.items[0].expr->at, "ORDER BY", err);
+    if (query->limit || query->offset)
+        return bind_unsupported((query->limit ? query->limit : query->offset)->at, query->limit ? "LIMIT" : "OFFSET",
+                                err);
+    switch (query->kind) {
+    case AST_SELECT:
+        return bind_select(binder, query, out, err);
+    case AST_VALUES:
+        return bind_values(binder, query, out, err);
+    case AST_UNION:
+        return bind_unsupported(query->at, "UNION", err);
+    default:
+        return bind_unsupported(query->at, query->kind == AST_EXCEPT ? "EXCEPT" : "INTERSECT", err);
+    }
+}
+
+static bool fail_too_deep(const ast_query *query, silt_error *err) {
+    return silt_fail(err, SILT_LIMIT, query->at, "queries and views are nested too deeply");
+}
+
+bool bind_query(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
+    if (binder->depth == MAX_QUERY_DEPTH)
+        return fail_too_deep(query, err);
+    const bound_with *outer = binder->withs;
+    binder->depth++;
+    TRY(bind_withs(binder, query, err));
+    TRY(bind_body(binder, query, out, err));
+    binder->depth--;
+    binder->withs = outer;
+    return (*out)->height <= PLAN_MAX_HEIGHT || fail_too_deep(query, err);
+}

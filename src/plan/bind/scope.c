@@ -1,0 +1,189 @@
+/* plan/bind/scope.c: what a name in an expression means. */
+#include "plan/bind/calls.h"
+
+bind_scope scope_of(silt_binder *binder, plan_node *node, const char *name, const char *schema) {
+    bind_scope scope = {.node = node, .fields = node->fields, .width = node->width};
+    ARENA_PUSH(binder->arena, &scope.ranges, (scope_range){name, schema, 0, node->width});
+    return scope;
+}
+
+static name_list range_names(const bind_scope *scope) {
+    return NAMES_OF(scope->ranges.items, scope->ranges.count, name);
+}
+
+static name_list column_names(const bind_scope *scope, const scope_range *range) {
+    return range ? NAMES_OF(scope->fields + range->first, range->count, name)
+                 : NAMES_OF(scope->fields, scope->width, name);
+}
+
+static bool clashes(const scope_range *a, const scope_range *b) {
+    bool schemas_differ = a->schema && b->schema && strcmp(a->schema, b->schema) != 0;
+    return a->name && b->name && strcmp(a->name, b->name) == 0 && !schemas_differ;
+}
+
+bool scope_join(silt_binder *binder, const bind_scope *left, const bind_scope *right, silt_span at, bind_scope *out,
+                silt_error *err) {
+    int width = left->width + right->width;
+    TRY(bind_check_width((size_t)width, at, err));
+    silt_field *fields = ARENA_ARRAY(binder->arena, silt_field, width);
+    for (int i = 0; i < width; i++)
+        fields[i] = i < left->width ? left->fields[i] : right->fields[i - left->width];
+    *out = (bind_scope){.fields = fields, .width = width};
+    for (size_t i = 0; i < left->ranges.count; i++)
+        ARENA_PUSH(binder->arena, &out->ranges, left->ranges.items[i]);
+    for (size_t i = 0; i < right->ranges.count; i++) {
+        scope_range range = right->ranges.items[i];
+        for (size_t j = 0; j < left->ranges.count; j++) {
+            if (clashes(&range, &left->ranges.items[j])) {
+                error_set(err, "42712", at, "FROM names \"%s\" twice", range.name);
+                return silt_hint(err, "Give one of them an alias with AS.");
+            }
+        }
+        range.first += left->width;
+        ARENA_PUSH(binder->arena, &out->ranges, range);
+    }
+    return true;
+}
+
+bool bind_find_column(name_list columns, ast_name name, const char *owner, int *out, silt_error *err) {
+    *out = name_find(columns, name.text);
+    if (*out >= 0)
+        return true;
+    if (*out == NAME_AMBIGUOUS) {
+        error_set(err, SILT_AMBIGUOUS_COLUMN, name.at, "column \"%s\" is ambiguous", name.text);
+        return silt_hint(err,
+                         "Put its table's name or alias before it, and write it in the case that it was declared in.");
+    }
+    if (owner)
+        error_set(err, SILT_UNDEFINED_COLUMN, name.at, "%s has no column \"%s\"", owner, name.text);
+    else
+        error_set(err, SILT_UNDEFINED_COLUMN, name.at, "column \"%s\" does not exist", name.text);
+    name_suggest(columns, name.text, err);
+    return false;
+}
+
+bool scope_field(silt_binder *binder, const silt_expr *row, ast_name name, silt_span at, const silt_expr **out,
+                 silt_error *err) {
+    if (row->type->id != TYPE_ROW) {
+        return silt_fail(err, SILT_TYPE_MISMATCH, name.at, "a value of type %s has no field \"%s\"",
+                         type_name(binder->arena, row->type), name.text);
+    }
+    name_list fields = NAMES_OF(row->type->fields, row->type->field_count, name);
+    int field = name_find(fields, name.text);
+    if (field < 0) {
+        error_set(err, SILT_UNDEFINED_COLUMN, name.at, "field \"%s\" %s in %s", name.text,
+                  field == NAME_MISSING ? "does not exist" : "is ambiguous", type_name(binder->arena, row->type));
+        name_suggest(fields, name.text, err);
+        return false;
+    }
+    *out = expr_field(&binder->plan.env, row, field, at);
+    return true;
+}
+
+/* The item of FROM that the path starts with, as t, schema.t or catalog.schema.t, in at most `limit` parts. */
+static const scope_range *find_range(const bind_scope *scope, ast_names path, size_t limit, size_t *parts) {
+    int found = limit ? name_find(range_names(scope), path.items[0].text) : NAME_MISSING;
+    *parts = 1;
+    if (found >= 0)
+        return &scope->ranges.items[found];
+    for (*parts = 2; *parts <= MIN(limit, 3); ++*parts) {
+        const char *schema = path.items[*parts - 2].text;
+        if (name_equal_in_any_case(schema, "default_database"))
+            schema = CATALOG_DEFAULT_SCHEMA;
+        for (size_t i = 0; i < scope->ranges.count; i++) {
+            const scope_range *range = &scope->ranges.items[i];
+            if (range->schema && name_equal_in_any_case(range->schema, schema) &&
+                name_equal_in_any_case(range->name, path.items[*parts - 1].text))
+                return range;
+        }
+    }
+    *parts = 0;
+    return NULL;
+}
+
+static bool resolve_alias(const bind_scope *scope, int alias, ast_name name, const silt_expr **out, silt_error *err) {
+    int end = FIRST_AGGREGATE_COLUMN;
+    if (scope->allows_aggregates)
+        end = scope->allows_over ? INT32_MAX : FIRST_OVER_COLUMN;
+    *out = scope->aliased.items[alias];
+    return expr_reads_within(*out, 0, end) ||
+           silt_fail(err, SILT_GROUPING, name.at, "\"%s\" is computed after %s, so it cannot be used there", name.text,
+                     scope->clause);
+}
+
+static bool fail_unknown_qualifier(const bind_scope *scope, ast_name name, silt_error *err) {
+    if (name_find(range_names(scope), name.text) == NAME_AMBIGUOUS)
+        return silt_fail(err, SILT_AMBIGUOUS_COLUMN, name.at, "table name \"%s\" is ambiguous", name.text);
+    error_set(err, SILT_UNDEFINED_TABLE, name.at, "\"%s\" is neither a table in FROM nor a column", name.text);
+    name_suggest(column_names(scope, NULL), name.text, err);
+    name_suggest(range_names(scope), name.text, err);
+    return false;
+}
+
+/* Resolves the start of a path to a column, and says how many parts that took. */
+static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_names path, size_t *parts,
+                           const silt_expr **out, silt_error *err) {
+    const scope_range *range = find_range(scope, path, path.count - 1, parts);
+    bool starts_with_column = name_find(column_names(scope, NULL), path.items[0].text) != NAME_MISSING;
+    if (range && starts_with_column && name_find(column_names(scope, range), path.items[*parts].text) == NAME_MISSING) {
+        range = NULL; /* A ROW column has the name of a table. */
+        *parts = 0;
+    }
+    ast_name name = path.items[(*parts)++];
+    if (!range && !starts_with_column) {
+        int alias = name_find((name_list){scope->aliases, scope->aliased.count, sizeof(const char *), 0}, name.text);
+        if (alias >= 0)
+            return resolve_alias(scope, alias, name, out, err);
+        if (path.count > 1)
+            return fail_unknown_qualifier(scope, name, err);
+    }
+    int column;
+    const char *owner = range ? arena_printf(binder->arena, "\"%s\"", range->name) : NULL;
+    TRY(bind_find_column(column_names(scope, range), name, owner, &column, err));
+    column += range ? range->first : 0;
+    *out = expr_column(binder->arena, column, scope->fields[column].type, ast_path_span(path));
+    return true;
+}
+
+bool scope_resolve(silt_binder *binder, const bind_scope *scope, ast_names path, const silt_expr **out,
+                   silt_error *err) {
+    size_t parts;
+    TRY(resolve_column(binder, scope, path, &parts, out, err));
+    for (; parts < path.count; parts++)
+        TRY(scope_field(binder, *out, path.items[parts], ast_path_span(path), out, err));
+    return true;
+}
+
+static bool expand_row(silt_binder *binder, const bind_scope *scope, const ast_expr *star, plan_exprs *exprs,
+                       bind_names *names, silt_error *err) {
+    if (star->path.count == 1 && name_find(column_names(scope, NULL), star->path.items[0].text) == NAME_MISSING)
+        return fail_unknown_qualifier(scope, star->path.items[0], err);
+    const silt_expr *row;
+    TRY(scope_resolve(binder, scope, star->path, &row, err));
+    if (row->type->id != TYPE_ROW) {
+        return silt_fail(err, SILT_TYPE_MISMATCH, star->at, "a value of type %s has no fields",
+                         type_name(binder->arena, row->type));
+    }
+    for (int i = 0; i < row->type->field_count; i++) {
+        ARENA_PUSH(binder->arena, exprs, expr_field(&binder->plan.env, row, i, star->at));
+        ARENA_PUSH(binder->arena, names, row->type->fields[i].name);
+    }
+    return true;
+}
+
+bool scope_expand(silt_binder *binder, const bind_scope *scope, const ast_expr *star, plan_exprs *exprs,
+                  bind_names *names, silt_error *err) {
+    size_t parts;
+    const scope_range *range = find_range(scope, star->path, star->path.count, &parts);
+    if (parts < star->path.count)
+        return expand_row(binder, scope, star, exprs, names, err);
+    if (!scope->width)
+        return silt_fail(err, SILT_SYNTAX, star->at, "SELECT * needs a FROM");
+    int first = range ? range->first : 0;
+    int end = range ? first + range->count : scope->width;
+    for (int i = first; i < end; i++) {
+        ARENA_PUSH(binder->arena, exprs, expr_column(binder->arena, i, scope->fields[i].type, star->at));
+        ARENA_PUSH(binder->arena, names, scope->fields[i].name);
+    }
+    return true;
+}

@@ -1,0 +1,139 @@
+/* plan/bind/select.c: the clauses of a SELECT, in the order in which they apply. */
+#include "plan/bind/calls.h"
+
+#include "base/hash.h"
+#include "plan/node/calc.h"
+#include "plan/node/group_aggregate.h"
+
+typedef struct {
+    plan_exprs exprs;
+    bind_names names;
+    bind_names aliases; /* NULL where the user gave none. */
+} select_list;
+
+typedef struct {
+    const char *name;
+    int next_number;
+} taken_name;
+
+static taken_name *find_taken(taken_name *table, size_t size, const char *name) {
+    size_t slot = hash_bytes(name, strlen(name)) % size;
+    while (table[slot].name && strcmp(table[slot].name, name) != 0)
+        slot = (slot + 1) % size;
+    return &table[slot];
+}
+
+/* id, id, id becomes id, id0, id1. */
+static void number_repeats(silt_arena *arena, bind_names names) {
+    size_t size = 2 * names.count + 1;
+    taken_name *table = ARENA_ZEROS(arena, taken_name, size);
+    for (size_t i = 0; i < names.count; i++) {
+        taken_name *first = find_taken(table, size, names.items[i]);
+        taken_name *slot = first;
+        while (slot->name) {
+            names.items[i] = arena_printf(arena, "%s%d", first->name, first->next_number++);
+            slot = find_taken(table, size, names.items[i]);
+        }
+        slot->name = names.items[i];
+    }
+}
+
+/* A column or a field keeps the name that it was declared with. */
+static const char *implied_name(silt_arena *arena, const bind_scope *scope, const ast_expr *ast, const silt_expr *expr,
+                                size_t position) {
+    if (ast->kind == AST_FIELD)
+        return ast->name.text;
+    if (ast->kind != AST_COLUMN)
+        return arena_printf(arena, "EXPR$%zu", position);
+    return expr->kind == EXPR_COLUMN ? scope->fields[expr->column].name : ast->path.items[ast->path.count - 1].text;
+}
+
+static bool bind_select_list(silt_binder *binder, const bind_scope *scope, const ast_query *query, select_list *list,
+                             silt_error *err) {
+    silt_arena *arena = binder->arena;
+    for (size_t i = 0; i < query->items.count; i++) {
+        const ast_item *item = &query->items.items[i];
+        if (item->expr->kind == AST_STAR) {
+            TRY(scope_expand(binder, scope, item->expr, &list->exprs, &list->names, err));
+        } else {
+            const silt_expr *expr;
+            TRY(bind_expr(binder, scope, item->expr, &expr, err));
+            const char *name = item->alias.text;
+            ARENA_PUSH(arena, &list->names,
+                       name ? name : implied_name(arena, scope, item->expr, expr, list->exprs.count));
+            ARENA_PUSH(arena, &list->exprs, expr);
+        }
+        while (list->aliases.count < list->exprs.count)
+            ARENA_PUSH(arena, &list->aliases, item->alias.text);
+        TRY(bind_check_width(list->exprs.count, item->expr->at, err));
+    }
+    number_repeats(arena, list->names);
+    ARENA_PUSH(arena, &scope->calls->dependents, list->exprs);
+    return true;
+}
+
+static bool bind_from_where(silt_binder *binder, const ast_query *query, bind_scope *scope, silt_error *err) {
+    if (query->from)
+        TRY(bind_from(binder, query->from, scope, err));
+    else
+        *scope = scope_of(binder, bind_one_empty_row(binder, query->at), NULL, NULL);
+    if (!query->where)
+        return true;
+    const silt_expr *condition;
+    TRY(bind_condition(binder, scope, "WHERE", query->where, &condition, err));
+    bind_filter(binder, condition, &scope->node);
+    return true;
+}
+
+/* Sets *out to where the condition is kept, as later steps rewrite it, or to NULL if there is none. */
+static bool bind_late_condition(silt_binder *binder, const bind_scope *scope, const char *clause, const ast_expr *ast,
+                                const silt_expr ***out, silt_error *err) {
+    *out = NULL;
+    if (!ast)
+        return true;
+    const silt_expr **condition = ARENA_NEW(binder->arena, const silt_expr *);
+    TRY(bind_condition(binder, scope, clause, ast, condition, err));
+    ARENA_PUSH(binder->arena, &scope->calls->dependents, (plan_exprs){.items = condition, .count = 1});
+    *out = condition;
+    return true;
+}
+
+bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
+    bind_scope scope;
+    TRY(bind_from_where(binder, query, &scope, err));
+    select_calls calls = {.query = query};
+    scope.calls = &calls;
+    scope.clause = "SELECT";
+    scope.allows_aggregates = scope.allows_over = true;
+    select_list list = {0};
+    TRY(bind_select_list(binder, &scope, query, &list, err));
+
+    scope.aliases = list.aliases.items;
+    scope.aliased = list.exprs;
+    const silt_expr **having;
+    const silt_expr **qualify;
+    TRY(bind_late_condition(binder, &scope, "QUALIFY", query->qualify, &qualify, err));
+    scope.allows_over = false;
+    TRY(bind_late_condition(binder, &scope, "HAVING", query->having, &having, err));
+
+    plan_node *node = scope.node;
+    if (query->has_group_by || having || calls.aggregates.count || calls.groupings.count) {
+        grouping_sets sets = {0};
+        scope.clause = "GROUP BY";
+        scope.allows_aggregates = false;
+        TRY(bind_grouping_sets(binder, &scope, query->group_by, list.exprs, &sets, err));
+        TRY(bind_group(binder, &scope, &sets, &node, err));
+    }
+    if (having)
+        bind_filter(binder, *having, &node);
+    bind_over_nodes(binder, &calls, &node);
+    if (qualify)
+        bind_filter(binder, *qualify, &node);
+    node = plan_project(&binder->plan, node, list.exprs, list.names.items);
+    if (query->is_distinct) {
+        plan_grouping all_columns = {.key = columns_range(binder->arena, 0, node->width)};
+        node = plan_group_aggregate(&binder->plan, node, all_columns);
+    }
+    *out = node;
+    return true;
+}

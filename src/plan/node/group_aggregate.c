@@ -1,0 +1,83 @@
+#include "plan/node/group_aggregate.h"
+
+#include "operator/group_aggregate.h"
+#include "plan/explain.h"
+
+typedef struct {
+    plan_grouping grouping;
+    aggregate_emission emission;
+} aggregate_detail;
+
+static void derive(const plan_context *context, plan_node *node) {
+    aggregate_detail *detail = node->detail;
+    node->has_key = true;
+    node->key = columns_range(context->arena, 0, detail->grouping.key.count);
+    if (context->settings->is_batch) {
+        detail->emission = EMIT_FINAL;
+        return;
+    }
+    if (detail->grouping.call_count)
+        node->changes |= plan_update_changes(node);
+    if (plan_updates(node->inputs[0]))
+        node->changes |= CHANGES_DELETE;
+    detail->emission = plan_updates(node) && node->demand.allows_folding ? EMIT_FOLDED : EMIT_EVERY_CHANGE;
+}
+
+static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
+    return grouping_push_filter(context, node, &((const aggregate_detail *)node->detail)->grouping, condition);
+}
+
+static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
+    grouping_prune(context, pruner, node, &((aggregate_detail *)node->detail)->grouping, kept, NULL);
+}
+
+/* Folding changes the order in which rows arrive, but not the rows that are left. */
+static void demand(const plan_node *node, int input, plan_demand *asked) {
+    (void)input;
+    const aggregate_detail *detail = node->detail;
+    if (!grouping_needs_order(&detail->grouping))
+        asked->allows_folding = node->demand.allows_folding || detail->emission == EMIT_FINAL;
+}
+
+static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
+                  silt_error *err) {
+    (void)err;
+    const aggregate_detail *detail = node->detail;
+    group_aggregate_spec spec = {
+        .key = detail->grouping.key,
+        .calls = detail->grouping.calls,
+        .call_count = detail->grouping.call_count,
+        .input_retracts = plan_updates(node->inputs[0]),
+        .emits_update_before = node->changes & CHANGES_UPDATE_BEFORE,
+        .emission = detail->emission,
+    };
+    out->type = &group_aggregate_operator;
+    out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    lower_by_key(&inputs[0], spec.key, grouping_needs_order(&detail->grouping));
+    return true;
+}
+
+static void explain(const plan_node *node, plan_explainer *out) {
+    const aggregate_detail *detail = node->detail;
+    grouping_explain(node, &detail->grouping, out);
+    explain_flag(out, "folded", detail->emission == EMIT_FOLDED);
+    explain_flag(out, "final", detail->emission == EMIT_FINAL);
+}
+
+static const plan_node_type group_aggregate_node = {
+    .name = "GroupAggregate",
+    .derive = derive,
+    .push_filter = push_filter,
+    .prune = prune,
+    .demand = demand,
+    .lower = lower,
+    .explain = explain,
+};
+
+plan_node *plan_group_aggregate(const plan_context *context, plan_node *input, plan_grouping grouping) {
+    aggregate_detail detail = {.grouping = grouping};
+    plan_node model = grouping_model(context, &grouping, &input, 0);
+    model.type = &group_aggregate_node;
+    model.detail = &detail;
+    return plan_node_new(context, model, sizeof detail);
+}

@@ -1,0 +1,6 @@
+/* plan/node/group_aggregate.h: GROUP BY and DISTINCT. In batch mode it emits only its final rows. */
+#pragma once
+
+#include "plan/node/grouping.h"
+
+plan_node *plan_group_aggregate(const plan_context *context, plan_node *input, plan_grouping grouping);

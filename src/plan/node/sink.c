@@ -1,0 +1,114 @@
+#include "plan/node/sink.h"
+
+#include "plan/explain.h"
+#include "plan/node/calc.h"
+#include "plan/node/group_aggregate.h"
+#include "plan/node/repeat.h"
+
+typedef struct {
+    const silt_connector *connector; /* NULL for a query's result, */
+    const io_table *table;           /* as is this. */
+    io_traits traits;
+} sink_detail;
+
+static void derive(const plan_context *context, plan_node *node) {
+    (void)context;
+    node->changes = node->inputs[0]->changes;
+}
+
+static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
+    (void)context;
+    memset(kept, true, (size_t)node->width);
+    prune_input(pruner, node, 0, kept);
+}
+
+/* The rows that are left when the input ends: counts the copies of each, and makes that many. */
+static plan_node *final_rows(const plan_context *context, plan_node *input) {
+    plan_grouping grouping = {.key = columns_range(context->arena, 0, input->width)};
+    if (input->has_key)
+        return plan_group_aggregate(context, input, grouping);
+    aggregate_call count = {.function = aggregate_find("COUNT"), .type = &type_bigint, .filter = -1, .at = input->at};
+    grouping.calls = arena_copy(context->arena, &count, sizeof count);
+    grouping.call_count = 1;
+    return plan_repeat(context, plan_group_aggregate(context, input, grouping));
+}
+
+static void prepare(const plan_context *context, plan_node *node) {
+    const sink_detail *sink = node->detail;
+    plan_node *input = node->inputs[0];
+    bool can_drop_update_before = plan_as_calc(input) && input->consumer_count <= 1;
+    if (context->settings->is_batch && plan_updates(input))
+        node->inputs[0] = final_rows(context, input);
+    else if ((input->changes & ~sink->traits.sink_changes & CHANGES_UPDATE_BEFORE) && !can_drop_update_before)
+        node->inputs[0] = plan_filter(context, input, (plan_exprs){0});
+}
+
+/* Whether the table's primary key tells which row an update replaces. */
+static bool key_identifies_rows(const plan_node *node) {
+    const io_table *table = ((const sink_detail *)node->detail)->table;
+    const plan_node *input = node->inputs[0];
+    silt_column_list primary_key = {table->primary_key, table->primary_key_count};
+    if (!primary_key.count)
+        return true;
+    TRY(input->has_key && input->key.count == primary_key.count);
+    for (int i = 0; i < primary_key.count; i++)
+        TRY(columns_contain(input->key, primary_key.items[i]));
+    return true;
+}
+
+static void demand(const plan_node *node, int input, plan_demand *asked) {
+    (void)input;
+    const io_traits *traits = &((const sink_detail *)node->detail)->traits;
+    asked->allows_folding |= traits->sink_keeps_latest;
+    asked->needs_update_before =
+        (traits->sink_changes & CHANGES_UPDATE_BEFORE) && !(traits->sink_keeps_latest && key_identifies_rows(node));
+}
+
+static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
+                  silt_error *err) {
+    (void)context;
+    (void)inputs;
+    const sink_detail *sink = node->detail;
+    if (node->changes & ~sink->traits.sink_changes) {
+        error_set(err, SILT_UNSUPPORTED, node->at,
+                  "table \"%s\" cannot take the updates or deletes that the query makes", sink->table->name);
+        return silt_hint(err, "Write to a table that can, aggregate by window, or SET 'execution.runtime-mode' = "
+                              "'batch' to write only the final rows.");
+    }
+    out->kind = DATAFLOW_SINK;
+    out->sink_connector = sink->connector;
+    out->sink_table = sink->table;
+    return true;
+}
+
+static void explain(const plan_node *node, plan_explainer *out) {
+    const sink_detail *sink = node->detail;
+    if (sink->table)
+        buffer_puts(explain_attribute(out, "table"), sink->table->name);
+    silt_buffer *text = explain_attribute(out, "columns");
+    for (int i = 0; i < node->width; i++)
+        buffer_printf(text, "%s%s", i ? ", " : "[", node->fields[i].name);
+    buffer_put(text, ']');
+}
+
+static const plan_node_type sink_node = {
+    .name = "Sink",
+    .derive = derive,
+    .prune = prune,
+    .prepare = prepare,
+    .demand = demand,
+    .lower = lower,
+    .explain = explain,
+};
+
+plan_node *plan_result(const plan_context *context, plan_node *input) {
+    return plan_sink(context, input, NULL, NULL, &(io_traits){.sink_changes = CHANGES_ALL}, input->at);
+}
+
+plan_node *plan_sink(const plan_context *context, plan_node *input, const silt_connector *connector,
+                     const io_table *table, const io_traits *traits, silt_span at) {
+    sink_detail detail = {connector, table, *traits};
+    plan_node *node = plan_node_over(context, &sink_node, input, &detail, sizeof detail, NULL, 0);
+    node->at = at;
+    return node;
+}

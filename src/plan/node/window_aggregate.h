@@ -1,0 +1,8 @@
+/* plan/node/window_aggregate.h: GROUP BY a window and a key. The window's three columns end the output. */
+#pragma once
+
+#include "plan/node/grouping.h"
+#include "plan/node/window.h"
+
+plan_node *plan_window_aggregate(const plan_context *context, plan_node *input, window_shape shape,
+                                 plan_grouping grouping);

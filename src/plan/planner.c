@@ -1,0 +1,112 @@
+#include "plan/planner.h"
+
+#include "plan/bind/define.h"
+#include "plan/bind/table.h"
+#include "plan/node/sink.h"
+#include "plan/passes.h"
+
+/* Pruning lets calcs merge, which can free a filter to move on, after which fewer columns may be needed. */
+enum { REWRITE_ROUNDS = 2 };
+
+static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan_graph *sinks, silt_error *err) {
+    plan_node *node = NULL;
+    bound_definition definition;
+    switch (statement->kind) {
+    case AST_QUERY:
+        TRY(bind_query(binder, statement->query, &node, err));
+        node = plan_result(&binder->plan, node);
+        break;
+    case AST_INSERT:
+        TRY(bind_insert(binder, statement, &node, err));
+        break;
+    case AST_STATEMENT_SET:
+        for (size_t i = 0; i < statement->statements.count; i++)
+            TRY(bind_sinks(binder, statement->statements.items[i], sinks, err));
+        break;
+    default:
+        if (statement->kind != AST_CREATE_TABLE || !statement->query)
+            return silt_fail(err, SILT_SYNTAX, statement->at, "only a query, an INSERT or CREATE TABLE AS has a plan");
+        TRY(bind_definition(binder, statement, binder->arena, &definition, err));
+        node = definition.sink;
+    }
+    if (node)
+        ARENA_PUSH(binder->arena, sinks, node);
+    return true;
+}
+
+static bool build(const plan_context *context, plan_graph sinks, silt_plan *out, silt_error *err) {
+    for (int round = 0; round < REWRITE_ROUNDS; round++) {
+        plan_push_filters(context, sinks);
+        plan_prune_columns(context, sinks);
+        plan_merge_calcs(context, sinks);
+    }
+    *out = (silt_plan){0};
+    TRY(plan_lower(context, plan_infer_changes(context, sinks), &out->dataflow, err));
+    for (size_t i = 0; i < sinks.count; i++) {
+        const dataflow_node *sink = out->dataflow.nodes[sinks.items[i]->position];
+        out->is_updating |= plan_updates(sinks.items[i]);
+        out->is_unbounded |= sinks.items[i]->is_unbounded;
+        if (!sink->sink_table) {
+            out->has_result = true;
+            out->result = sink->schema;
+        } else if (!out->sink_name) {
+            out->sink_name = sink->sink_table->name;
+        }
+    }
+    return true;
+}
+
+/* `out` may be NULL, unless the statement has a query to run. */
+static bool create(silt_binder *binder, const ast_statement *statement, silt_plan *out, silt_error *err) {
+    silt_arena *keep = catalog_arena(binder->catalog);
+    arena_mark before = arena_here(keep);
+    bound_definition definition;
+    plan_graph sinks = {.items = &definition.sink};
+    bool is_sound = catalog_keep(binder->catalog, statement, &statement, err) &&
+                    bind_definition(binder, statement, keep, &definition, err);
+    if (is_sound && out) {
+        sinks.count = definition.sink != NULL;
+        is_sound = build(&binder->plan, sinks, out, err);
+    }
+    if (is_sound && !definition.is_skipped)
+        catalog_put(binder->catalog, &definition.relation);
+    else
+        arena_rewind(keep, before);
+    return is_sound;
+}
+
+bool planner_define(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
+                    silt_error *err) {
+    if (statement->kind == AST_DROP)
+        return catalog_drop(catalog, settings->schema, statement, err);
+    if (statement->kind == AST_CREATE_SCHEMA)
+        return catalog_create_schema(catalog, statement->name, statement->if_not_exists, err);
+    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW)
+        return bind_unsupported(statement->at, "this statement", err);
+    SCOPED(arena_free) silt_arena arena = {0};
+    silt_binder binder = binder_new(catalog, settings, &arena);
+    return create(&binder, statement, NULL, err);
+}
+
+bool planner_plan(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
+                  silt_arena *arena, silt_plan *out, silt_error *err) {
+    silt_binder binder = binder_new(catalog, settings, arena);
+    if (statement->kind == AST_CREATE_TABLE)
+        return create(&binder, statement, out, err);
+    plan_graph sinks = {0};
+    TRY(bind_sinks(&binder, statement, &sinks, err));
+    return build(&binder.plan, sinks, out, err);
+}
+
+bool planner_explain(silt_catalog *catalog, const plan_settings *settings, const ast_statement *explain,
+                     silt_arena *arena, const char **out, silt_error *err) {
+    if (explain->explain & AST_EXPLAIN_ANALYZE)
+        return bind_unsupported(explain->at, "EXPLAIN ANALYZE", err);
+    silt_binder binder = binder_new(catalog, settings, arena);
+    plan_graph sinks = {0};
+    silt_plan plan;
+    TRY(bind_sinks(&binder, explain->statements.items[0], &sinks, err));
+    TRY(build(&binder.plan, sinks, &plan, err));
+    *out = plan_explain(&binder.plan, sinks, explain->explain & AST_EXPLAIN_CHANGELOG_MODE);
+    return true;
+}
