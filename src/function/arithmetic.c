@@ -1,7 +1,5 @@
 /* Arithmetic on numbers. Where NULL rows are computed too, it is unsigned, so that their leftovers may wrap. */
-#include "column/decimal.h"
 #include "function/coerce.h"
-#include "function/divisor.h"
 
 #include <math.h>
 
@@ -148,9 +146,19 @@ ALWAYS_INLINE bool combine_decimals(const silt_call *call, silt_column *out, ope
     const int b_scale = b.type->scale;
     const int scale = out->type->scale;
     const int precision = out->type->precision;
+    const int dropped = a_scale + b_scale - scale;
+    const fixed_divisor unit = digit_divisor(dropped);
     for (size_t i = 0; i < call->row_count; i++) {
         int128 left = column_wide(&a, i);
         int128 right = column_wide(&b, i);
+        /* A wide type mostly holds small values, and a product of two of those fits in 38 digits. */
+        if (op == MULTIPLY && divisor_can_round(left) && divisor_can_round(right)) {
+            int128 product = (int128)(int64_t)left * (int64_t)right;
+            if (dropped == 0 || (unit.value && divisor_can_round(product))) {
+                out->i128[i] = dropped ? divisor_round(unit, (int64_t)product) : product;
+                continue;
+            }
+        }
         if (op >= DIVIDE && UNLIKELY(right == 0))
             return call_division_by_zero(call);
         int128 result = 0;

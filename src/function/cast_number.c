@@ -1,5 +1,4 @@
 /* Casts among numbers and booleans. */
-#include "column/decimal.h"
 #include "function/cast.h"
 #include "function/coerce.h"
 
@@ -42,31 +41,41 @@ static bool cuts_fraction(const silt_call *call, const silt_type *to) {
     return type_is_integer(to) && cast_mode_of(call->expr) != CAST_ASSIGN;
 }
 
-static inline parse_status convert_exact(const silt_call *call, const silt_type *from, const silt_value *in,
-                                         const silt_type *to, silt_value *out) {
-    int128 number = from->id == TYPE_BOOLEAN ? in->boolean : value_wide(from, in);
-    int dropped = from->scale - to->scale;
-    if (dropped > 0 && dropped <= DECIMAL_I64_PRECISION && number == (int64_t)number) {
-        int64_t unit = (int64_t)decimal_powers[dropped];
-        number = cuts_fraction(call, to) ? (int64_t)number / unit : decimal_round_divide64((int64_t)number, unit);
-    } else if (dropped > 0 && cuts_fraction(call, to)) {
-        number /= decimal_powers[dropped];
-    } else if (dropped != 0 && !decimal_rescale(number, from->scale, to->scale, &number)) {
-        return PARSE_OUT_OF_RANGE;
-    }
-    *out = value_from_wide(to, number);
-    return fits(number, to) ? PARSE_OK : PARSE_OUT_OF_RANGE;
+static bool rescale_slowly(int128 *number, int from_scale, int to_scale, bool cuts) {
+    if (!cuts)
+        return decimal_rescale(*number, from_scale, to_scale, number);
+    *number /= decimal_powers[from_scale];
+    return true;
 }
 
 static bool cast_exact(const silt_call *call, silt_column *out) {
-    return cast_each(call, out, convert_exact);
+    const silt_column input = call->args[0];
+    const silt_type from = *input.type;
+    const silt_type to = *out->type;
+    const fixed_divisor unit = digit_divisor(from.scale - to.scale);
+    const bool cuts = cuts_fraction(call, &to);
+    for (size_t i = 0; i < call->row_count; i++) {
+        int128 number = from.id == TYPE_BOOLEAN ? input.booleans[i] : column_wide(&input, i);
+        bool is_valid = true;
+        if (unit.value && divisor_can_round(number)) {
+            number = cuts ? divisor_truncate(unit, (int64_t)number) : divisor_round(unit, (int64_t)number);
+        } else if (from.scale != to.scale) {
+            int128 rescaled = number;
+            is_valid = rescale_slowly(&rescaled, from.scale, to.scale, cuts);
+            number = rescaled;
+        }
+        column_set_wide(out, i, number);
+        if (UNLIKELY(!is_valid || !fits(number, &to)))
+            TRY(cast_reject(call, out, i, PARSE_OUT_OF_RANGE));
+    }
+    return true;
 }
 
 /* Both types are 64 bits wide and have one scale, so values that fit are handed on as they are. */
 VECTORISED static bool narrow_exact(const silt_call *call, silt_column *out) {
     const silt_type *to = out->type;
     const int64_t *values = call->args[0].i64;
-    int64_t largest = type_is_integer(to) ? type_integer_max(to) : (int64_t)decimal_powers[to->precision] - 1;
+    int64_t largest = (int64_t)type_exact_max(to);
     size_t count = call->row_count;
     int64_t is_doubtful = 0;
     for (size_t i = 0; i < count; i++)

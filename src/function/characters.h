@@ -68,10 +68,20 @@ static inline size_t span_character_width(text_span text) {
     return MIN(width, text.length);
 }
 
-/* NULL if it is absent. */
+/* NULL if it is absent. memmem is slow to start but linear, so it takes over once the first byte has misled often. */
 static inline const char *span_find(text_span text, text_span needle) {
-    if (needle.length == 1)
-        return memchr(text.bytes, needle.bytes[0], text.length);
+    enum { MAX_FALSE_STARTS = 8 };
+    for (int tries = 0; tries < MAX_FALSE_STARTS && needle.length > 0; tries++) {
+        if (text.length < needle.length)
+            return NULL;
+        const char *start = memchr(text.bytes, needle.bytes[0], text.length - needle.length + 1);
+        if (!start || needle.length == 1)
+            return start;
+        if (start[needle.length - 1] == needle.bytes[needle.length - 1] &&
+            memcmp(start, needle.bytes, needle.length) == 0)
+            return start;
+        text = span_from(text, (size_t)(start - text.bytes) + 1);
+    }
     return memmem(text.bytes, text.length, needle.bytes, needle.length);
 }
 

@@ -1,7 +1,5 @@
 #include "function/coerce.h"
 
-#include "column/decimal.h"
-
 static const silt_type *common_number(silt_arena *arena, const silt_type *a, const silt_type *b) {
     if (a->id > b->id)
         return common_number(arena, b, a);
@@ -67,7 +65,7 @@ const silt_expr *constant_as(silt_arena *arena, const silt_expr *constant, const
     if (!decimal_rescale(number, from->scale, type->scale, &rescaled) ||
         decimal_compare(number, from->scale, rescaled, type->scale) != 0)
         return NULL;
-    int128 largest = type_is_integer(type) ? type_integer_max(type) : decimal_powers[type->precision] - 1;
+    int128 largest = type_exact_max(type);
     if (rescaled > largest || rescaled < -largest)
         return NULL;
     return expr_constant(arena, type, value_from_wide(type, rescaled), constant->at);

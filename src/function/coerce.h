@@ -2,6 +2,8 @@
  * them. */
 #pragma once
 
+#include "column/decimal.h"
+#include "function/divisor.h"
 #include "function/function.h"
 
 static inline bool type_is_exact(const silt_type *type) {
@@ -11,6 +13,17 @@ static inline bool type_is_exact(const silt_type *type) {
 /* Digits before the point, of an exact number. */
 static inline int type_whole_digits(const silt_type *type) {
     return type->precision - type->scale;
+}
+
+/* The largest unscaled value of an exact type. */
+static inline int128 type_exact_max(const silt_type *type) {
+    return type_is_integer(type) ? type_integer_max(type) : decimal_powers[type->precision] - 1;
+}
+
+/* Divides by that power of ten. Its value is 0 unless there are from 1 to 18 digits. */
+static inline fixed_divisor digit_divisor(int digits) {
+    bool is_possible = digits > 0 && digits <= DECIMAL_I64_PRECISION;
+    return is_possible ? divisor_new((uint64_t)decimal_powers[digits]) : (fixed_divisor){0};
 }
 
 /* Whether two values of these types are equal just when they are held alike, so that neither needs a cast. */

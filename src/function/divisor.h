@@ -35,3 +35,13 @@ static inline int64_t divisor_floor(fixed_divisor divisor, int64_t number) {
     int64_t sign = number >> 63;
     return (int64_t)divisor_divide(divisor, (uint64_t)(number ^ sign)) ^ sign;
 }
+
+/* Rounds halves away from zero. `number` is at most 2^62 from zero, and the divisor at most 2^62. */
+static inline int64_t divisor_round(fixed_divisor divisor, int64_t number) {
+    int64_t sign = number >> 63;
+    return ((int64_t)divisor_divide(divisor, magnitude64(number) + divisor.value / 2) ^ sign) - sign;
+}
+
+static inline bool divisor_can_round(int128 number) {
+    return (uint128)number + (UINT64_C(1) << 62) < UINT64_C(1) << 63;
+}

@@ -1,7 +1,5 @@
 /* ROUND, TRUNCATE, FLOOR and CEIL of numbers. */
-#include "column/decimal.h"
 #include "function/coerce.h"
-#include "function/divisor.h"
 
 #include <math.h>
 
@@ -26,7 +24,7 @@ static bool round_exact(const silt_call *call, silt_column *out) {
     const silt_column x = call->args[0];
     const silt_type *type = out->type;
     direction way = (direction)call_variant(call);
-    uint128 largest = (uint128)(type_is_integer(type) ? type_integer_max(type) : decimal_powers[type->precision] - 1);
+    uint128 largest = (uint128)type_exact_max(type);
     fixed_divisor divisor = {0};
     for (size_t i = 0; i < call->row_count; i++) {
         int128 number = column_wide(&x, i);

@@ -3,21 +3,6 @@
 #include "function/time_unit.h"
 #include "function/wall_clock.h"
 
-/* Whether a column of this type already holds the microseconds of a wall clock. */
-static bool is_wall_clock_us(const silt_type *type, const silt_zone *zone) {
-    return type->storage == STORAGE_I64 && type->id != TYPE_DATE &&
-           (type->id != TYPE_TIMESTAMP_LTZ || zone == zone_utc());
-}
-
-static const int64_t *wall_clock_us(const silt_call *call, int arg) {
-    if (is_wall_clock_us(call->args[arg].type, call->zone))
-        return call->args[arg].i64;
-    int64_t *times = ARENA_ARRAY(call->arena, int64_t, call->row_count);
-    for (size_t i = 0; i < call->row_count; i++)
-        times[i] = call_wall_clock(call, arg, i).us;
-    return times;
-}
-
 /* How many of a unit, up to HOUR, make the next part of a time. Fractions are all parts of a second. */
 static int64_t units_in_next(time_unit unit) {
     return time_unit_ns(unit < UNIT_SECOND ? UNIT_SECOND : unit + 1) / time_unit_ns(unit);
@@ -25,7 +10,7 @@ static int64_t units_in_next(time_unit unit) {
 
 static bool extract_clock_part(const silt_call *call, silt_column *out) {
     time_unit unit = call_time_unit(call);
-    const int64_t *times = wall_clock_us(call, 1);
+    const int64_t *times = call_wall_clock_us(call, 1);
     int64_t *restrict result = out->i64;
     fixed_divisor length = divisor_new((uint64_t)(time_unit_ns(unit) / NS_PER_US));
     fixed_divisor cycle = divisor_new((uint64_t)units_in_next(unit));
@@ -78,7 +63,7 @@ static inline int date_part(time_unit unit, int64_t days) {
 static bool extract_date_part(const silt_call *call, silt_column *out) {
     time_unit unit = call_time_unit(call);
     bool is_date = call->args[1].type->id == TYPE_DATE;
-    const int64_t *times = is_date ? call->args[1].i64 : wall_clock_us(call, 1);
+    const int64_t *times = is_date ? call->args[1].i64 : call_wall_clock_us(call, 1);
     int64_t *restrict result = out->i64;
     size_t count = call->row_count;
     for (size_t i = 0; i < count; i++)

@@ -65,28 +65,29 @@ static inline bool follow_pattern(const silt_call *call, size_t row, known_patte
 /* Neighbouring rows of a stream are close in time, so the text of one often serves the next. */
 static bool format_times(const silt_call *call, silt_column *out) {
     const silt_column times = call->args[0];
+    const int64_t *locals = call_wall_clock_us(call, 0);
     bool is_instant = times.type->id == TYPE_TIMESTAMP_LTZ;
+    bool is_wide = times.type->storage == STORAGE_I128;
     known_pattern known = {0};
     const time_pattern *last_pattern = NULL;
     int64_t last_step = 0;
     int64_t last_offset = 0;
+    silt_text text = {.words = {0, 0}};
     for (size_t i = 0; i < call->row_count; i++) {
         TRY(follow_pattern(call, i, &known));
-        silt_value value = column_get(&times, i);
-        timestamp_parts local = wall_clock_of(times.type, &value, call->zone);
-        int64_t offset = is_instant ? local.us - timestamp_split(times.type, &value).us : 0;
-        int64_t step = divisor_floor(known.resolution, local.us);
-        if (known.resolution.value && known.pattern == last_pattern && step == last_step && offset == last_offset) {
-            out->texts[i] = out->texts[i - 1];
-            continue;
+        timestamp_parts time = is_wide ? timestamp_from_ns(times.i128[i]) : (timestamp_parts){times.i64[i], 0};
+        int64_t offset = is_instant ? locals[i] - time.us : 0;
+        int64_t step = divisor_floor(known.resolution, locals[i]);
+        if (!known.resolution.value || known.pattern != last_pattern || step != last_step || offset != last_offset) {
+            char *room;
+            TRY(call_text_room(call, time_pattern_max_length(known.pattern), &room));
+            time.us = locals[i];
+            text = text_view_padded(room, (size_t)(time_pattern_format(known.pattern, room, time, offset) - room));
+            last_pattern = known.pattern;
+            last_step = step;
+            last_offset = offset;
         }
-        char *room;
-        TRY(call_text_room(call, time_pattern_max_length(known.pattern), &room));
-        out->texts[i] =
-            text_view_padded(room, (size_t)(time_pattern_format(known.pattern, room, local, offset) - room));
-        last_pattern = known.pattern;
-        last_step = step;
-        last_offset = offset;
+        out->texts[i] = text;
     }
     return true;
 }

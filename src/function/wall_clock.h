@@ -19,6 +19,21 @@ static inline timestamp_parts call_wall_clock(const silt_call *call, int arg, si
     return wall_clock_of(call->args[arg].type, &value, call->zone);
 }
 
+/* Whether a column of this type already holds the microseconds of a wall clock. */
+static inline bool is_wall_clock_us(const silt_type *type, const silt_zone *zone) {
+    return type->storage == STORAGE_I64 && type->id != TYPE_DATE &&
+           (type->id != TYPE_TIMESTAMP_LTZ || zone == zone_utc());
+}
+
+static inline const int64_t *call_wall_clock_us(const silt_call *call, int arg) {
+    if (is_wall_clock_us(call->args[arg].type, call->zone))
+        return call->args[arg].i64;
+    int64_t *times = ARENA_ARRAY(call->arena, int64_t, call->row_count);
+    for (size_t i = 0; i < call->row_count; i++)
+        times[i] = call_wall_clock(call, arg, i).us;
+    return times;
+}
+
 /* False if the result is outside the valid years. */
 MUST_USE static inline bool wall_clock_to(const silt_type *type, timestamp_parts time, const silt_zone *zone,
                                           silt_value *out) {

@@ -170,13 +170,14 @@ TEST(constant_divisors_match_the_hardware) {
 }
 
 static const silt_expr *random_decimals(void) {
-    int precision = (int)random_between(1, 24);
+    int precision = (int)random_between(1, DECIMAL_MAX_PRECISION);
     const silt_type *type = type_decimal(&arena, precision, (int)random_between(0, precision));
-    int128 number = (int128)((uint128)random_bits() << 64 | random_bits()) % decimal_powers[precision];
+    int128 number =
+        (int128)((uint128)random_bits() << 64 | random_bits()) % decimal_powers[random_between(1, precision)];
     return add_input(column_repeat(&arena, type, value_from_wide(type, number), batch.row_count));
 }
 
-TEST(unchecked_decimal_kernels_match_exact_arithmetic) {
+TEST(decimal_kernels_match_exact_arithmetic) {
     for (int round = 0; round < 4000; round++) {
         start_test(NULL);
         const silt_expr *a = random_decimals();
@@ -195,6 +196,23 @@ TEST(unchecked_decimal_kernels_match_exact_arithmetic) {
             silt_value actual = column_get(&out, 0);
             assert_true(value_wide(call->type, &actual) == expected);
         }
+    }
+}
+
+TEST(decimal_casts_match_exact_arithmetic) {
+    for (int round = 0; round < 4000; round++) {
+        start_test(NULL);
+        const silt_expr *x = random_decimals();
+        const silt_type *type = random_decimals()->type;
+        silt_value value = column_get(&inputs[0], 0);
+        int128 expected = 0;
+        bool fits = decimal_rescale(value_wide(x->type, &value), x->type->scale, type->scale, &expected) &&
+                    decimal_fits(expected, type->precision);
+        assert_true(expr_cast(&env, x, type, CAST_TRY, NO_SPAN, &x, &err));
+        silt_column out = results_of(x);
+        value = column_get(&out, 0);
+        assert_int_equal(value.is_null, !fits);
+        assert_true(!fits || value_wide(type, &value) == expected);
     }
 }
 
@@ -249,7 +267,8 @@ int main(void) {
         EXPRESSION_TEST(equal_expressions_share_a_column),
         EXPRESSION_TEST(a_changed_constant_is_bound_again),
         EXPRESSION_TEST(constant_divisors_match_the_hardware),
-        EXPRESSION_TEST(unchecked_decimal_kernels_match_exact_arithmetic),
+        EXPRESSION_TEST(decimal_kernels_match_exact_arithmetic),
+        EXPRESSION_TEST(decimal_casts_match_exact_arithmetic),
         EXPRESSION_TEST(long_in_lists_match_a_search),
         EXPRESSION_TEST(like_matches_similar_to),
     };
