@@ -164,6 +164,10 @@ void parser_fail(sql_parser *p, const char *sqlstate, silt_span at, const char *
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    if (!at.length) { /* The end of the text: point just after its last token. */
+        const sql_token *last = &p->tokens.items[p->position ? p->position - 1 : 0];
+        at = token_span(p, (sql_token){.start = last->start + last->length, .length = 1});
+    }
     error_set(p->err, sqlstate, at, "%s", message);
     p->failed = true;
 }
@@ -252,9 +256,7 @@ void fail_expected(sql_parser *p, const char *what) {
         token = p->tokens.items[p->position - 1];
         parser_fail(p, SILT_SYNTAX, token_span(p, token), "syntax error: unexpected \"%s\"", token_excerpt(p, token));
     } else if (token.kind == TOKEN_END) {
-        const sql_token *last = &p->tokens.items[p->position ? p->position - 1 : 0];
-        sql_token after_last = {.start = last->start + last->length, .length = 1};
-        parser_fail(p, SILT_SYNTAX, token_span(p, after_last), "syntax error: expected %s, but the text ends", what);
+        parser_fail(p, SILT_SYNTAX, token_span(p, token), "syntax error: expected %s, but the text ends", what);
     } else {
         keyword = nearest_keyword(p, token);
         const char *quote = token.kind == TOKEN_STRING || token.kind == TOKEN_QUOTED_NAME ? "" : "\"";

@@ -1,0 +1,35 @@
+"""Errors show the line, a caret and a hint."""
+
+
+def test_earlier_statements_run_before_a_syntax_error(silt):
+    done = silt.run("SELECT 1;\n\tSELECT '東京' AS a FORM t;\nSELECT 3", "--output", "changelog")
+    assert (done.returncode, done.stdout) == (1, "+I[1]\n")
+    assert done.stderr.splitlines()[1:] == ["LINE 2:  SELECT '東京' AS a FORM t;", " " * 28 + "^", 'HINT:  Did you mean "FROM"?']
+
+
+def test_unknown_column(silt):
+    lines = silt.run("SELECT amont FROM (VALUES 1) AS t(amount)").stderr.splitlines()
+    assert lines[0].startswith("ERROR:  42703: ")
+    assert lines[2].index("^") == lines[1].index("amont")
+    assert "amount" in lines[3]
+
+
+def test_long_line_is_shown_around_the_error(silt):
+    lines = silt.run("SELECT " + "1, " * 500 + "# " + ", 1" * 500).stderr.splitlines()
+    assert len(lines[1]) < 200
+    assert lines[2].index("^") == lines[1].index("#")
+
+
+def test_secrets_on_the_line_are_masked(silt):
+    for options in ("'password' = 'hunter2', 'x' 'y'", "'password' = hunter2", "'password' 'hunter2'"):
+        done = silt.run(f"CREATE TABLE t (a INT) WITH ({options})")
+        assert done.returncode == 1
+        assert "hunter2" not in done.stderr
+
+
+def test_script_that_is_not_utf8(silt):
+    (silt.folder / "job.sql").write_bytes("SELECT 'café'".encode("latin-1"))
+    done = silt.command("run", "job.sql")
+    assert done.returncode == 1
+    assert "UTF-8" in done.stderr
+    assert r"caf\xe9" in done.stderr

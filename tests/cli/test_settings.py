@@ -1,0 +1,39 @@
+"""SET, RESET and SHOW."""
+
+import pytest
+
+
+def test_spellings_are_one_setting(silt):
+    sql = """SET 'silt.late-rows' = 'fail'; SHOW silt.late-rows; RESET silt.late-rows; SHOW 'silt.late-rows';
+        SET TimeZone TO 'Asia/Tokyo'; SHOW table.local-time-zone; SET silt.max-future = 2 h; SHOW silt.max-future"""
+    assert silt.output(sql, "--output", "changelog") == "+I[fail]\n+I[drop]\n+I[Asia/Tokyo]\n+I[2 h]\n"
+
+
+@pytest.mark.parametrize("mode", ["BATCH", "automatic"])
+def test_batch_mode_gives_final_rows(silt, mode):
+    sql = f"SET 'execution.runtime-mode' = '{mode}'; SELECT COUNT(*) FROM (VALUES 1, 2) AS t(n)"
+    assert silt.output(sql, "--output", "changelog") == "+I[2]\n"
+
+
+def test_flink_tuning_gets_one_notice(silt):
+    done = silt.run("SET 'state.backend' = 'rocksdb'; SET 'taskmanager.memory.process.size' = '4g'; SELECT 1")
+    assert done.returncode == 0
+    assert done.stderr.count("NOTICE") == 1
+    assert "state.backend" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("table.exec.mini-batch.enabld", "true", '"table.exec.mini-batch.enabled"'),
+        ("execution.savepoint.path", "/savepoints/1", "savepoint"),
+        ("table.exec.emit.early-fire.enabled", "true", "would change results"),
+        ("silt.late-rows", "correct", "not supported yet"),
+        ("silt.batch-size", "0", "silt.batch-size"),
+        ("table.local-time-zone", "Mars/Olympus", "Mars/Olympus"),
+    ],
+)
+def test_refused(silt, key, value, words):
+    done = silt.run(f"SET '{key}' = '{value}'")
+    assert done.returncode == 1
+    assert words in done.stderr.split("LINE")[0] + done.stderr.split("^")[1]
