@@ -3,14 +3,21 @@
 #include "operator/deduplicate.h"
 #include "plan/explain.h"
 
+/* As in Flink, the first row by event time is held until it is final, unless mini-batch is on. In batch mode that would
+ * make rows late. */
+static bool waits_for_watermark(const plan_context *context, const deduplicate_spec *spec) {
+    const plan_settings *settings = context->settings;
+    return !spec->keeps_last && spec->time_column >= 0 && !settings->has_mini_batch && !settings->is_batch;
+}
+
 static void derive(const plan_context *context, plan_node *node) {
-    (void)context;
     deduplicate_spec *spec = node->detail;
     plan_derive_as_input(node);
-    if (spec->keeps_last || spec->time_column >= 0)
+    if ((spec->keeps_last || spec->time_column >= 0) && !waits_for_watermark(context, spec))
         node->changes |= plan_update_changes(node);
     node->has_key = true;
     node->key = spec->key;
+    spec->table = node->table;
     spec->emits_update_before = node->changes & CHANGES_UPDATE_BEFORE;
     spec->folds = plan_updates(node) && node->demand.allows_folding;
 }
@@ -48,9 +55,9 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)context;
     (void)err;
-    out->type = &deduplicate_operator;
+    out->reads_watermarks = waits_for_watermark(context, node->detail);
+    out->type = out->reads_watermarks ? &earliest_operator : &deduplicate_operator;
     out->spec = node->detail;
     lower_by_key(&inputs[0], node->key, true);
     return true;
