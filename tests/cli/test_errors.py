@@ -4,7 +4,11 @@
 def test_earlier_statements_run_before_a_syntax_error(silt):
     done = silt.run("SELECT 1;\n\tSELECT '東京' AS a FORM t;\nSELECT 3", "--output", "changelog")
     assert (done.returncode, done.stdout) == (1, "+I[1]\n")
-    assert done.stderr.splitlines()[1:] == ["LINE 2:  SELECT '東京' AS a FORM t;", " " * 28 + "^", 'HINT:  Did you mean "FROM"?']
+    assert done.stderr.splitlines()[1:] == [
+        "LINE 2:  SELECT '東京' AS a FORM t;",
+        " " * 28 + "^",
+        'HINT:  Did you mean "FROM"?',
+    ]
 
 
 def test_unknown_column(silt):

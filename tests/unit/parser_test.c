@@ -277,11 +277,11 @@ static void check_damaged(const char *text, unsigned *seed) {
 
 static void streaming_suites_parse(void **state) {
     (void)state;
-    const char *unit_folder = arena_strndup(&arena, __FILE__, (size_t)(strrchr(__FILE__, '/') - __FILE__));
     const char *suites = "{core,files,joins,windows,aggregates,queries,functions,formats,patterns,beyond}";
     glob_t found;
     assert_int_equal(
-        glob(arena_printf(&arena, "%s/../conformance/%s/*/job.sql", unit_folder, suites), GLOB_BRACE, NULL, &found), 0);
+        glob(arena_printf(&arena, "%s/conformance/%s/*/job.sql", SILT_TESTS_FOLDER, suites), GLOB_BRACE, NULL, &found),
+        0);
     unsigned seed = 1;
     for (size_t i = 0; i < found.gl_pathc; i++) {
         arena_reset(&arena);
