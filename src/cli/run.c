@@ -20,11 +20,11 @@ typedef struct {
 static void on_begin(void *context, const silt_result *result) {
     printer *self = context;
     monitor_set_printing(true);
-    self->table = self->prints_tables ? table_open(result) : NULL;
+    self->table = self->prints_tables ? table_printer_open(result) : NULL;
 }
 
 static bool on_rows(void *context, silt_rows *rows) {
-    return table_add(((printer *)context)->table, rows);
+    return table_printer_add(((printer *)context)->table, rows);
 }
 
 static bool on_text(void *context, const char *lines, size_t length) {
@@ -34,14 +34,14 @@ static bool on_text(void *context, const char *lines, size_t length) {
 
 static bool on_flush(void *context) {
     printer *self = context;
-    return !self->table || table_flush(self->table);
+    return !self->table || table_printer_flush(self->table);
 }
 
 static bool on_end(void *context, bool has_failed) {
     printer *self = context;
     monitor_set_printing(false);
     console_progress(NULL);
-    return !self->table || table_close(self->table, has_failed);
+    return !self->table || table_printer_close(self->table, has_failed);
 }
 
 static void on_notice(void *context, const char *message) {

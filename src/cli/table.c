@@ -47,7 +47,7 @@ static void hold_cell(table_printer *table, size_t column, const char *text, siz
     }
 }
 
-table_printer *table_open(const silt_result *result) {
+table_printer *table_printer_open(const silt_result *result) {
     table_printer *table = must_resize(NULL, sizeof *table);
     *table = (table_printer){.result = result, .column_count = (size_t)result->column_count + result->is_updating};
     table->columns = must_resize(NULL, table->column_count * sizeof *table->columns);
@@ -131,7 +131,7 @@ static void hold_row(table_printer *table, silt_rows *rows, size_t row) {
         draw_held(table);
 }
 
-bool table_add(table_printer *table, silt_rows *rows) {
+bool table_printer_add(table_printer *table, silt_rows *rows) {
     size_t count = silt_rows_count(rows);
     for (size_t row = 0; row < count; row++) {
         if (table->result->is_prose) {
@@ -146,14 +146,14 @@ bool table_add(table_printer *table, silt_rows *rows) {
     return !console_write_failure();
 }
 
-bool table_flush(table_printer *table) {
+bool table_printer_flush(table_printer *table) {
     /* The header waits for a row, which helps to size it. */
     if (table->row_count)
         draw_held(table);
     return write_out(table);
 }
 
-bool table_close(table_printer *table, bool has_failed) {
+bool table_printer_close(table_printer *table, bool has_failed) {
     if (!table->result->is_prose && (table->row_count || !has_failed)) {
         draw_held(table);
         if (table->row_count)

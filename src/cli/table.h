@@ -6,9 +6,9 @@
 
 typedef struct table_printer table_printer;
 
-table_printer *table_open(const silt_result *result);
+table_printer *table_printer_open(const silt_result *result);
 /* These are false once standard output has failed. */
-bool table_add(table_printer *table, silt_rows *rows);
-bool table_flush(table_printer *table);
+bool table_printer_add(table_printer *table, silt_rows *rows);
+bool table_printer_flush(table_printer *table);
 /* Ends the table, and frees it. */
-bool table_close(table_printer *table, bool has_failed);
+bool table_printer_close(table_printer *table, bool has_failed);
