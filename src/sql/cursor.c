@@ -257,9 +257,11 @@ void fail_expected(sql_parser *p, const char *what) {
         parser_fail(p, SILT_SYNTAX, token_span(p, token), "syntax error: unexpected \"%s\"", token_excerpt(p, token));
     } else if (token.kind == TOKEN_END) {
         parser_fail(p, SILT_SYNTAX, token_span(p, token), "syntax error: expected %s, but the text ends", what);
+    } else if (token.kind == TOKEN_STRING) { /* It may be a secret. */
+        parser_fail(p, SILT_SYNTAX, token_span(p, token), "syntax error: expected %s, found a string", what);
     } else {
         keyword = nearest_keyword(p, token);
-        const char *quote = token.kind == TOKEN_STRING || token.kind == TOKEN_QUOTED_NAME ? "" : "\"";
+        const char *quote = token.kind == TOKEN_QUOTED_NAME ? "" : "\"";
         parser_fail(p, SILT_SYNTAX, token_span(p, token), "syntax error: expected %s, found %s%s%s", what, quote,
                     token_excerpt(p, token), quote);
     }

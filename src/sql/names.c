@@ -80,8 +80,8 @@ ast_name parse_alias(sql_parser *p) {
 
 /* An error never repeats what stands in a value's place, which may be a secret. */
 static ast_name parse_property_value(sql_parser *p) {
-    token_kind kind = parser_peek(p, 0).kind;
-    if (kind != TOKEN_STRING && kind != TOKEN_INVALID)
+    sql_token token = parser_peek(p, 0);
+    if (token.kind != TOKEN_STRING && (token.kind != TOKEN_INVALID || token.fault == FAULT_NUMBER))
         parser_fail(p, SILT_SYNTAX, span_here(p), "syntax error: expected the option's value in single quotes");
     return parse_string(p, "the option's value");
 }
