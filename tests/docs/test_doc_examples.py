@@ -27,9 +27,9 @@ def examples():
             yield pytest.param(block[1], block[2], id=f"{page.name}:{line}")
 
 
-def run(script):
+def run(script, *options):
     done = subprocess.run(
-        [SILT, "run", script],
+        [SILT, "run", *options, script],
         cwd=script.parent,
         env=os.environ | {"TZ": "UTC"},
         stdin=subprocess.DEVNULL,
@@ -51,7 +51,7 @@ def test_example(sql, expected, tmp_path):
 
 
 def test_demo_values_each_order_at_the_rate_in_force():
-    assert run(EXAMPLE / "job.sql").splitlines() == [
+    assert run(EXAMPLE / "job.sql", "--output", "changelog").splitlines() == [
         "+I[1, 2026-10-03T09:15, 100.00, EUR, 1.1000, 110.00]",
         "+I[2, 2026-10-03T09:40, 5000.00, JPY, 0.0068, 34.00]",
         "+I[3, 2026-10-03T10:00, 100.00, EUR, 1.1200, 112.00]",
