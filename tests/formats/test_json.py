@@ -1,16 +1,11 @@
 """The json, debezium-json and canal-json formats, through the silt command."""
 
 import json
-import os
 import random
-import subprocess
-from pathlib import Path
 
 import pytest
 
-SILT = Path(os.environ.get("SILT", Path(__file__).resolve().parents[2] / "build" / "silt")).resolve()
 IGNORE = {"ignore-parse-errors": "true"}
-KEYED = "id INT, name STRING, PRIMARY KEY (id) NOT ENFORCED"
 
 
 class Outcome:
@@ -35,21 +30,20 @@ class Outcome:
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(silt):
     """Runs a query on a table whose file holds `data`: bytes, text, or a list of records."""
 
     def run(columns, data, form="json", options=None, query="SELECT * FROM t", zone="UTC"):
         if isinstance(data, list):
             data = "".join(json.dumps(record) + "\n" for record in data)
-        (tmp_path / "data.json").write_bytes(data.encode() if isinstance(data, str) else data)
+        (silt.folder / "data.json").write_bytes(data.encode() if isinstance(data, str) else data)
         extra = "".join(f", '{form}.{key}' = '{value}'" for key, value in (options or {}).items())
         script = (
             f"SET 'table.local-time-zone' = '{zone}';"
             f"CREATE TABLE t ({columns}) WITH ('connector' = 'filesystem', 'path' = 'data.json', "
             f"'format' = '{form}'{extra}); {query};"
         )
-        command = [SILT, "run", "--output", "jsonl", "-c", script]
-        return Outcome(subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=60))
+        return Outcome(silt.run(script, "--output", "jsonl"))
 
     return run
 
@@ -202,7 +196,7 @@ def test_debezium_with_and_without_a_schema(read, wrapped, option):
 
 def test_debezium_with_a_key_needs_no_old_rows(read):
     events = [event("c", after={"id": 1, "name": "a"}), event("u", after={"id": 1, "name": "b"}), event("d", {"id": 1})]
-    changes = read(KEYED.replace("STRING", "STRING NOT NULL"), events, "debezium-json").changes
+    changes = read("id INT, name STRING NOT NULL, PRIMARY KEY (id) NOT ENFORCED", events, "debezium-json").changes
     assert changes == [("+I", 1, "a"), ("-U", 1, "a"), ("+U", 1, "b"), ("-D", 1, "b")]
 
 
