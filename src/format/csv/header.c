@@ -126,14 +126,6 @@ typedef struct {
     bool has_row_shape;
 } data_evidence;
 
-static bool has_digit(csv_text text) {
-    for (size_t i = 0; i < text.length; i++) {
-        if (text.data[i] >= '0' && text.data[i] <= '9')
-            return true;
-    }
-    return false;
-}
-
 static data_evidence weigh_as_data(const header_search *search, const header_match *match) {
     const csv_decoder *decoder = search->decoder;
     data_evidence evidence = {.has_row_shape = match->fields && match->delimiter == decoder->dialect.delimiter &&
@@ -148,7 +140,7 @@ static data_evidence weigh_as_data(const header_search *search, const header_mat
         if (csv_parse_value(decoder, type, match->fields[field], search->arena, &value, &ignored))
             evidence.fitting += !value.is_null;
         else
-            evidence.misfitting += !has_digit(match->fields[field]);
+            evidence.misfitting += !csv_has_digit(match->fields[field]);
     }
     return evidence;
 }

@@ -128,6 +128,14 @@ bool csv_is_ascii(csv_text text) {
     return all < 0x80;
 }
 
+bool csv_has_digit(csv_text text) {
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.data[i] >= '0' && text.data[i] <= '9')
+            return true;
+    }
+    return false;
+}
+
 csv_text csv_trim(csv_text text) {
     while (text.length > 0 && csv_is_space(text.data[text.length - 1]))
         text.length--;

@@ -81,6 +81,7 @@ size_t csv_next_from_inside_quotes(const csv_dialect *dialect, const format_inpu
 bool csv_is_blank(const csv_dialect *dialect, csv_text record);
 
 bool csv_is_ascii(csv_text text);
+bool csv_has_digit(csv_text text);
 csv_text csv_trim(csv_text text);
 /* The value that a field spells, without its quotes and escapes. Borrows the field where it can. */
 csv_text csv_unquote(const csv_dialect *dialect, csv_text field, silt_arena *arena);

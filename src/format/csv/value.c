@@ -88,14 +88,17 @@ static void suggest_option(const csv_config *config, const silt_type *type, csv_
     bool has_comma = memchr(text.data, ',', text.length);
     if (has_date(type) && config->date_format)
         error_set_hint(err, "The option 'csv.date-format' is '%s'.", config->date_format);
-    else if (has_date(type) && status != PARSE_OUT_OF_RANGE)
+    else if (has_date(type) && status != PARSE_OUT_OF_RANGE && csv_has_digit(text))
         error_set_hint(err, "Say how dates are written with 'csv.date-format', such as 'dd/MM/yyyy' or 'MM/dd/yyyy'.");
     else if (type_is_numeric(type) && config->decimal_separator && (has_comma || memchr(text.data, '.', text.length)))
         error_set_hint(err, "The option 'csv.decimal-separator' is '%c'.", config->decimal_separator);
     else if (type_is_numeric(type) && has_comma)
         error_set_hint(err, "Set 'csv.decimal-separator' to ',' if the comma starts the fraction, or to '.' if it "
                             "groups thousands.");
-    else if (status == PARSE_MALFORMED && !config->null_literal)
+    else if (type_is_numeric(type) && status == PARSE_MALFORMED && csv_has_digit(text))
+        error_set_hint(err, "A number is written as in %s, with no unit or other mark.",
+                       type_is_integer(type) ? "-1200" : "-1200.5");
+    else if (status == PARSE_MALFORMED && !config->null_literal && !csv_has_digit(text))
         error_set_hint(err, "If it stands for a missing value, name it in 'csv.null-literal'.");
 }
 
