@@ -114,6 +114,7 @@ static bool bind_in(silt_bind *bind) {
 const silt_function membership_functions[] = {
     {.name = "IN",
      .signature = "(x ANY, candidate ANY...) -> BOOLEAN",
+     .flags = FUNCTION_OPERATOR,
      .kernel = in_set,
      .bind = bind_in,
      .summary = "Whether x equals one of the candidates. NULL if it equals none and one of them is NULL.",

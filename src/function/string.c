@@ -91,6 +91,21 @@ static bool substring(const silt_call *call, silt_column *out) {
     return true;
 }
 
+enum { LEADING = 1, TRAILING = 2, BOTH = 3 };
+
+static bool take_end(const silt_call *call, silt_column *out) {
+    for (size_t i = 0; i < call->row_count; i++) {
+        text_span text = call_text(call, 0, i);
+        size_t count = (size_t)MAX(call->args[1].i64[i], 0);
+        if (call_variant(call) == TRAILING) {
+            size_t total = span_count_characters(text);
+            text = span_from(text, span_skip_characters(text, total - MIN(count, total)));
+        }
+        out->texts[i] = text_view(text.bytes, span_skip_characters(text, count));
+    }
+    return true;
+}
+
 static bool overlay(const silt_call *call, silt_column *out) {
     for (size_t i = 0; i < call->row_count; i++) {
         text_span text = call_text(call, 0, i);
@@ -124,8 +139,6 @@ static bool position(const silt_call *call, silt_column *out) {
     }
     return true;
 }
-
-enum { LEADING = 1, TRAILING = 2, BOTH = 3 };
 
 static inline bool is_among(text_span characters, const char *character, size_t width) {
     if (characters.length == 1)
@@ -283,6 +296,24 @@ const silt_function string_functions[] = {
      .summary = "The characters from start on. The first is 1, and a negative start counts from the end.",
      .example = "SUBSTRING('warehouse' FROM 5 FOR 3)",
      .example_result = "hou"},
+    {.name = "LEFT",
+     .signature = "(text STRING, count INTEGER) -> text",
+     .flags = FUNCTION_COSTLY,
+     .kernel = take_end,
+     .bind = bind_part,
+     .variant = LEADING,
+     .summary = "The first count characters.",
+     .example = "LEFT('warehouse', 4)",
+     .example_result = "ware"},
+    {.name = "RIGHT",
+     .signature = "(text STRING, count INTEGER) -> text",
+     .flags = FUNCTION_COSTLY,
+     .kernel = take_end,
+     .bind = bind_part,
+     .variant = TRAILING,
+     .summary = "The last count characters.",
+     .example = "RIGHT('warehouse', 5)",
+     .example_result = "house"},
     {.name = "OVERLAY",
      .signature = "(text STRING, patch STRING, start INTEGER [, count INTEGER]) -> STRING",
      .flags = FUNCTION_COSTLY,
