@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
 import pytest
+from conftest import SILT
 
 EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
 MINI_BATCH = """
@@ -42,7 +42,6 @@ every_shape = pytest.mark.parametrize(
 
 @dataclass
 class Outcome:
-    status: int
     changes: list
     stderr: str
 
@@ -52,12 +51,12 @@ def run(sql, shape=None, status=0):
     sql = "SET 'table.local-time-zone' = 'UTC';" + sql
     if shape.batch_rows:
         sql = f"SET 'silt.batch-size' = '{shape.batch_rows}';" + sql
-    command = [os.environ["SILT"], "run", "--output", "jsonl", "--threads", str(shape.threads), "-"]
+    command = [SILT, "run", "--output", "jsonl", "--threads", str(shape.threads), "-"]
     done = subprocess.run(command, input=sql, capture_output=True, text=True, timeout=120)
     assert done.returncode == status, done.stderr
     lines = [json.loads(line, parse_float=Decimal) for line in done.stdout.splitlines()]
     changes = [(line["op"], tuple(line["row"].values())) for line in lines if "op" in line]
-    return Outcome(done.returncode, changes, done.stderr)
+    return Outcome(changes, done.stderr)
 
 
 def table(folder, columns, records, file_format="json"):
