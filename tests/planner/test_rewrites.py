@@ -19,7 +19,10 @@ def test_filters_and_columns_reach_the_scan_through_views(shop):
 
 
 def test_costly_values_and_clocks_are_computed_once(shop):
-    assert shop.text("EXPLAIN SELECT u, u FROM (SELECT UPPER(currency) AS u FROM orders) WHERE u > 'A'").count("UPPER") == 1
+    assert (
+        shop.text("EXPLAIN SELECT u, u FROM (SELECT UPPER(currency) AS u FROM orders) WHERE u > 'A'").count("UPPER")
+        == 1
+    )
     assert shop.text("EXPLAIN SELECT t, t FROM (SELECT PROCTIME() AS t FROM orders)").count("PROCTIME") == 1
     assert "PROCTIME" not in shop.text("EXPLAIN SELECT id FROM (SELECT id, PROCTIME() AS t FROM orders)")
 
@@ -98,7 +101,9 @@ def random_query(rng, depth):
     source = random_query(rng, depth - 1)
     x, y, z = rng.sample("abc", 3)
     n = rng.randrange(4)
-    test = rng.choice([f"{x} > {n}", f"{x} <> {y} AND {z} < 4", f"{x} IS NULL OR {y} = {n}", f"{x} <> 0 AND 6 / {x} > 1"])
+    test = rng.choice(
+        [f"{x} > {n}", f"{x} <> {y} AND {z} < 4", f"{x} IS NULL OR {y} = {n}", f"{x} <> 0 AND 6 / {x} > 1"]
+    )
     value = rng.choice([y, str(n), f"{y} + {z}", f"CASE WHEN {y} > {n} THEN {z} END"])
     return rng.choice(
         [
