@@ -27,15 +27,9 @@ static inline bool column_is_null(const silt_column *column, size_t row) {
 }
 
 static inline silt_value column_get(const silt_column *column, size_t row) {
-    silt_value value = {.i128 = 0, .is_null = column_is_null(column, row)};
     size_t width = type_width(column->type);
-    if (width == 8)
-        value.i64 = column->i64[row];
-    else if (width == 16)
-        value.text = column->texts[row];
-    else
-        value.boolean = column->booleans[row];
-    return value;
+    int128 bits = width == 16 ? column->i128[row] : width == 8 ? (uint64_t)column->i64[row] : column->booleans[row];
+    return (silt_value){.i128 = bits, .is_null = column_is_null(column, row)};
 }
 
 /* These two add `nulls`, for a column of `count` rows, when it is first needed. */

@@ -39,6 +39,15 @@ static size_t most_piece_bytes(const feeder *self, const feeder_split *split) {
     return MIN(MAX(share, (size_t)LEAST_PIECE_BYTES), for_a_step);
 }
 
+/* A step is sized by marks, and may be miscounted by one for each split. Together that must be a small part of it. */
+static size_t mark_rows(const feeder *self, const feeder_split *split) {
+    size_t sharing = keeps_in_step(split) ? split->table->source->split_count : 1;
+    size_t rows = 64;
+    while (rows > 1 && rows * sharing > self->step_rows / 32)
+        rows /= 2;
+    return rows;
+}
+
 static uint64_t origin_of(const feeder *self, const feeder_split *split, uint64_t piece_number) {
     return split->first_origin | (piece_number & ((UINT64_C(1) << self->piece_bits) - 1)) << PIECE_ROW_BITS;
 }
@@ -176,7 +185,8 @@ bool feeder_start_task(feeder *self, feeder_task *task) {
     task->is_claim = true;
     task->piece = ARENA_NEW(&holder->arena, feeder_piece);
     *task->piece = (feeder_piece){.split = split, .size_hint = split->size_hint, .least_left = WATERMARK_NONE};
-    task->piece->scanned = (scanned_piece){.crate = holder, .origin = origin_of(self, split, split->pieces_claimed)};
+    task->piece->scanned = (scanned_piece){
+        .crate = holder, .origin = origin_of(self, split, split->pieces_claimed), .mark_rows = mark_rows(self, split)};
     split->is_claiming = true;
     self->unsettled_count++;
     return true;

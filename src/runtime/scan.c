@@ -159,7 +159,7 @@ static bool label_rows(scanner *self, scanned_piece *piece, silt_reader *reader,
     }
     for (size_t i = 0; !self->watermark && batch->watermarks && i < count; i++)
         batch->watermarks[i] = WATERMARK_NONE;
-    for (size_t i = -piece->row_count % PIECE_MARK_ROWS; i < count; i += PIECE_MARK_ROWS)
+    for (size_t i = -piece->row_count % piece->mark_rows; i < count; i += piece->mark_rows)
         ARENA_PUSH(&piece->crate->arena, &piece->marks, batch->watermarks ? batch->watermarks[i] : WATERMARK_NONE);
 
     if (self->vertex->emits_places) {
@@ -217,6 +217,7 @@ void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
     *piece = (scanned_piece){.crate = piece->crate,
                              .source_piece = piece->source_piece,
                              .origin = piece->origin,
+                             .mark_rows = piece->mark_rows,
                              .last_row_watermark = WATERMARK_NONE,
                              .watermark_after = WATERMARK_NONE,
                              .shown_watermark = WATERMARK_NONE};

@@ -3,20 +3,18 @@
 
 #include "runtime/parcel.h"
 
-enum {
-    PIECE_ROW_BITS = 20, /* The low bits of a row's origin, which count within its piece. */
-    PIECE_MARK_ROWS = 64,
-};
+enum { PIECE_ROW_BITS = 20 }; /* The low bits of a row's origin, which count within its piece. */
 
 typedef struct {
     crate *crate; /* Holds this struct, the source's piece and the stage's output. */
     void *source_piece;
     uint64_t origin;
+    size_t mark_rows; /* A power of two. */
 
     /* Watermarks know only of this piece's rows until the feeder raises them to that of the piece before. */
     size_t row_count; /* Before any filter. */
     int64_t last_row_watermark, watermark_after;
-    VECTOR(int64_t) marks;   /* The watermark before every 64th row. */
+    VECTOR(int64_t) marks;   /* The watermark before every mark_rows-th row. */
     int64_t shown_watermark; /* For the progress line, also when the job has no use for watermarks. */
     uint64_t future_rows;    /* Too far ahead of the clock to move the watermark. */
     silt_error *error;       /* NULL if it went well. */

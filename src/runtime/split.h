@@ -36,7 +36,7 @@ struct feeder_piece {
     size_t size_hint;
     bool is_decoded;
     int64_t least_left;  /* Rows below this watermark have gone in earlier steps, */
-    size_t marks_passed; /* as have the rows before this mark. */
+    size_t marks_passed; /* as have the rows at this many marks. */
 };
 
 struct feeder_split {
@@ -86,7 +86,7 @@ static inline bool split_is_drained(const feeder_split *split) {
 
 /* A step is cut a little before it is full, so that the next piece seldom overfills it. */
 static inline bool feeder_has_a_step(const feeder *self) {
-    return self->fresh_rows >= self->step_rows - self->step_rows / 8 || self->fresh_bytes >= STEP_DUE_BYTES;
+    return self->fresh_rows >= self->step_rows - self->step_rows / 6 || self->fresh_bytes >= STEP_DUE_BYTES;
 }
 
 /* Enters the split in `to_ship` by its first settled piece, or takes it out. */

@@ -42,10 +42,11 @@ static size_t marks_up_to(const scanned_piece *scanned, int64_t watermark) {
     return low;
 }
 
-/* The piece's rows that are left, up to that watermark. It may count a few too many. */
+/* The piece's rows that are left, up to that watermark. It may be off by less than a mark. */
 static size_t rows_up_to(const feeder_piece *piece, int64_t watermark) {
-    size_t end = marks_up_to(&piece->scanned, watermark) * PIECE_MARK_ROWS;
-    return MIN(end, piece->scanned.row_count) - piece->marks_passed * PIECE_MARK_ROWS;
+    size_t end = marks_up_to(&piece->scanned, watermark) * piece->scanned.mark_rows;
+    size_t start = piece->marks_passed * piece->scanned.mark_rows;
+    return MIN(end, piece->scanned.row_count) - MIN(start, piece->scanned.row_count);
 }
 
 static size_t rows_within(const split_list *splits, order_key cut) {
@@ -99,7 +100,7 @@ static void ship_split(step *made, feeder_split *split, order_key cut) {
         }
         ship_rows(made, piece, most);
         piece->least_left = most + 1;
-        piece->marks_passed = marks_up_to(&piece->scanned, most) - 1;
+        piece->marks_passed = marks_up_to(&piece->scanned, most);
     }
     split_rank_to_ship(made->feeder, split);
 }
@@ -119,7 +120,8 @@ static size_t ship_files(step *made) {
         VECTOR_PUSH(&splits, node->member);
         ranking_remove(&self->to_ship, node);
     }
-    size_t room = self->step_rows - MIN(made->row_count, self->step_rows);
+    size_t most_rows = self->step_rows - self->step_rows / 16; /* Leaves a margin for miscounting. */
+    size_t room = most_rows - MIN(made->row_count, most_rows);
     size_t ready = rows_within(&splits, cut);
     size_t left = 0;
     if (ready > room) {

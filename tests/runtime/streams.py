@@ -1,0 +1,20 @@
+"""Runs scripts for the runtime's tests."""
+
+import json
+import subprocess
+
+from conftest import PATIENCE, SILT
+
+LAYOUTS = [("--threads", "1"), ("--threads", "5"), ("--threads", "2", "--batch-size", "7")]
+
+
+def run_sql(folder, script, *options, status=0):
+    command = [SILT, "run", "--output", "jsonl", *options, "-"]
+    done = subprocess.run(command, input=script, cwd=folder, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def changes(output):
+    items = (json.loads(line) for line in output.splitlines())
+    return [(item["op"], tuple(item["row"].values())) for item in items if "op" in item]
