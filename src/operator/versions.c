@@ -2,52 +2,77 @@
 
 typedef struct {
     int64_t time_us;
-    union {
-        bool is_delete; /* In the row's owner bytes. */
-        char row[8];    /* The start of it. */
-    };
+    bool is_present, is_delete; /* In the owner's bytes of the row, which starts here. */
 } version;
 
+enum { ROW_OFFSET = offsetof(version, is_present) };
+
+/* Most rows want a key's latest version, so that is in the record, where it costs no further cache miss. */
+typedef struct {
+    state_list older;
+    version latest;
+} key_record;
+
 version_store versions_open(state_heap *heap, row_layout key, row_layout row) {
-    return (version_store){table_open(heap, key, sizeof(state_list)),
-                           list_shape_of(heap, offsetof(version, row) + row.size), row};
+    size_t item_size = ROW_OFFSET + row.size;
+    return (version_store){table_open(heap, key, offsetof(key_record, latest) + item_size),
+                           list_shape_of(heap, item_size), row};
 }
 
 static const char *row_of(const version *item) {
-    return (const char *)item + offsetof(version, row);
+    return (const char *)item + ROW_OFFSET;
 }
 
-static const version *version_at(const version_store *store, const state_list *list, uint64_t index) {
-    return list_read(&store->shape, list, index);
+static const key_record *record_at(const version_store *store, state_ref entry) {
+    return heap_read(store->keys.heap, entry, store->keys.record_size);
 }
 
-/* Most times are at or after the key's latest version. */
-static inline uint64_t count_up_to(const version_store *store, const state_list *list, int64_t time_us) {
-    if (list->count == 0 || version_at(store, list, list->count - 1)->time_us <= time_us)
-        return list->count;
-    return list_count_up_to(&store->shape, list, time_us);
+static const version *older_at(const version_store *store, const key_record *record, uint64_t index) {
+    return list_read(&store->shape, &record->older, index);
 }
 
-static void prefetch_latest(const version_store *store, const state_ref *entries, size_t count) {
-    state_heap *heap = store->keys.heap;
-    size_t item_size = store->shape.item_size;
-    for (size_t i = 0; i < count; i++) {
-        const state_list *list = HEAP_READ(heap, state_list, entries[i]);
-        if (entries[i] && list->height == 0 && list->count > 0) {
-            const char *end = heap_address(heap, list->root) + list->count * item_size;
-            __builtin_prefetch(end - 1);
-            __builtin_prefetch(end - item_size);
-        }
+static inline uint64_t older_up_to(const version_store *store, const key_record *record, int64_t time_us) {
+    uint64_t count = record->older.count;
+    if (count == 0 || older_at(store, record, count - 1)->time_us <= time_us)
+        return count;
+    return list_count_up_to(&store->shape, &record->older, time_us);
+}
+
+static inline void prefetch_older(const version_store *store, const key_record *record) {
+    const state_list *older = &record->older;
+    if (older->height == 0 && older->count > 0) {
+        const char *end = heap_address(store->keys.heap, older->root) + older->count * store->shape.item_size;
+        __builtin_prefetch(end - store->shape.item_size);
+        __builtin_prefetch(end + 7);
     }
 }
 
-static void forget_replaced(const version_store *store, state_list *list, int64_t forget_us) {
-    if (list->count < 2 || version_at(store, list, 1)->time_us > forget_us)
+static void forget_replaced(const version_store *store, key_record *record, int64_t forget_us) {
+    if (older_at(store, record, 1)->time_us > forget_us)
         return;
-    uint64_t replaced = count_up_to(store, list, forget_us) - 1;
+    uint64_t replaced = older_up_to(store, record, forget_us) - 1;
     for (uint64_t i = 0; i < replaced; i++)
-        row_release(store->keys.heap, &store->row, row_of(version_at(store, list, i)));
-    list_erase(&store->shape, list, 0, replaced);
+        row_release(store->keys.heap, &store->row, row_of(older_at(store, record, i)));
+    list_erase(&store->shape, &record->older, 0, replaced);
+}
+
+/* Where the version of this time goes. One that is there already has been released. */
+static version *make_room(const version_store *store, key_record *record, int64_t time_us) {
+    version *slot = &record->latest;
+    if (!slot->is_present)
+        return slot;
+    if (time_us > slot->time_us) {
+        copy_words(list_insert(&store->shape, &record->older, record->older.count), slot, store->shape.item_size);
+        return slot;
+    }
+    if (time_us < slot->time_us) {
+        uint64_t earlier = older_up_to(store, record, time_us);
+        if (earlier == 0 || older_at(store, record, earlier - 1)->time_us != time_us)
+            return list_insert(&store->shape, &record->older, earlier);
+        slot = list_write(&store->shape, &record->older, earlier - 1);
+    }
+    row_release(store->keys.heap, &store->row, row_of(slot));
+    return slot;
 }
 
 void versions_apply(const version_store *store, const version_changes *changes, int64_t forget_us,
@@ -57,47 +82,53 @@ void versions_apply(const version_store *store, const version_changes *changes, 
     state_ref *entries = ARENA_ARRAY(scratch, state_ref, changes->count);
     char *items = arena_alloc(scratch, item_size * changes->count);
     table_upsert(&store->keys, changes->keys, changes->count, scratch, entries);
-    prefetch_latest(store, entries, changes->count);
-    rows_encode(&store->row, changes->values, changes->count, items + offsetof(version, row), item_size);
+    for (size_t i = 0; i < changes->count; i++)
+        prefetch_older(store, record_at(store, entries[i]));
+    rows_encode(&store->row, changes->values, changes->count, items + ROW_OFFSET, item_size);
 
     for (size_t i = 0; i < changes->count; i++) {
         version *item = (version *)(items + i * item_size);
         item->time_us = changes->times_us[i];
+        item->is_present = true;
         item->is_delete = changes->kinds && changes->kinds[i] == ROW_DELETE;
         row_keep(heap, &store->row, (char *)row_of(item));
 
-        state_list *list = HEAP_WRITE(heap, state_list, entries[i]);
-        uint64_t earlier = count_up_to(store, list, item->time_us);
-        if (earlier > 0 && version_at(store, list, earlier - 1)->time_us == item->time_us) {
-            version *replaced = list_write(&store->shape, list, earlier - 1);
-            row_release(heap, &store->row, row_of(replaced));
-            copy_words(replaced, item, item_size);
-        } else {
-            copy_words(list_insert(&store->shape, list, earlier), item, item_size);
-        }
+        key_record *record = heap_write(heap, entries[i], store->keys.record_size);
+        copy_words(make_room(store, record, item->time_us), item, item_size);
         /* Looking at the oldest versions costs a cache miss, so it is done for every eighth. */
-        if (list->count % 8 == 0)
-            forget_replaced(store, list, forget_us);
+        if (record->older.count % 8 == 7)
+            forget_replaced(store, record, forget_us);
     }
 }
 
 void versions_find(const version_store *store, const silt_column *keys, const int64_t *times_us, size_t count,
                    silt_arena *scratch, state_ref *entries, const char **rows) {
     table_find(&store->keys, keys, count, scratch, entries);
-    prefetch_latest(store, entries, count);
+    uint32_t *wants_older = ARENA_ARRAY(scratch, uint32_t, count);
+    size_t older_count = 0;
     for (size_t i = 0; i < count; i++) {
         rows[i] = NULL;
         if (!entries[i])
             continue;
-        const state_list *list = HEAP_READ(store->keys.heap, state_list, entries[i]);
-        uint64_t earlier = count_up_to(store, list, times_us[i]);
-        const version *found = earlier > 0 ? version_at(store, list, earlier - 1) : NULL;
-        if (found && !found->is_delete)
-            rows[i] = row_of(found);
+        const version *latest = &record_at(store, entries[i])->latest;
+        rows[i] = latest->is_delete ? NULL : row_of(latest);
+        wants_older[older_count] = (uint32_t)i;
+        older_count += times_us[i] < latest->time_us;
+    }
+    for (size_t k = 0; k < older_count; k++)
+        prefetch_older(store, record_at(store, entries[wants_older[k]]));
+    for (size_t k = 0; k < older_count; k++) {
+        size_t i = wants_older[k];
+        const key_record *record = record_at(store, entries[i]);
+        uint64_t earlier = older_up_to(store, record, times_us[i]);
+        const version *found = earlier > 0 ? older_at(store, record, earlier - 1) : NULL;
+        rows[i] = found && !found->is_delete ? row_of(found) : NULL;
     }
 }
 
 bool versions_change_between(const version_store *store, state_ref entry, int64_t after_us, int64_t until_us) {
-    const state_list *list = HEAP_READ(store->keys.heap, state_list, entry);
-    return count_up_to(store, list, until_us) > count_up_to(store, list, after_us);
+    const key_record *record = record_at(store, entry);
+    if (record->latest.time_us > after_us && record->latest.time_us <= until_us)
+        return true;
+    return older_up_to(store, record, until_us) > older_up_to(store, record, after_us);
 }

@@ -62,13 +62,19 @@ static bool add_sink(const builder *build, const dataflow_node *node, vertex *fr
     return true;
 }
 
+/* Without a watermark a table's files are read one after another, so there is nothing to merge. */
+static bool arrives_in_order(const edge *link) {
+    const dataflow_scan *scan = link->from->root->scan;
+    return scan && !scan->watermark && link->to->input_count == 1;
+}
+
 /* What a consumer needs to know of each row, its producers must pass on. */
 static void propagate_needs(job_graph *graph) {
     for (size_t v = graph->vertices.count; v-- > 0;) {
         vertex *consumer = graph->vertices.items[v];
         for (int i = 0; i < consumer->input_count; i++) {
             edge *link = &consumer->inputs[i];
-            link->is_ordered |= consumer->emits_places;
+            link->is_ordered = consumer->emits_places || (link->is_ordered && !arrives_in_order(link));
             link->carries_watermarks = link->is_ordered || consumer->reads_watermarks || consumer->emits_watermarks;
             link->from->emits_places |= link->is_ordered;
             link->from->emits_watermarks |= link->carries_watermarks;

@@ -92,6 +92,11 @@ static inline void replace_first(row_merger *merger, const merge_run *run, size_
 /* Moves the run on to its first row that must wait for `rival` or for the bound. */
 static inline void skip_leading_rows(merge_run *run, const merge_run *rival, const merge_key *bound) {
     const int64_t *watermarks = run->parcel->batch.watermarks;
+    merge_key last = key_of(run->parcel, run->rows.end - 1);
+    if ((!rival || compare_keys(&last, &rival->key) < 0) && (!bound || compare_keys(&last, bound) <= 0)) {
+        run->rows.first = run->rows.end;
+        return;
+    }
     int64_t safe_below = MIN(rival ? rival->key.watermark : INT64_MAX, bound ? bound->watermark : INT64_MAX);
     uint32_t row = run->rows.first + 1;
     for (; row < run->rows.end; row++) {

@@ -79,14 +79,16 @@ static bool flag_long_texts(const silt_column *column, size_t count, char *rows,
     return true;
 }
 
-bool rows_encode(const row_layout *layout, const silt_column *columns, size_t count, char *rows, size_t stride) {
+static bool encode_block(const row_layout *layout, const silt_column *columns, size_t first, size_t count, char *rows,
+                         size_t stride) {
     for (size_t offset = 0; offset < header_size(layout->column_count); offset += 8) {
         for (size_t i = 0; i < count; i++)
             *(uint64_t *)(rows + i * stride + offset) = 0;
     }
     bool any_long = false;
     for (int c = 0; c < layout->column_count; c++) {
-        const silt_column *column = &columns[c];
+        const silt_column slice = column_slice(&columns[c], first);
+        const silt_column *column = &slice;
         char *cells = rows + layout->offsets[c];
         encode_cells(column, count, cells, stride);
         if (column->type->storage == STORAGE_TEXT)
@@ -98,6 +100,15 @@ bool rows_encode(const row_layout *layout, const silt_column *columns, size_t co
             }
         }
     }
+    return any_long;
+}
+
+bool rows_encode(const row_layout *layout, const silt_column *columns, size_t count, char *rows, size_t stride) {
+    /* Each column is another pass over the rows, so a block of them should fit the fastest cache. */
+    const size_t block_rows = MAX((16 << 10) / stride, 32);
+    bool any_long = false;
+    for (size_t first = 0; first < count; first += block_rows)
+        any_long |= encode_block(layout, columns, first, MIN(block_rows, count - first), rows + first * stride, stride);
     return any_long;
 }
 

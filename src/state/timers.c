@@ -4,7 +4,7 @@
 
 /* An item's level is the highest byte in which its tick differs from the wheel's, and that byte is its bucket. When the
  * wheel reaches a bucket of a higher level, the items are dealt out to the levels below. */
-enum { LEVELS = 8, BUCKETS = 256, FIRST_CHUNK_ITEMS = 4, CHUNK_BYTES = 8192 };
+enum { LEVELS = 8, BUCKETS = 256, FIRST_CHUNK_ITEMS = 4, CHUNK_BYTES = 8192, PREFETCH_BYTES = 256 };
 
 typedef struct {
     state_ref next;
@@ -71,7 +71,9 @@ static void place_items(const state_timers *shared, wheel *state, const char *it
             state->occupied[index / 64] |= UINT64_C(1) << (index % 64);
         }
         state_ref slot = into->last + chunk_size(&timers, chunk->count++);
-        copy_words(heap_write(timers.heap, slot, timers.item_size), item, timers.item_size);
+        char *target = heap_write(timers.heap, slot, timers.item_size);
+        __builtin_prefetch(target + PREFETCH_BYTES, 1);
+        copy_words(target, item, timers.item_size);
     }
 }
 
@@ -157,8 +159,10 @@ size_t timers_take(const state_timers *timers, int64_t tick, const char **items,
             state->now = range.start;
         size_t count = 0;
         const char *run = take_run(timers, state, range.index, capacity - taken, &count);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             items[taken + i] = run + i * timers->item_size;
+            __builtin_prefetch(items[taken + i]);
+        }
         taken += count;
         state->count -= count;
     }
