@@ -17,7 +17,9 @@ def write_events(folder, file_count, rows_per_file):
     (folder / "events").mkdir()
     for number in range(file_count):
         start = rng.randrange(rows_per_file)
-        lines = (f"{rng.randrange(500)},n{number}-{i},{start + i // 3 - rng.randrange(30)}\n" for i in range(rows_per_file))
+        lines = (
+            f"{rng.randrange(500)},n{number}-{i},{start + i // 3 - rng.randrange(30)}\n" for i in range(rows_per_file)
+        )
         (folder / "events" / f"{number:05}").write_text("".join(lines))
 
 
