@@ -9,9 +9,9 @@ static plan_graph derive_all(const plan_context *context, plan_graph roots) {
     return graph;
 }
 
-static void ask_inputs(const plan_context *context, const plan_node *node) {
+static void ask_inputs(const plan_node *node) {
     for (int i = 0; i < node->input_count; i++) {
-        plan_demand asked = {.needs_update_before = true, .allows_folding = context->settings->has_mini_batch};
+        plan_demand asked = {.needs_update_before = true};
         if (node->type->demand)
             node->type->demand(node, i, &asked);
         plan_demand *demand = &node->inputs[i]->demand;
@@ -30,6 +30,6 @@ plan_graph plan_infer_changes(const plan_context *context, plan_graph roots) {
     for (size_t i = 0; i < graph.count; i++)
         graph.items[i]->demand = (plan_demand){.needs_update_before = false, .allows_folding = true};
     for (size_t i = graph.count; i-- > 0;)
-        ask_inputs(context, graph.items[i]);
+        ask_inputs(graph.items[i]);
     return derive_all(context, roots);
 }

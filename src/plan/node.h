@@ -57,7 +57,8 @@ typedef struct {
     void (*prune)(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept);
     /* After the rewrites: may put more nodes between the node and its inputs. */
     void (*prepare)(const plan_context *context, plan_node *node);
-    /* Changes what it asks of an input. By default that is -U, and folding only under mini-batch. */
+    /* Changes what it asks of an input. By default that is -U, and no folding. Folded changes come at the end of a
+     * step, so a node that reads watermarks or depends on order must not allow it. */
     void (*demand)(const plan_node *node, int input, plan_demand *demand);
 
     /* Fills in the operator and its spec, and routes the inputs, which are local until it does. */

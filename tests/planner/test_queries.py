@@ -123,3 +123,21 @@ def test_a_retraction_takes_back_a_computed_clock(shop):
 def test_a_wrong_query_is_explained(shop, query, words):
     message = shop.error(query)
     assert [word for word in [*words, "^"] if word not in message] == []
+
+
+def test_a_clock_as_event_time_of_changes_needs_a_key(shop):
+    clock = "CREATE TABLE t (ts AS CURRENT_TIMESTAMP, WATERMARK FOR ts AS ts) LIKE stock"
+    assert len(shop.rows(f"{clock}; SELECT * FROM t")) == 3
+    (shop.silt.folder / "stock.json").write_text('{"op":"c","after":{"sku":"a","units":1}}\n')
+    keyless = f"{clock} (EXCLUDING CONSTRAINTS);"
+    assert "PRIMARY KEY" in shop.error(keyless + "SELECT * FROM t")
+    assert "PRIMARY KEY" in shop.error(keyless + "SELECT sku FROM t WHERE EXTRACT(SECOND FROM ts) < 30")
+    assert shop.rows(keyless + "SELECT sku FROM t") == ["a"]
+
+
+def test_deduplication_within_windows_is_not_run_as_plain_deduplication(shop):
+    query = """
+        SELECT id FROM TUMBLE(TABLE orders, DESCRIPTOR(ts), INTERVAL '1' MINUTE)
+        QUALIFY ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY ts DESC) = 1"""
+    assert "within each window is not supported yet" in shop.error(query)
+    assert shop.rows("SET 'execution.runtime-mode' = 'batch';" + query) == ["2", "3", "4"]

@@ -125,3 +125,21 @@ def test_random_queries_agree_with_sqlite(shop, seed):
     expected = sorted(", ".join("null" if value is None else str(value) for value in row) for row in answer)
     assert shop.rows(query) == expected
     assert shop.rows("SET 'execution.runtime-mode' = 'batch';" + query) == expected
+
+
+LATEST = "CREATE VIEW latest AS SELECT * FROM orders QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY ts DESC) = 1;"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT window_start, SUM(amount) FROM TUMBLE(TABLE latest, DESCRIPTOR(ts), INTERVAL '1' MINUTE)"
+        " GROUP BY window_start, window_end",
+        "SELECT id, rate FROM latest o JOIN rates FOR SYSTEM_TIME AS OF o.ts r ON o.currency = r.currency",
+        "SELECT LAST_VALUE(n) FROM (SELECT currency, SUM(amount) AS n FROM orders GROUP BY currency)",
+    ],
+)
+def test_mini_batch_leaves_the_same_rows(shop, query):
+    rows = shop.rows(LATEST + query)
+    assert rows
+    assert shop.rows("SET 'table.exec.mini-batch.enabled' = 'true';" + LATEST + query) == rows

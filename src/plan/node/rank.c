@@ -2,6 +2,7 @@
 
 #include "plan/node/calc.h"
 #include "plan/node/deduplicate.h"
+#include "plan/node/window.h"
 
 static void derive(const plan_context *context, plan_node *node) {
     (void)context;
@@ -19,11 +20,24 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     ranking->order = columns_renumber(context->arena, ranking->order, map);
 }
 
+/* On a stream such a rank is emitted once, when its window closes, which plain deduplication does not do. */
+static bool ranks_within_windows(const plan_context *context, const plan_node *rank) {
+    silt_column_list partition = ((const plan_ranking *)rank->detail)->partition;
+    bool is_key[WINDOW_COLUMN_COUNT] = {0};
+    for (int i = 0; i < partition.count; i++) {
+        window_column which;
+        if (plan_trace_window(rank->inputs[0], partition.items[i], &which))
+            is_key[which] = true;
+    }
+    return is_key[WINDOW_START] && is_key[WINDOW_END] && !context->settings->is_batch;
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)context;
     (void)out;
     (void)inputs;
+    if (ranks_within_windows(context, node))
+        return silt_fail(err, SILT_UNSUPPORTED, node->at, "ROW_NUMBER() within each window is not supported yet");
     error_set(err, SILT_UNSUPPORTED, node->at, "ROW_NUMBER() is not supported yet, other than to deduplicate");
     return silt_hint(err, "Deduplication orders insert-only rows by one time attribute, which is a WATERMARK or "
                           "PROCTIME() column, and keeps those whose number is 1.");
@@ -42,7 +56,7 @@ static plan_node *keep_first_rows(const plan_context *context, const plan_node *
     const plan_ranking *ranking = rank->detail;
     plan_node *input = rank->inputs[0];
     if (last != 1 || ranking->order.count != 1 || input->times[ranking->order.items[0]] == TIME_NONE ||
-        plan_updates(input))
+        plan_updates(input) || ranks_within_windows(context, rank))
         return NULL;
     plan_node *node = plan_deduplicate(context, input, ranking->partition, ranking->order.items[0],
                                        ranking->directions[0].is_descending);

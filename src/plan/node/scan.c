@@ -9,6 +9,10 @@ typedef struct {
     plan_exprs filter;
 } scan_detail;
 
+static plan_exprs computed_columns(const dataflow_scan *scan) {
+    return (plan_exprs){.items = (const silt_expr **)scan->computed, .count = (size_t)scan->computed_count};
+}
+
 static void derive(const plan_context *context, plan_node *node) {
     (void)context;
     const scan_detail *detail = node->detail;
@@ -50,6 +54,18 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     detail->scan.outputs = columns_keep(context->arena, detail->scan.outputs, kept);
 }
 
+/* With a primary key, a retraction is made from the row that was kept. Without one, its time is computed anew. */
+static bool check_time_is_repeatable(const plan_context *context, const plan_node *node, silt_error *err) {
+    const scan_detail *detail = node->detail;
+    const dataflow_scan *scan = &detail->scan;
+    if (!scan->computed_count || scan->table->primary_key_count || !node->demand.needs_update_before)
+        return true;
+    bool *is_read = ARENA_ZEROS(context->arena, bool, scan->table->column_count + scan->computed_count);
+    columns_mark(scan->outputs, is_read);
+    exprs_mark_columns(detail->filter, is_read);
+    return !is_read[scan->time_column] || lower_check_repeatable(node, computed_columns(scan), err);
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)inputs;
@@ -59,6 +75,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
                   node->table);
         return silt_hint(err, "Bound the source, or SET 'execution.runtime-mode' = 'streaming'.");
     }
+    TRY(check_time_is_repeatable(context, node, err));
     out->kind = DATAFLOW_SCAN;
     out->scan = &detail->scan;
     return exprs_conjunction(&context->env, detail->filter, &detail->scan.filter, err);
@@ -69,8 +86,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
     const dataflow_scan *scan = &detail->scan;
     buffer_puts(explain_attribute(out, "table"), scan->table->name);
     explain_columns(out, "read", scan->outputs, detail->row);
-    plan_exprs computed = {.items = (const silt_expr **)scan->computed, .count = (size_t)scan->computed_count};
-    explain_outputs(out, "compute", computed, detail->row, detail->row + scan->table->column_count);
+    explain_outputs(out, "compute", computed_columns(scan), detail->row, detail->row + scan->table->column_count);
     explain_filter(out, "where", detail->filter, detail->row);
     if (scan->watermark)
         expr_print(explain_attribute(out, "watermark"), scan->watermark, detail->row);

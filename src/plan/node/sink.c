@@ -9,6 +9,7 @@ typedef struct {
     const silt_connector *connector; /* NULL for a query's result, */
     const io_table *table;           /* as is this. */
     io_traits traits;
+    bool allows_folding;
 } sink_detail;
 
 static void derive(const plan_context *context, plan_node *node) {
@@ -58,8 +59,9 @@ static bool key_identifies_rows(const plan_node *node) {
 
 static void demand(const plan_node *node, int input, plan_demand *asked) {
     (void)input;
-    const io_traits *traits = &((const sink_detail *)node->detail)->traits;
-    asked->allows_folding |= traits->sink_keeps_latest;
+    const sink_detail *sink = node->detail;
+    const io_traits *traits = &sink->traits;
+    asked->allows_folding = sink->allows_folding;
     asked->needs_update_before =
         (traits->sink_changes & CHANGES_UPDATE_BEFORE) && !(traits->sink_keeps_latest && key_identifies_rows(node));
 }
@@ -107,7 +109,7 @@ plan_node *plan_result(const plan_context *context, plan_node *input) {
 
 plan_node *plan_sink(const plan_context *context, plan_node *input, const silt_connector *connector,
                      const io_table *table, const io_traits *traits, silt_span at) {
-    sink_detail detail = {connector, table, *traits};
+    sink_detail detail = {connector, table, *traits, traits->sink_keeps_latest || context->settings->has_mini_batch};
     plan_node *node = plan_node_over(context, &sink_node, input, &detail, sizeof detail, NULL, 0);
     node->at = at;
     return node;
