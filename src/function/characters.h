@@ -1,6 +1,7 @@
 /* function/characters.h: what kernels on text share. Text is valid UTF-8, and SQL counts its characters. */
 #pragma once
 
+#include "base/utf8.h"
 #include "function/function.h"
 
 typedef struct {
@@ -21,10 +22,6 @@ static inline text_span span_from(text_span text, size_t offset) {
     return (text_span){text.bytes + offset, text.length - offset};
 }
 
-static inline bool byte_continues_character(char byte) {
-    return (signed char)byte < -64;
-}
-
 static inline bool span_is_ascii(text_span text) {
     unsigned char bits = 0;
     for (size_t i = 0; i < text.length; i++)
@@ -33,17 +30,7 @@ static inline bool span_is_ascii(text_span text) {
 }
 
 static inline size_t span_count_characters(text_span text) {
-    const uint64_t low_bits = UINT64_C(0x0101010101010101);
-    size_t count = text.length;
-    size_t i = 0;
-    for (; i + 8 <= text.length; i += 8) {
-        uint64_t word;
-        memcpy(&word, text.bytes + i, sizeof word);
-        count -= (word >> 7 & ~word >> 6 & low_bits) * low_bits >> 56;
-    }
-    for (; i < text.length; i++)
-        count -= byte_continues_character(text.bytes[i]);
-    return count;
+    return utf8_count_characters(text.bytes, text.length);
 }
 
 /* The bytes that the first `count` characters take, or all if there are fewer. */

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/suggest.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -177,7 +178,7 @@ static const char *token_excerpt(sql_parser *p, sql_token token) {
     const char *bytes = token_bytes(p, token);
     uint32_t length = 0;
     while (length < token.length && (unsigned char)bytes[length] >= ' ' &&
-           (length < SHOWN_BYTES || (bytes[length] & 0xC0) == 0x80))
+           (length < SHOWN_BYTES || byte_continues_character(bytes[length])))
         length++;
     return arena_printf(p->arena, "%.*s%s", (int)length, bytes, length < token.length ? "..." : "");
 }

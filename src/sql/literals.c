@@ -2,6 +2,7 @@
 #include "sql/grammar.h"
 
 #include "base/buffer.h"
+#include "base/utf8.h"
 #include "column/parse.h"
 
 #include <ctype.h>
@@ -155,9 +156,7 @@ static ast_expr *parse_string_literal(sql_parser *p) {
         token = parser_take(p);
         append_unquoted(p, token, prefix, escape, &text);
     }
-    int length = 0;
-    for (size_t i = 0; i < text.length; i++)
-        length += prefix == 'X' || (text.data[i] & 0xC0) != 0x80;
+    int length = (int)(prefix == 'X' ? text.length : utf8_count_characters(text.data, text.length));
     silt_value value = {.text = text_copy(p->arena, text.data, text.length)};
     const silt_type *type = type_sized(p->arena, prefix == 'X' ? TYPE_BINARY : TYPE_CHAR, length);
     return make_literal(p, type, value, span_since(p, at));

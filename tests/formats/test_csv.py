@@ -131,7 +131,7 @@ def test_values(read, kind, field, options, value):
         ("TINYINT", "128", {}, ["128", "out of range"]),
         ("DOUBLE", "(3.75)", {}, ["(3.75)", "no unit"]),
         ("INT", "n/a", {}, ["n/a", "csv.null-literal"]),
-        ("INT", "\x1b[0m" + "x" * 5000, {}, ["\\x1B[0m", 'x..."']),
+        ("INT", "\x1b[0m" + "x" * 5000, {}, ["\\x1b[0m", 'x..."']),
         ("INT NOT NULL", "", {}, ["NOT NULL"]),
         ("INT NOT NULL", "x", {"ignore-parse-errors": "true"}, ['"x"']),
         ("VARCHAR(2)", "abc", {}, ["abc", "too long"]),

@@ -1,8 +1,6 @@
 #include "format/csv/record.h"
 
-#include "base/buffer.h"
-
-#include <utf8proc.h>
+#include "base/utf8.h"
 
 static bool is_special(char byte, char special) {
     return byte == special && special != 0;
@@ -202,23 +200,5 @@ csv_text csv_unquote(const csv_dialect *dialect, csv_text field, silt_arena *are
 }
 
 const char *csv_excerpt(csv_text text, silt_arena *arena) {
-    enum { MAX_SHOWN_BYTES = 100 };
-    SCOPED(buffer_free) silt_buffer shown = {0};
-    size_t at = 0;
-    while (at < text.length && shown.length < MAX_SHOWN_BYTES) {
-        const uint8_t *bytes = (const uint8_t *)text.data + at;
-        int32_t code;
-        utf8proc_ssize_t size = utf8proc_iterate(bytes, (utf8proc_ssize_t)(text.length - at), &code);
-        utf8proc_category_t category = size < 0 ? UTF8PROC_CATEGORY_CC : utf8proc_category(code);
-        if (*bytes == '\n' || *bytes == '\r' || *bytes == '\t')
-            buffer_printf(&shown, "\\%c", *bytes == '\n' ? 'n' : (*bytes == '\r' ? 'r' : 't'));
-        else if (category != UTF8PROC_CATEGORY_CC && category != UTF8PROC_CATEGORY_CF)
-            buffer_append(&shown, bytes, (size_t)size);
-        else if (size > 1)
-            buffer_printf(&shown, "\\u%04X", (unsigned)code);
-        else
-            buffer_printf(&shown, "\\x%02X", *bytes);
-        at += size > 1 ? (size_t)size : 1;
-    }
-    return arena_printf(arena, "%s%s", buffer_string(&shown), at < text.length ? "..." : "");
+    return arena_strdup(arena, excerpt_of(text.data, text.data + text.length).text);
 }

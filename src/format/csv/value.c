@@ -1,6 +1,7 @@
 /* One value from its text, in any spelling that the options allow. */
 #include "format/csv/decoder.h"
 
+#include "base/utf8.h"
 #include "column/packed.h"
 #include "column/print.h"
 #include "format/convert.h"
@@ -128,13 +129,9 @@ static bool parse_string(const silt_type *type, csv_text text, silt_arena *arena
         error_set(err, SILT_BAD_ENCODING, NO_SPAN, "\"%s\" is not UTF-8", csv_excerpt(text, arena));
         return silt_hint(err, "Name the file's encoding in 'csv.charset', such as 'windows-1252' or 'GB18030'.");
     }
-    if (text.length > (size_t)type->precision) {
-        size_t characters = 0;
-        for (size_t i = 0; i < text.length; i++)
-            characters += ((uint8_t)text.data[i] & 0xc0) != 0x80;
-        if (characters > (size_t)type->precision)
-            return refuse_length(type, text, arena, err);
-    }
+    size_t most = (size_t)type->precision;
+    if (text.length > most && utf8_count_characters(text.data, text.length) > most)
+        return refuse_length(type, text, arena, err);
     *out = (silt_value){.text = text_view(text.data, text.length)};
     return true;
 }

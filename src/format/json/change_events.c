@@ -22,9 +22,9 @@ static json_cursor cursor_at(const json_reader *reader, field_span span) {
     return json_cursor_over(reader->input.bytes, json_span_origin(reader->input.bytes, span), reader->line.end);
 }
 
-static json_excerpt excerpt_at(const json_reader *reader, field_span span) {
+static text_excerpt excerpt_at(const json_reader *reader, field_span span) {
     json_token token = json_token_at(reader, span, reader->line);
-    return json_excerpt_of(token.start, token.end);
+    return excerpt_of(token.start, token.end);
 }
 
 /* Pins the value. False if it is not a string. */
@@ -56,13 +56,13 @@ static bool read_envelope(json_reader *reader, json_cursor *cursor, int depth, f
     if (value.kind == JSON_NULL)
         return true;
     return silt_fail(err, SILT_BAD_DATA, NO_SPAN, "a %s message must be a JSON object, not %s",
-                     reader->decoder->format_name, json_excerpt_of(value.start, cursor->end).text);
+                     reader->decoder->format_name, excerpt_of(value.start, cursor->end).text);
 }
 
 static bool fail_not_a_message(const json_reader *reader, const char *key, silt_error *err) {
     const char *bytes = reader->input.bytes;
     error_set(err, SILT_BAD_DATA, NO_SPAN, "the %s message has no \"%s\": %s", reader->decoder->format_name, key,
-              json_excerpt_of(bytes + reader->line.start, bytes + reader->line.end).text);
+              excerpt_of(bytes + reader->line.start, bytes + reader->line.end).text);
     return silt_hint(err, "For records that are plain rows, use 'format' = 'json'.");
 }
 

@@ -1,6 +1,7 @@
 /* format/json/decoder.h: what the files of this folder share. */
 #pragma once
 
+#include "base/utf8.h"
 #include "format/json/json.h"
 #include "format/json/keys.h"
 #include "format/json/layout.h"
@@ -120,13 +121,6 @@ bool json_fail_missing(const char *column, silt_error *err);
 json_token json_read_checked(json_cursor *cursor);
 /* The value that a span of the line stands for. A missing one reads as null. */
 json_token json_token_at(const json_reader *reader, field_span span, field_span line);
-
-/* Text as it can stand in a message: cut short, and with what is unprintable in hexadecimal. */
-typedef struct {
-    char text[96];
-} json_excerpt;
-
-json_excerpt json_excerpt_of(const char *start, const char *end);
 
 /* change_events.c */
 

@@ -1,29 +1,7 @@
 /* The general parser: any line, to the places of its rows' fields. */
 #include "format/json/decoder.h"
 
-#include <stdio.h>
-#include <utf8proc.h>
-
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-enum { EXCERPT_BYTES = 80 };
-
-json_excerpt json_excerpt_of(const char *start, const char *end) {
-    json_excerpt excerpt;
-    char *out = excerpt.text;
-    while (start < end && out - excerpt.text < EXCERPT_BYTES) {
-        utf8proc_int32_t character;
-        utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)start, end - start, &character);
-        if (length <= 0 || utf8proc_category(character) == UTF8PROC_CATEGORY_CC) {
-            out += snprintf(out, sizeof "\\xff", "\\x%02x", (uint8_t)*start++);
-        } else {
-            out = mempcpy(out, start, (size_t)length);
-            start += length;
-        }
-    }
-    snprintf(out, sizeof "...", "%s", start < end ? "..." : "");
-    return excerpt;
-}
 
 bool json_characters(json_reader *reader, const json_token *string, const char **out, size_t *length) {
     *out = string->start + 1;
@@ -76,7 +54,7 @@ bool json_read_fields(json_reader *reader, json_cursor *cursor, int depth, const
         /* In another encoding a column's name would go unnoticed, and the column would be NULL. */
         if (index < 0 && !reader->run_is_utf8 && !convert_is_utf8(key.start, (size_t)(key.end - key.start))) {
             error_set(err, SILT_BAD_ENCODING, NO_SPAN, "key %s is not valid UTF-8",
-                      json_excerpt_of(key.start, key.end).text);
+                      excerpt_of(key.start, key.end).text);
             return silt_hint(err, "Save the file as UTF-8.");
         }
         json_token value;
@@ -100,7 +78,7 @@ bool json_read_row(json_reader *reader, json_cursor *cursor, int depth, silt_row
         json_token value;
         TRY(json_read(cursor, depth, &value));
         return silt_fail(err, SILT_BAD_DATA, NO_SPAN, "a row must be a JSON object, not %s",
-                         json_excerpt_of(value.start, cursor->end).text);
+                         excerpt_of(value.start, cursor->end).text);
     }
     if (UNLIKELY(reader->row_count - reader->first_row_of_line >= JSON_MAX_RECORD_ROWS)) {
         error_set(err, SILT_LIMIT, NO_SPAN, "a line holds more than %d rows", JSON_MAX_RECORD_ROWS);
@@ -132,12 +110,12 @@ static bool fail_syntax(const json_reader *reader, const json_cursor *cursor, si
     const char *end = cursor->end - (cursor->end[-1] == '\r');
     if (cursor->at >= end) {
         error_set(err, SILT_BAD_TEXT, NO_SPAN, "the line ends before its JSON record does: %s",
-                  json_excerpt_of(line, end).text);
+                  excerpt_of(line, end).text);
         return silt_hint(err, "Each record must be whole on one line. Unless this one was cut short, the file is "
                               "pretty-printed or one array over many lines: convert it with jq -c . or jq -c '.[]'.");
     }
     error_set(err, SILT_BAD_TEXT, NO_SPAN, "invalid JSON at byte %td of the line: %s at %s", cursor->at - line + 1,
-              cursor->problem, json_excerpt_of(cursor->at, end).text);
+              cursor->problem, excerpt_of(cursor->at, end).text);
     if (memchr(line, '\0', (size_t)(end - line)))
         return silt_hint(err, "The line holds a NUL byte. If the file is UTF-16, save it as UTF-8.");
     return silt_hint(err,

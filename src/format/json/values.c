@@ -24,7 +24,7 @@ static bool fail_value(const json_shape *shape, const json_token *token, const c
                        silt_error *err) {
     SCOPED(arena_free) silt_arena names = {0};
     return silt_fail(err, sqlstate, NO_SPAN, "column \"%s\": %s %s %s", shape->path,
-                     json_excerpt_of(token->start, token->end).text, complaint, type_name(&names, shape->type));
+                     excerpt_of(token->start, token->end).text, complaint, type_name(&names, shape->type));
 }
 
 static bool fail_malformed(const json_shape *shape, const json_token *token, silt_error *err) {
@@ -36,14 +36,7 @@ static bool read_characters(json_reader *reader, const json_shape *shape, const 
     if (json_characters(reader, string, out, length))
         return true;
     return silt_fail(err, SILT_BAD_ENCODING, NO_SPAN, "column \"%s\": %s holds half of a surrogate pair", shape->path,
-                     json_excerpt_of(string->start, string->end).text);
-}
-
-static size_t count_characters(const char *text, size_t length) {
-    size_t count = 0;
-    for (size_t i = 0; i < length; i++)
-        count += (text[i] & 0xc0) != 0x80;
-    return count;
+                     excerpt_of(string->start, string->end).text);
 }
 
 static bool convert_string(const json_conversion *conversion, const json_shape *shape, const json_token *token,
@@ -53,7 +46,7 @@ static bool convert_string(const json_conversion *conversion, const json_shape *
     size_t length = (size_t)(token->end - token->start);
     if (!reader->run_is_utf8 && !convert_is_utf8(text, length)) {
         error_set(err, SILT_BAD_ENCODING, NO_SPAN, "column \"%s\": %s is not valid UTF-8", shape->path,
-                  json_excerpt_of(token->start, token->end).text);
+                  excerpt_of(token->start, token->end).text);
         return silt_hint(err, "Save the file as UTF-8.");
     }
     bool is_container = token->kind == JSON_ARRAY || token->kind == JSON_OBJECT;
@@ -66,7 +59,7 @@ static bool convert_string(const json_conversion *conversion, const json_shape *
         length = reader->scratch.length;
     }
     size_t max_length = conversion->is_taken_back ? TEXT_MAX_BYTES : (size_t)shape->type->precision;
-    if (length > TEXT_MAX_BYTES || (length > max_length && count_characters(text, length) > max_length))
+    if (length > TEXT_MAX_BYTES || (length > max_length && utf8_count_characters(text, length) > max_length))
         return fail_value(shape, token, SILT_TOO_LONG, "is too long for", err);
     out->text = is_container || token->has_escapes ? text_copy(reader->arena, text, length) : text_view(text, length);
     return true;
