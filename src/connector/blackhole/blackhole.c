@@ -1,18 +1,15 @@
 /* The blackhole connector: every row is computed, and none is kept. */
+#include "connector/common_options.h"
 #include "io/connector.h"
 
 extern const silt_connector blackhole_connector;
 
-static const silt_option blackhole_options[] = {
-    {.name = "connector", .type = OPTION_IGNORED},
-    {0},
-};
+static const silt_option blackhole_options[] = {{0}};
 
 static bool describe(const io_table *table, silt_arena *arena, io_traits *out, silt_error *err) {
     (void)arena;
-    silt_option_group group = {"", blackhole_options, NULL};
     *out = (io_traits){.sink_changes = CHANGES_ALL & ~CHANGES_UPDATE_BEFORE, .sink_keeps_latest = true};
-    return options_fill(table->properties, &group, 1, "connector \"blackhole\"", table->at, err);
+    return options_fill(table->properties, &common_options, 1, "connector \"blackhole\"", table->at, err);
 }
 
 static bool open_sink(const io_table *table, silt_reporter *reporter, silt_arena *arena, silt_sink **out,

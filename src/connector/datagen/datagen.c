@@ -23,7 +23,6 @@ static const silt_option datagen_options[] = {
     {.name = "fields.#",
      .type = OPTION_PATTERN,
      .help = "For each column: kind, min, max, start, end, max-past, length, var-len and null-rate."},
-    {.name = "connector", .type = OPTION_IGNORED},
     {.name = "rows-per-second",
      .type = OPTION_INTEGER,
      .offset = offsetof(datagen_config, rows_per_second),
@@ -36,7 +35,6 @@ static const silt_option datagen_options[] = {
      .offset = offsetof(datagen_config, number_of_rows),
      .max = INT64_MAX,
      .help = "Where the table ends. Without it, or a sequence, it never does."},
-    {.name = "scan.parallelism", .type = OPTION_IGNORED},
     {0},
 };
 

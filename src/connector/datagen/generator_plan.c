@@ -3,6 +3,7 @@
 #include "column/calendar.h"
 #include "column/decimal.h"
 #include "column/parse.h"
+#include "connector/common_options.h"
 
 #include <float.h>
 #include <math.h>
@@ -227,6 +228,7 @@ bool generators_plan(const io_table *table, silt_option_group own, silt_arena *a
                      silt_error *err) {
     planner state = {.table = table, .arena = arena, .err = err};
     ARENA_PUSH(arena, &state.groups, own);
+    ARENA_PUSH(arena, &state.groups, common_options);
     generator *plans = ARENA_ZEROS(arena, generator, table->column_count);
     for (int i = 0; i < table->column_count; i++) {
         const io_column *column = &table->columns[i];

@@ -1,4 +1,5 @@
 /* The print connector: each change as a line on standard output or standard error. */
+#include "connector/common_options.h"
 #include "format/output.h"
 #include "io/connector.h"
 
@@ -17,7 +18,6 @@ typedef struct {
 } print_config;
 
 static const silt_option print_options[] = {
-    {.name = "connector", .type = OPTION_IGNORED},
     {.name = "print-identifier",
      .type = OPTION_TEXT,
      .offset = offsetof(print_config, identifier),
@@ -27,7 +27,6 @@ static const silt_option print_options[] = {
      .offset = offsetof(print_config, standard_error),
      .fallback = "false",
      .help = "Prints to standard error instead of standard output."},
-    {.name = "sink.parallelism", .type = OPTION_IGNORED},
     {0},
 };
 
@@ -38,8 +37,8 @@ typedef struct {
 } print_sink;
 
 static bool configure(const io_table *table, print_config *config, silt_error *err) {
-    silt_option_group group = {"", print_options, config};
-    return options_fill(table->properties, &group, 1, "connector \"print\"", table->at, err);
+    const silt_option_group groups[] = {{"", print_options, config}, common_options};
+    return options_fill(table->properties, groups, COUNT_OF(groups), "connector \"print\"", table->at, err);
 }
 
 /* Returns 0 or an errno. Unlike stdio, this loses nothing to a signal or to a pipe that does not block. */

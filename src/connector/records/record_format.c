@@ -1,5 +1,6 @@
 #include "connector/records/record_format.h"
 
+#include "connector/common_options.h"
 #include "connector/records/byte_stream.h"
 #include "connector/records/lines.h"
 
@@ -25,17 +26,6 @@ static const struct {
     {"PK\x03\x04", 4, NULL, "a zip archive or a workbook", "Unpack the archive, or save the sheet as CSV."},
 };
 
-/* Keys that Flink allows on any table. Its own watermarks need the last two, but Silt's follow every row. */
-static const silt_option shared_options[] = {
-    {"connector", OPTION_IGNORED},
-    {"property-version", OPTION_IGNORED},
-    {"scan.parallelism", OPTION_IGNORED},
-    {"sink.parallelism", OPTION_IGNORED},
-    {"scan.watermark.emit.strategy", OPTION_IGNORED},
-    {"scan.watermark.alignment.#", OPTION_PATTERN},
-    {0},
-};
-
 static bool configure(const silt_connector *connector, const io_table *table, void *config, silt_arena *arena,
                       const silt_format **format, const void **format_config, silt_error *err) {
     const char *owner = arena_printf(arena, "connector \"%s\"", connector->name);
@@ -49,7 +39,7 @@ static bool configure(const silt_connector *connector, const io_table *table, vo
     *format_config = filled;
     const silt_option_group groups[] = {
         {"", connector->options, config},
-        {"", shared_options, config},
+        common_options,
         {arena_printf(arena, "%s.", (*format)->name), (*format)->options, filled},
     };
     return options_fill(table->properties, groups, COUNT_OF(groups), owner, table->at, err);
