@@ -6,9 +6,11 @@
 #include "cli/table.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { READ_BYTES = 64 << 10, SIGNALED_STATUS = 128 };
 
@@ -56,6 +58,15 @@ static int fail_system(const char *action, const char *object, int cause) {
     return EXIT_FAILURE;
 }
 
+/* The script has used standard input up, so a table that reads it should fail and not seem empty. */
+static void make_input_unreadable(void) {
+    int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (fd > STDIN_FILENO) {
+        dup2(fd, STDIN_FILENO);
+        close(fd);
+    }
+}
+
 /* Returns 0 or an errno. Stops just past the limit, which the session then reports. */
 static int read_script(const char *path, text_buffer *text) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
@@ -68,6 +79,8 @@ static int read_script(const char *path, text_buffer *text) {
     int failure = ferror(file) ? errno : 0;
     if (file != stdin)
         (void)fclose(file);
+    else if (!isatty(STDIN_FILENO))
+        make_input_unreadable();
     return failure;
 }
 

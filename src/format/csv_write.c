@@ -55,3 +55,16 @@ void csv_write_value(silt_buffer *out, const silt_type *type, const silt_value *
     if (needs_quotes(out->data + start, out->length - start, delimiter))
         quote_field(out, start);
 }
+
+void csv_write_guarded_string(silt_buffer *out, const char *text, size_t length, char delimiter) {
+    static const bool starts_formula[256] = {
+        ['='] = true, ['+'] = true, ['-'] = true, ['@'] = true, ['\t'] = true, ['\r'] = true};
+    if (length == 0 || !starts_formula[(uint8_t)text[0]]) {
+        csv_write_string(out, text, length, delimiter);
+        return;
+    }
+    size_t start = out->length;
+    buffer_put(out, '\'');
+    buffer_append(out, text, length);
+    quote_field(out, start);
+}

@@ -4,6 +4,8 @@
 #include "format/csv_write.h"
 #include "format/json_write.h"
 
+#include <stdio.h>
+
 enum { ROW_KIND_COUNT = 4, PIECE_STEP = 16, GUESSED_VALUE_SIZE = 24 };
 
 /* Fixed text, in an arena, so that it can be copied in whole steps. */
@@ -16,6 +18,7 @@ typedef struct {
 typedef struct {
     silt_encoder encoder;
     output_form form;
+    bool guards_formulas;
     int column_count;
     piece openings[ROW_KIND_COUNT];
     piece *before_value;
@@ -29,6 +32,14 @@ static inline void put_piece(silt_buffer *out, piece text) {
     out->length += text.length;
 }
 
+static void write_csv_value(const line_encoder *lines, const silt_type *type, const silt_value *value,
+                            silt_buffer *out) {
+    if (lines->guards_formulas && type_is_string(type) && !value->is_null)
+        csv_write_guarded_string(out, text_data(&value->text), value->text.length, ',');
+    else
+        csv_write_value(out, type, value, ',');
+}
+
 static void write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out) {
     put_piece(out, lines->openings[batch_kind(changes, row)]);
     for (int i = 0; i < lines->column_count; i++) {
@@ -38,7 +49,7 @@ static void write_line(const line_encoder *lines, const silt_batch *changes, siz
         if (lines->form == OUTPUT_JSONL)
             json_write_value(out, column->type, &value);
         else if (lines->form == OUTPUT_CSV)
-            csv_write_value(out, column->type, &value, ',');
+            write_csv_value(lines, column->type, &value, out);
         else
             changelog_write_value(out, column->type, &value);
     }
@@ -87,7 +98,10 @@ const silt_encoder *output_encoder(silt_arena *arena, const output_config *confi
     static const char *const closings[] = {[OUTPUT_CHANGELOG] = "]\n", [OUTPUT_CSV] = "\n", [OUTPUT_JSONL] = "}}\n"};
     SCOPED(buffer_free) silt_buffer text = {0};
     line_encoder *lines = ARENA_NEW(arena, line_encoder);
-    *lines = (line_encoder){.encoder = {encode}, .form = config->form, .column_count = config->column_count};
+    *lines = (line_encoder){.encoder = {encode},
+                            .form = config->form,
+                            .guards_formulas = config->guards_formulas,
+                            .column_count = config->column_count};
     for (int kind = 0; kind < ROW_KIND_COUNT; kind++) {
         write_opening(config, row_kind_name((uint8_t)kind), &text);
         lines->openings[kind] = take_piece(arena, &text);
@@ -121,11 +135,24 @@ static void write_jsonl_header(const output_config *config, silt_buffer *out) {
     buffer_puts(out, "]}\n");
 }
 
-static void write_csv_header(const output_config *config, silt_buffer *out) {
-    write_opening(config, "op", out);
+static bool has_column(const output_config *config, const char *name) {
     for (int i = 0; i < config->column_count; i++) {
+        if (strcmp(config->columns[i].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void write_csv_header(const output_config *config, silt_buffer *out) {
+    /* A reader that goes by names would lose one of two columns "op". */
+    char kind_column[16] = "op";
+    for (int number = 0; has_column(config, kind_column); number++)
+        (void)snprintf(kind_column, sizeof kind_column, "op%d", number);
+    write_opening(config, kind_column, out);
+    for (int i = 0; i < config->column_count; i++) {
+        const char *name = config->columns[i].name;
         buffer_puts(out, i ? "," : "");
-        csv_write_string(out, config->columns[i].name, strlen(config->columns[i].name), ',');
+        (config->guards_formulas ? csv_write_guarded_string : csv_write_string)(out, name, strlen(name), ',');
     }
     buffer_put(out, '\n');
 }

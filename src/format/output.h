@@ -15,8 +15,9 @@ typedef struct {
     const silt_field *columns;
     int column_count;
     const silt_zone *zone;
-    bool is_updating;   /* CSV then starts with a column "op". */
-    const char *prefix; /* Of each changelog line. May be NULL. */
+    bool is_updating;     /* CSV then starts with a column "op". */
+    const char *prefix;   /* Of each changelog line. May be NULL. */
+    bool guards_formulas; /* In CSV, strings and names stay text in a spreadsheet. */
 } output_config;
 
 const silt_encoder *output_encoder(silt_arena *arena, const output_config *config);

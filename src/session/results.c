@@ -137,7 +137,8 @@ silt_sink *result_sink_new(silt_arena *arena, const silt_config *config, const r
     arena_defer(arena, free_text, &self->text);
     self->callbacks = config->callbacks;
     self->result = (silt_result){columns, count, shape->is_updating, shape->is_unbounded, shape->is_prose};
-    self->output = (output_config){forms[config->form], fields, count, shape->zone, shape->is_updating};
+    self->output = (output_config){
+        forms[config->form], fields, count, shape->zone, shape->is_updating, .guards_formulas = shape->guards_formulas};
     self->sink = (silt_sink){.write = write_values, .flush = flush};
     if (config->form != SILT_FORM_VALUES) {
         self->sink.encoder = output_encoder(arena, &self->output);

@@ -9,6 +9,7 @@ typedef struct {
     silt_schema schema;
     const silt_zone *zone;
     bool is_updating, is_unbounded, is_prose;
+    bool guards_formulas; /* In the CSV form. */
 } result_shape;
 
 /* Writing fails with SILT_CANCELED once a callback wants no more. */

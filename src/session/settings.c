@@ -16,8 +16,10 @@ static const silt_option options[] = {
     {SETTING("parallelism.default", INTEGER, parallelism), .min = 1, .max = INT16_MAX,
      .help = "The most threads that a job uses."},
     {SETTING("pipeline.name", TEXT, pipeline_name), .help = "Names a job in messages."},
-    {SETTING("silt.batch-size", INTEGER, batch_size), .min = 1, .max = JOB_MAX_BATCH_ROWS,
+    {SETTING("silt.batch-size", INTEGER, batch_size), .min = 1, .max = JOB_MAX_BATCH_ROWS, .fallback = "2048",
      .help = "Rows that an operator takes at once."},
+    {SETTING("silt.csv.guard-formulas", BOOL, guards_formulas), .fallback = "true",
+     .help = "In CSV results, marks text that a spreadsheet would run as a formula."},
     {SETTING("silt.late-rows", CHOICE, late_rows), .choices = late_row_policies, .fallback = "drop",
      .help = "What becomes of a row that is too late to be used."},
     {SETTING("silt.late-rows.horizon", DURATION, horizon_us),
@@ -34,6 +36,7 @@ static const silt_option options[] = {
 };
 
 static_assert(COUNT_OF(options) == SETTING_COUNT, "SETTING_COUNT is out of date");
+static_assert(BATCH_DEFAULT_ROWS == 2048, "the default of silt.batch-size is out of date");
 
 static bool is_for(const silt_option *option, size_t offset) {
     return option->offset == offset;

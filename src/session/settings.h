@@ -8,16 +8,17 @@
 
 enum { MODE_STREAMING, MODE_BATCH, MODE_AUTOMATIC };
 enum { LATE_ROWS_DROP, LATE_ROWS_FAIL, LATE_ROWS_CORRECT };
-enum { SETTING_COUNT = 11 };
+enum { SETTING_COUNT = 12 };
 
 typedef struct {
     const silt_zone *zone; /* NULL for the machine's. */
     int runtime_mode, late_rows;
-    bool has_mini_batch;
+    bool has_mini_batch, guards_formulas;
     int64_t mini_batch_latency_us, mini_batch_size;
     int64_t horizon_us; /* Negative if it is not set. */
     int64_t max_future_us;
-    int64_t batch_size, parallelism; /* 0 if they are not set. */
+    int64_t batch_size;
+    int64_t parallelism; /* 0 if it is not set. */
     const char *pipeline_name;
 } setting_values;
 

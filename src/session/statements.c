@@ -33,9 +33,16 @@ static job_options job_options_for(const silt_session *session) {
     };
 }
 
+static result_shape shape_for(const silt_session *session, silt_schema schema) {
+    const session_settings *settings = &session->settings;
+    return (result_shape){schema, settings_zone(settings), .guards_formulas = settings->values.guards_formulas};
+}
+
 static bool run_query(statement_run *run, const silt_plan *plan, silt_error *err) {
     silt_session *session = run->session;
-    result_shape shape = {plan->result, settings_zone(&session->settings), plan->is_updating, plan->is_unbounded};
+    result_shape shape = shape_for(session, plan->result);
+    shape.is_updating = plan->is_updating;
+    shape.is_unbounded = plan->is_unbounded;
     job_options options = job_options_for(session);
     options.result_sink = result_sink_new(run->arena, &session->config, &shape);
     session_job *job = NULL;
@@ -61,23 +68,25 @@ static bool run_writes(statement_run *run, const silt_plan *plan, silt_error *er
 }
 
 /* In automatic mode, a statement whose sources all end is run as a batch. Creating a table cannot be planned twice. */
-static bool make_plan(const statement_run *run, silt_plan *plan, silt_error *err) {
-    silt_session *session = run->session;
+static plan_settings planning_in_mode(const statement_run *run, const ast_statement *statement) {
     plan_settings settings = planning_for(run);
-    if (session->settings.values.runtime_mode == MODE_AUTOMATIC) {
-        ast_statement query = {.kind = AST_QUERY, .at = run->statement->at, .text = run->statement->text};
-        query.query = run->statement->query;
-        const ast_statement *trial = query.query ? &query : run->statement;
+    if (run->session->settings.values.runtime_mode == MODE_AUTOMATIC) {
+        ast_statement query = {
+            .kind = AST_QUERY, .at = statement->at, .text = statement->text, .query = statement->query};
+        const ast_statement *trial = query.query ? &query : statement;
+        silt_plan plan = {0};
+        silt_error ignored; /* Planning it as a stream meets any fault again. */
         settings.is_batch = true;
         settings.is_batch =
-            planner_plan(session->catalog, &settings, trial, run->arena, plan, err) && !plan->is_unbounded;
+            planner_plan(run->session->catalog, &settings, trial, run->arena, &plan, &ignored) && !plan.is_unbounded;
     }
-    return planner_plan(session->catalog, &settings, run->statement, run->arena, plan, err);
+    return settings;
 }
 
 static bool run_dataflow(statement_run *run, silt_error *err) {
+    plan_settings settings = planning_in_mode(run, run->statement);
     silt_plan plan = {0};
-    TRY(make_plan(run, &plan, err));
+    TRY(planner_plan(run->session->catalog, &settings, run->statement, run->arena, &plan, err));
     if (!plan.dataflow.node_count)
         return true;
     TRY(plan.has_result ? run_query(run, &plan, err) : run_writes(run, &plan, err));
@@ -95,7 +104,7 @@ static bool define(statement_run *run, silt_error *err) {
 
 static bool explain(const statement_run *run, silt_error *err) {
     static const silt_field fields[] = {{"plan", &type_string}};
-    plan_settings settings = planning_for(run);
+    plan_settings settings = planning_in_mode(run, run->statement->statements.items[0]);
     const char *text = NULL;
     TRY(planner_explain(run->session->catalog, &settings, run->statement, run->arena, &text, err));
     VECTOR(const char *) lines = {0};
@@ -104,14 +113,15 @@ static bool explain(const statement_run *run, silt_error *err) {
         ARENA_PUSH(run->arena, &lines, arena_strndup(run->arena, text, length));
         text += length + (text[length] == '\n');
     }
-    result_shape shape = {.schema = {fields, 1}, .zone = settings.zone, .is_prose = true};
+    result_shape shape = shape_for(run->session, (silt_schema){fields, 1});
+    shape.is_prose = true;
     return result_send_strings(run->arena, &run->session->config, &shape, lines.items, lines.count, err);
 }
 
 static bool show_settings(const statement_run *run, silt_error *err) {
     static const silt_field fields[] = {{"name", &type_string}, {"value", &type_string}};
     const session_settings *settings = &run->session->settings;
-    result_shape shape = {.schema = {fields, 2}, .zone = zone_utc()};
+    result_shape shape = shape_for(run->session, (silt_schema){fields, 2});
     if (run->statement->options.count) {
         size_t index = 0;
         TRY(settings_find(&run->statement->options.items[0], &index, err));

@@ -202,7 +202,9 @@ static void parse_object(sql_parser *p, ast_statement *statement) {
                                          AST_OBJECT_SCHEMA};
     statement->is_temporary = take_any(p, PHRASES("TEMPORARY", "TEMP")) >= 0;
     statement->is_system = take(p, "SYSTEM");
-    if (is_at_any(p, 0, PHRASES("CATALOG", "MODEL", "MATERIALIZED"))) {
+    if (is_at(p, 0, "MATERIALIZED"))
+        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "materialized views and tables are not supported yet");
+    if (is_at_any(p, 0, PHRASES("CATALOG", "MODEL"))) {
         ast_name word = parse_upper_name(p, "a keyword");
         parser_fail(p, SILT_UNSUPPORTED, word.at, "%s statements are not supported", word.text);
     }

@@ -244,9 +244,12 @@ static void parse_statement_body(sql_parser *p, ast_statement *statement) {
             return;
         }
     }
-    if (is_at_any(p, 0, PHRASES("UPDATE", "DELETE", "TRUNCATE", "MERGE", "CALL", "ADD JAR", "LOAD", "ANALYZE"))) {
-        ast_name word = parse_upper_name(p, "a statement");
-        parser_fail(p, SILT_UNSUPPORTED, word.at, "%s statements are not supported", word.text);
+    static const char *const unsupported[] = {
+        "UPDATE",  "DELETE",  "TRUNCATE", "MERGE", "CALL",  "ADD JAR",           "REMOVE JAR", "LOAD",     "UNLOAD",
+        "ANALYZE", "COMPILE", "STOP JOB", "COPY",  "BEGIN", "START TRANSACTION", "COMMIT",     "ROLLBACK", NULL};
+    for (const char *const *phrase = unsupported; *phrase; phrase++) {
+        if (is_at(p, 0, *phrase) && !is_at(p, 0, "BEGIN STATEMENT"))
+            parser_fail(p, SILT_UNSUPPORTED, span_here(p), "%s statements are not supported", *phrase);
     }
     if (!is_at(p, 0, "(") && !is_at_query(p, 0)) {
         take_any(p, PHRASES("SELECT", "WITH", "VALUES"));

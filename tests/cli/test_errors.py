@@ -37,3 +37,15 @@ def test_script_that_is_not_utf8(silt):
     assert done.returncode == 1
     assert "UTF-8" in done.stderr
     assert r"caf\xe9" in done.stderr
+
+
+def test_statements_that_silt_lacks_are_not_syntax_errors(silt):
+    for sql in ("BEGIN", "COMMIT", "COPY t FROM STDIN", "STOP JOB 'a'", "CREATE MATERIALIZED VIEW m AS SELECT 1"):
+        assert silt.run(sql).stderr.startswith("ERROR:  0A000: "), sql
+
+
+def test_standard_input_cannot_hold_both_the_script_and_a_table(silt):
+    sql = "CREATE TABLE t (a INT) WITH ('connector' = 'filesystem', 'path' = '-', 'format' = 'csv'); SELECT * FROM t"
+    done = silt.command("run", "-", stdin=sql)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "both the script and a table" in done.stderr

@@ -1,5 +1,7 @@
 """The four forms of results."""
 
+import csv
+import io
 import json
 
 import pytest
@@ -68,3 +70,21 @@ def test_full_disk_is_an_error(silt):
         process = silt.start("SELECT 1", stdout=full)
     assert b"No space left" in process.stderr.read()
     assert process.wait() == 1
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", '=HYPERLINK("a","b")'])
+def test_csv_keeps_formulas_as_text_unless_told_not_to(silt, text):
+    (silt.folder / "t.json").write_text(json.dumps({"s": text}))
+    sql = """CREATE TABLE t (s STRING) WITH ('connector' = 'filesystem', 'path' = 't.json', 'format' = 'json');
+        SELECT s AS `=s`, -1 AS n, 'a' || s AS inside, NULLIF(s, s) AS absent FROM t"""
+    for setting, mark in (("", "'"), ("SET silt.csv.guard-formulas = false;", "")):
+        printed = silt.start(setting + sql, "--output", "csv").stdout.read().decode()
+        assert list(csv.reader(io.StringIO(printed, newline=""))) == [
+            [mark + "=s", "n", "inside", "absent"],
+            [mark + text, "-1", "a" + text, ""],
+        ]
+
+
+def test_csv_header_has_no_name_twice(silt):
+    sql = "SELECT COUNT(*) AS op, MAX(n) AS op FROM (VALUES 5) AS t(n)"
+    assert silt.output(sql, "--output", "csv") == "op1,op,op0\n+I,1,5\n"

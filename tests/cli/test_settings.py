@@ -37,3 +37,25 @@ def test_refused(silt, key, value, words):
     done = silt.run(f"SET '{key}' = '{value}'")
     assert done.returncode == 1
     assert words in done.stderr.split("LINE")[0] + done.stderr.split("^")[1]
+
+
+def test_explain_shows_the_plan_that_automatic_mode_runs(silt):
+    query = "EXPLAIN CHANGELOG_MODE SELECT COUNT(*) FROM (VALUES 1, 2) AS t(n)"
+    automatic, batch, streaming = (
+        silt.output(f"SET execution.runtime-mode = {mode}; {query}") for mode in ("automatic", "batch", "streaming")
+    )
+    assert automatic == batch != streaming
+
+
+def test_show_gives_the_default_batch_size(silt):
+    assert silt.output("SHOW silt.batch-size", "--output", "changelog") == "+I[2048]\n"
+
+
+@pytest.mark.parametrize(
+    "connector", ["'datagen'", "'print'", "'blackhole'", "'filesystem', 'path' = '.', 'format' = 'csv'"]
+)
+def test_every_connector_accepts_the_keys_that_flink_allows_on_any_table(silt, connector):
+    sql = f"""CREATE TABLE t (a INT) WITH ('connector' = {connector}, 'scan.parallelism' = '2',
+        'sink.parallelism' = '2', 'scan.watermark.emit.strategy' = 'on-event',
+        'scan.watermark.alignment.group' = 'g')"""
+    assert silt.output(sql) == ""

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -207,6 +208,10 @@ static bool add_standard_input(file_search *search, silt_error *err) {
     struct stat status;
     if (fstat(STDIN_FILENO, &status) != 0)
         return silt_fail(err, SILT_IO, search->at, "cannot read standard input: %s", strerror(errno));
+    if ((fcntl(STDIN_FILENO, F_GETFL) & O_ACCMODE) == O_WRONLY) {
+        error_set(err, SILT_IO, search->at, "standard input is not open for reading rows");
+        return silt_hint(err, "It cannot hold both the script and a table. Give the script as a file, or with -c.");
+    }
     input_file file = input_file_from_status("-", "standard input", &status);
     file.is_standard_input = true;
     off_t position = file.is_regular ? lseek(STDIN_FILENO, 0, SEEK_CUR) : 0;
