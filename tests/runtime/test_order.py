@@ -63,7 +63,9 @@ def test_a_stage_that_is_paused_by_its_large_output_keeps_the_order(tmp_path):
     done = same_everywhere(
         tmp_path,
         f"""SELECT k, MAX(n) AS n, CHAR_LENGTH(MAX(wide)) AS width
-            FROM (SELECT k, COUNT(*) AS n, CONCAT(LAST_VALUE(note), '{padding}') AS wide FROM events GROUP BY k) GROUP BY k""",
+            FROM (SELECT k, COUNT(*) AS n, CONCAT(LAST_VALUE(note), '{padding}') AS wide
+                  FROM events GROUP BY k)
+            GROUP BY k""",
     )
     assert len(changes(done.stdout)) == 2 * 16_000 - 500
 

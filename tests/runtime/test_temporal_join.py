@@ -95,7 +95,8 @@ def tables_sql(probe_table):
     return f"""
         CREATE TABLE {probe_table} (id INT, currency STRING, ts TIMESTAMP(3), {watermark})
         WITH ('connector' = 'filesystem', 'path' = 'orders', 'format' = 'csv');
-        CREATE TABLE rates (currency STRING, rate INT, ts TIMESTAMP(3), {watermark}, PRIMARY KEY (currency) NOT ENFORCED)
+        CREATE TABLE rates (currency STRING, rate INT, ts TIMESTAMP(3), {watermark},
+                            PRIMARY KEY (currency) NOT ENFORCED)
         WITH ('connector' = 'filesystem', 'path' = 'rates', 'format' = 'debezium-json');
     """
 
