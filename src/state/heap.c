@@ -1,7 +1,11 @@
 #include "state/heap.h"
 
+#include "state/budget.h"
+#include "state/segments.h"
+
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     EXACT_CLASS_BYTES = 512,
@@ -14,9 +18,15 @@ enum {
 /* At ref 0, so that the allocator is saved and undone with the rest. */
 typedef struct {
     state_ref next, end;
-    uint64_t used_bytes;
+    uint64_t used_bytes, segment_count, free_segments;
     state_ref free_lists[CLASS_COUNT];
+    state_ref free_large[HEAP_REF_BITS - HEAP_SEGMENT_BITS + 1];
 } heap_header;
+
+/* Apart from its block, which must stay all zeros. */
+typedef struct {
+    state_ref block, next;
+} large_link;
 
 static char *map_segments(size_t count, bool use_huge_pages) {
     size_t size = count * HEAP_SEGMENT_BYTES;
@@ -34,47 +44,105 @@ static char *map_segments(size_t count, bool use_huge_pages) {
     return mapping + lead;
 }
 
-/* Zeroed segments that are adjacent both in refs and in memory. */
-static state_ref add_segments(state_heap *heap, size_t count) {
-    size_t first = 0;
-    for (size_t i = 0; i < heap->segment_count && i - first < count; i++) {
-        if (heap->segments[i])
-            first = i + 1;
-    }
-    if (first + count > heap->segment_count) {
-        if (first + count > (size_t)1 << (HEAP_REF_BITS - HEAP_SEGMENT_BITS))
-            silt_die("the state of one key group has outgrown 512 GB");
-        heap->segment_count = first + count;
-        heap->segments = memory_resize(heap->segments, heap->segment_count * sizeof(char *));
-    }
+void zero_pages(char *address, size_t size) {
+    /* Where the system's pages are larger than ours this may be refused, and the memory is then only cleared. */
+    if (size % (size_t)getpagesize() != 0 || madvise(address, size, MADV_DONTNEED) != 0)
+        memset(address, 0, size);
+}
+
+/* New segments are zeroed, and adjacent both in refs and in memory. */
+static void set_segment_count(state_heap *heap, size_t count) {
+    if (count > (size_t)1 << (HEAP_REF_BITS - HEAP_SEGMENT_BITS))
+        silt_die("the state of one key group has outgrown 512 GB");
+    size_t first = heap->segment_count;
+    for (size_t i = count; i < first; i++)
+        munmap(heap->segments[i], HEAP_SEGMENT_BYTES);
+    heap->segments = memory_resize(heap->segments, count * sizeof(char *));
+    heap->segment_count = count;
     /* Most heaps stay small, and should not pay for a huge page. */
-    char *memory = map_segments(count, first > 0);
-    for (size_t i = 0; i < count; i++)
-        heap->segments[first + i] = memory + i * HEAP_SEGMENT_BYTES;
-    return (state_ref)first << HEAP_SEGMENT_BITS;
+    char *memory = count > first ? map_segments(count - first, first > 0 && !heap->pager) : NULL;
+    for (size_t i = first; i < count; i++)
+        heap->segments[i] = memory + (i - first) * HEAP_SEGMENT_BYTES;
+    if (heap->pager)
+        pager_resize(heap->pager);
 }
 
-static size_t segments_for(size_t size) {
-    return round_up(size, HEAP_SEGMENT_BYTES) >> HEAP_SEGMENT_BITS;
+void heap_map_as_recorded(state_heap *heap) {
+    size_t count = HEAP_READ(heap, heap_header, 0)->segment_count;
+    set_segment_count(heap, MAX(count, 1));
 }
 
-state_heap *heap_new(void) {
+static state_ref add_segments(state_heap *heap, heap_header *header, size_t count) {
+    state_ref ref = header->segment_count << HEAP_SEGMENT_BITS;
+    header->segment_count += count;
+    set_segment_count(heap, header->segment_count);
+    return ref;
+}
+
+state_heap *heap_new(state_budget *budget) {
     state_heap *heap = memory_new(sizeof *heap);
-    add_segments(heap, 1);
-    *HEAP_WRITE(heap, heap_header, 0) = (heap_header){.next = sizeof(heap_header), .end = HEAP_SEGMENT_BYTES};
+    heap->budget = budget;
+    set_segment_count(heap, 1);
+    *HEAP_WRITE(heap, heap_header, 0) =
+        (heap_header){.next = sizeof(heap_header), .end = HEAP_SEGMENT_BYTES, .segment_count = 1};
     return heap;
 }
 
 void heap_destroy(state_heap *heap) {
     if (!heap)
         return;
-    for (size_t i = 0; i < heap->segment_count; i++) {
-        if (heap->segments[i])
-            munmap(heap->segments[i], HEAP_SEGMENT_BYTES);
-    }
+    if (heap->pager)
+        pager_free(heap->pager);
+    if (heap->budget)
+        budget_count(heap->budget, &heap->counted_bytes, 0);
+    for (size_t i = 0; i < heap->segment_count; i++)
+        munmap(heap->segments[i], HEAP_SEGMENT_BYTES);
     free(heap->segments);
     free(heap->retired.items);
     free(heap);
+}
+
+state_ref heap_first_unused(state_heap *heap) {
+    return HEAP_READ(heap, heap_header, 0)->next;
+}
+
+size_t heap_mapped_bytes(state_heap *heap) {
+    const heap_header *header = HEAP_READ(heap, heap_header, 0);
+    if (heap->segment_count == 1)
+        return round_up(header->next, 64 << 10);
+    return (heap->segment_count - header->free_segments) * HEAP_SEGMENT_BYTES;
+}
+
+/* A large block takes a power of two of segments. Those that it does not touch cost only addresses. */
+static size_t large_class(size_t size) {
+    size_t segments = round_up(size, HEAP_SEGMENT_BYTES) >> HEAP_SEGMENT_BITS;
+    return segments == 1 ? 0 : (size_t)(64 - __builtin_clzll(segments - 1));
+}
+
+static state_ref alloc_large(state_heap *heap, heap_header *header, size_t size) {
+    size_t class = large_class(size);
+    state_ref link = header->free_large[class];
+    header->used_bytes += size;
+    if (!link)
+        return add_segments(heap, header, (size_t)1 << class);
+    large_link found = *HEAP_READ(heap, large_link, link);
+    header->free_large[class] = found.next;
+    header->free_segments -= (size_t)1 << class;
+    header->used_bytes += sizeof found;
+    heap_free(heap, link, sizeof found);
+    return found.block;
+}
+
+static void free_large(state_heap *heap, heap_header *header, state_ref ref, size_t size) {
+    size_t class = large_class(size);
+    if (heap->pager)
+        pager_discard(heap->pager, ref, (size_t)HEAP_SEGMENT_BYTES << class);
+    zero_pages(heap_address(heap, ref), round_up(size, HEAP_SEGMENT_BYTES));
+    state_ref link = heap_alloc(heap, sizeof(large_link));
+    *HEAP_WRITE(heap, large_link, link) = (large_link){ref, header->free_large[class]};
+    header->free_large[class] = link;
+    header->free_segments += (size_t)1 << class;
+    header->used_bytes -= size + sizeof(large_link);
 }
 
 /* Rounds *size up to its class. */
@@ -92,10 +160,8 @@ static inline size_t size_class(size_t *size) {
 
 state_ref heap_alloc(state_heap *heap, size_t size) {
     heap_header *header = HEAP_WRITE(heap, heap_header, 0);
-    if (UNLIKELY(size > LARGE_BYTES)) {
-        header->used_bytes += size;
-        return add_segments(heap, segments_for(size));
-    }
+    if (UNLIKELY(size > LARGE_BYTES))
+        return alloc_large(heap, header, size);
     state_ref *free_list = &header->free_lists[size_class(&size)];
     header->used_bytes += size;
     state_ref ref = *free_list;
@@ -105,7 +171,7 @@ state_ref heap_alloc(state_heap *heap, size_t size) {
         return ref;
     }
     if (UNLIKELY(header->end - header->next < size)) {
-        header->next = add_segments(heap, 1);
+        header->next = add_segments(heap, header, 1);
         header->end = header->next + HEAP_SEGMENT_BYTES;
     }
     ref = header->next;
@@ -123,14 +189,12 @@ state_ref heap_alloc_zeroed(state_heap *heap, size_t size) {
 void heap_free(state_heap *heap, state_ref ref, size_t size) {
     heap_header *header = HEAP_WRITE(heap, heap_header, 0);
     if (UNLIKELY(size > LARGE_BYTES)) {
-        size_t count = segments_for(size);
-        munmap(heap_address(heap, ref), count * HEAP_SEGMENT_BYTES);
-        memset(&heap->segments[ref >> HEAP_SEGMENT_BITS], 0, count * sizeof(char *));
-    } else {
-        state_ref *free_list = &header->free_lists[size_class(&size)];
-        *HEAP_WRITE(heap, state_ref, ref) = *free_list;
-        *free_list = ref;
+        free_large(heap, header, ref, size);
+        return;
     }
+    state_ref *free_list = &header->free_lists[size_class(&size)];
+    *HEAP_WRITE(heap, state_ref, ref) = *free_list;
+    *free_list = ref;
     header->used_bytes -= size;
 }
 
@@ -139,8 +203,12 @@ void heap_retire(state_heap *heap, state_ref ref, size_t size) {
 }
 
 void heap_settle(state_heap *heap) {
-    for (size_t i = 0; i < heap->retired.count; i++)
+    size_t pins = heap_pins(heap);
+    for (size_t i = 0; i < heap->retired.count; i++) {
         heap_free(heap, heap->retired.items[i].ref, heap->retired.items[i].size);
+        if (UNLIKELY(heap->pager))
+            heap_unpin(heap, pins);
+    }
     heap->retired.count = 0;
 }
 

@@ -12,12 +12,8 @@ typedef uint64_t state_ref; /* A multiple of 8, and 0 for none. */
 
 enum { HEAP_SEGMENT_BITS = 21, HEAP_SEGMENT_BYTES = 1 << HEAP_SEGMENT_BITS, HEAP_REF_BITS = 39 };
 
-/* Watches a heap's pages. It is told of each access before that is made. */
 typedef struct state_pager state_pager;
-
-struct state_pager {
-    void (*touch)(state_pager *pager, state_ref ref, size_t size, bool writes);
-};
+typedef struct state_budget state_budget;
 
 typedef struct {
     state_ref ref;
@@ -29,9 +25,12 @@ typedef struct state_heap {
     size_t segment_count;
     state_pager *pager; /* Present while pages are tracked or may be absent. */
     VECTOR(heap_block) retired;
+    state_budget *budget;
+    size_t counted_bytes;
 } state_heap;
 
-state_heap *heap_new(void);
+/* Without a budget, which may be NULL, it never spills. */
+state_heap *heap_new(state_budget *budget);
 void heap_destroy(state_heap *heap);
 
 /* For a container that checks `pager` itself, once for a whole batch. */
@@ -39,15 +38,17 @@ static inline char *heap_address(const state_heap *heap, state_ref ref) {
     return heap->segments[ref >> HEAP_SEGMENT_BITS] + (ref & (HEAP_SEGMENT_BYTES - 1));
 }
 
+void pager_touch(state_pager *pager, state_ref ref, size_t size, bool writes);
+
 static inline const void *heap_read(state_heap *heap, state_ref ref, size_t size) {
     if (UNLIKELY(heap->pager))
-        heap->pager->touch(heap->pager, ref, size, false);
+        pager_touch(heap->pager, ref, size, false);
     return heap_address(heap, ref);
 }
 
 static inline void *heap_write(state_heap *heap, state_ref ref, size_t size) {
     if (UNLIKELY(heap->pager))
-        heap->pager->touch(heap->pager, ref, size, true);
+        pager_touch(heap->pager, ref, size, true);
     return heap_address(heap, ref);
 }
 
@@ -67,7 +68,12 @@ state_ref heap_alloc_zeroed(state_heap *heap, size_t size);
 void heap_free(state_heap *heap, state_ref ref, size_t size);
 /* Frees the block once the operator's output has been consumed, so that text in that output may point into it. */
 void heap_retire(state_heap *heap, state_ref ref, size_t size);
-/* The runtime calls this between an operator's calls. */
+/* Frees what was retired. */
 void heap_settle(state_heap *heap);
+/* What a call has touched stays in memory until it returns. So a loop over more state than a batch's worth takes
+ * heap_pins before it starts, and calls heap_unpin as it goes: the pointers that it got since are then no longer good.
+ */
+size_t heap_pins(const state_heap *heap);
+void heap_unpin(state_heap *heap, size_t pins);
 /* Bytes in use. */
 size_t heap_size(state_heap *heap);

@@ -148,12 +148,14 @@ void *list_insert(const list_shape *shape, state_list *list, uint64_t index) {
 }
 
 static void free_tree(const list_shape *shape, state_ref ref, unsigned height) {
+    size_t pins = heap_pins(shape->heap);
     if (height > 0) {
         const inner_node *node = HEAP_READ(shape->heap, inner_node, ref);
         for (size_t child = 0; child < node->child_count; child++)
             free_tree(shape, node->children[child].ref, height - 1);
     }
     heap_free(shape->heap, ref, height > 0 ? sizeof(inner_node) : leaf_bytes(shape));
+    heap_unpin(shape->heap, pins);
 }
 
 /* Folds a leaf into the one before it if both are sparse, so that memory follows the number of items. */

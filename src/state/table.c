@@ -65,7 +65,10 @@ static void grow(const state_table *table, table_root *root) {
     root->slot_bits++;
     root->slots = heap_alloc_zeroed(table->heap, sizeof(uint64_t) << root->slot_bits);
     slot_array grown = slots_of(table);
+    size_t pins = heap_pins(table->heap);
     for (uint64_t i = 0; i <= old.mask; i++) {
+        if (i % (1 << 16) == 0)
+            heap_unpin(table->heap, pins);
         uint64_t slot = slot_get(&old, i);
         if (!slot)
             continue;

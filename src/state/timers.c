@@ -120,7 +120,8 @@ static const char *take_run(const state_timers *timers, wheel *state, size_t ind
 
 static uint64_t least_position(const state_timers *timers, size_t index) {
     int64_t least = INT64_MAX;
-    for (state_ref ref = bucket_at(timers, index)->first; ref;) {
+    size_t pins = heap_pins(timers->heap);
+    for (state_ref ref = bucket_at(timers, index)->first; ref; heap_unpin(timers->heap, pins)) {
         const chunk_header *chunk = HEAP_READ(timers->heap, chunk_header, ref);
         const char *items = read_items(timers, ref, 0, chunk->count);
         for (size_t i = chunk->taken; i < chunk->count; i++)
@@ -134,7 +135,8 @@ static void deal_out(const state_timers *timers, wheel *state, bucket_range rang
     /* Going straight to the first item saves dealing a far bucket out through every level. */
     uint64_t least = range.level > 1 ? least_position(timers, range.index) : range.start;
     state->now = MIN(least, target);
-    while (bucket_at(timers, range.index)->first) {
+    size_t pins = heap_pins(timers->heap);
+    for (; bucket_at(timers, range.index)->first; heap_unpin(timers->heap, pins)) {
         size_t count = 0;
         const char *items = take_run(timers, state, range.index, SIZE_MAX, &count);
         place_items(timers, state, items, count);

@@ -19,7 +19,7 @@ static uint64_t random_below(uint64_t bound) {
 static void blocks_of_every_size_keep_their_bytes(void **unused) {
     (void)unused;
     enum { BLOCKS = 300 };
-    state_heap *heap = heap_new();
+    state_heap *heap = heap_new(NULL);
     heap_block blocks[BLOCKS] = {0};
     for (int round = 0; round < 6000 + BLOCKS; round++) {
         size_t index = round < 6000 ? random_below(BLOCKS) : (size_t)round - 6000;
@@ -51,7 +51,7 @@ static void table_matches_an_array(void **unused) {
     (void)unused;
     enum { KEYS = 5000, ROWS = 200 };
     SCOPED(arena_free) silt_arena arena = {0};
-    state_heap *heap = heap_new();
+    state_heap *heap = heap_new(NULL);
     const silt_type *types[] = {&type_string, &type_bigint};
     state_table table = table_open(heap, row_layout_of(&arena, types, 2), sizeof(int64_t));
     int64_t *expected = ARENA_ZEROS(&arena, int64_t, KEYS);
@@ -95,7 +95,7 @@ static void table_matches_an_array(void **unused) {
 static void check_sorted_list(size_t item_size, bool appends) {
     enum { MOST = 12000 };
     static int64_t expected[MOST];
-    state_heap *heap = heap_new();
+    state_heap *heap = heap_new(NULL);
     list_shape shape = list_shape_of(heap, item_size);
     state_list list = {0};
     size_t count = 0;
@@ -139,7 +139,7 @@ typedef struct {
 static void check_timers(bool in_order, uint64_t spread) {
     enum { ITEMS = 6000, CAPACITY = 7 };
     static int64_t due[ITEMS];
-    state_heap *heap = heap_new();
+    state_heap *heap = heap_new(NULL);
     state_timers timers = timers_open(heap, sizeof(timer_item), in_order);
     size_t empty_size = heap_size(heap);
     int64_t now = -(int64_t)spread * 3;
