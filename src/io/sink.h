@@ -3,6 +3,7 @@
 
 #include "io/table.h"
 
+#include "base/buffer.h"
 #include "column/batch.h"
 
 /* Turns each change into bytes, with its line end. Keeps no state, so that many threads can use it at once. */
@@ -23,5 +24,12 @@ struct silt_sink {
     bool (*write)(silt_sink *sink, const silt_batch *changes, silt_error *err);
     /* Optional. Follows each step: what was written must now be seen. */
     bool (*flush)(silt_sink *sink, silt_error *err);
-    void (*close)(silt_sink *sink); /* Optional. */
+    /* Optional, and given together. At a commit point `prepare` makes what it can durable but not yet visible, and
+     * describes that in `pending`; with `is_last` it must leave nothing out. `commit` then makes it visible. */
+    bool (*prepare)(silt_sink *sink, int64_t watermark, bool is_last, silt_buffer *pending, silt_error *err);
+    bool (*commit)(silt_sink *sink, const char *pending, size_t length, silt_error *err);
+    /* `commit` by a sink that was opened after a crash, which may have come before, during or after the commit. */
+    bool (*recover)(silt_sink *sink, const char *pending, size_t length, silt_error *err);
+    /* Optional. Throws away what was written but never prepared. */
+    void (*close)(silt_sink *sink);
 };

@@ -21,11 +21,14 @@ typedef struct {
     bool is_last;       /* When ready: the split is known to end with this piece. */
     int wait_fd;        /* When blocked: ask again once this is readable, if it is not -1, */
     int64_t wait_until; /* or at this time of the steady clock, if it is not 0. */
+    size_t split_count; /* From the lookout: how many splits there now are. */
 } source_claim;
 
 struct silt_source {
     size_t split_count; /* In the order that breaks ties: files go by path. */
-    bool is_live;       /* Rows come when they come, so `claim` may answer that it is blocked. */
+    /* Split 0 of a live source may be a lookout: it has no rows and no watermark, and its claims find new splits. */
+    bool has_lookout;
+    bool is_live; /* Rows come when they come, so `claim` may answer that it is blocked. */
 
     /* The next piece, of about `size_hint` bytes, allocated in `arena`. Never waits. */
     bool (*claim)(silt_source *source, size_t split, size_t size_hint, silt_arena *arena, source_claim *out,

@@ -26,6 +26,7 @@ bool operator_count_late(const operator_context *context, const char *table, con
                          int64_t time_us, int64_t watermark, silt_error *err) {
     if (count == 0)
         return true;
+    *context->late_rows += count;
     SCOPED(buffer_free) silt_buffer example = {0};
     buffer_puts(&example, "time ");
     print_event_time(&example, time_us);

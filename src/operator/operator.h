@@ -31,16 +31,19 @@ typedef struct {
     bool emits_places;     /* Output must have `places`, and input has them and comes in their order. */
     bool is_live;          /* A source of the job is live, so there is no order between sources to reproduce. */
     bool fails_on_late;    /* silt.late-rows is `fail`. */
+    uint64_t *late_rows;   /* For EXPLAIN ANALYZE. */
 } operator_context;
 
 typedef struct {
     int64_t watermark; /* The least over the inputs, and never less than before. WATERMARK_END once they have ended. */
+    bool is_idle;      /* Every input that has not ended is idle, so it holds back no watermark downstream. */
     int64_t clock_us;  /* The wall clock when the step began. */
 } operator_progress;
 
 typedef enum {
     FLOW_DONE, /* Nothing more until the next push or advance. */
     FLOW_MORE,
+    FLOW_FINISHED, /* Done, and no input can bring more output, so the job may end without reading it all. */
 } operator_flow;
 
 typedef struct {

@@ -18,11 +18,13 @@ typedef struct {
     const silt_expr *watermark; /* A timestamp in 64 bits. */
     const silt_expr *filter;    /* May be NULL. */
     silt_column_list outputs;
+    int64_t idle_timeout_us; /* A live split that has had no rows for this long holds back no watermark. 0 for never. */
 } dataflow_scan;
 
 typedef enum {
     ROUTE_LOCAL,  /* Rows stay on their thread. The only route into a stateless operator, and never into another. */
     ROUTE_BY_KEY, /* To the key's group. With no key columns there is one group. */
+    ROUTE_SPREAD, /* To any group. For inserts only, into an operator that keeps nothing, such as a union. */
 } dataflow_route;
 
 typedef struct dataflow_node dataflow_node;

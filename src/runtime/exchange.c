@@ -1,5 +1,7 @@
 #include "runtime/exchange.h"
 
+#include "runtime/watermark.h"
+
 enum { MOST_DELIVERIES = 4 };
 
 static size_t list_count(const exchange *self) {
@@ -16,6 +18,7 @@ void exchange_init(exchange *self, const vertex *consumer, silt_arena *arena) {
         self->first_lanes[i] = self->lane_count;
         self->lane_count += producer_count(&consumer->inputs[i]);
     }
+    self->watermark = WATERMARK_NONE;
     self->lanes = ARENA_ZEROS(arena, lane, self->lane_count);
     for (int i = 0; i < consumer->input_count; i++) {
         for (size_t group = 0; group < producer_count(&consumer->inputs[i]); group++)
@@ -84,6 +87,15 @@ static bool has_enough_shipments(const exchange *self, bool is_stalled) {
     return has_any;
 }
 
+static operator_progress combine_progress(exchange *self) {
+    watermark_combiner combined = watermark_combiner_new();
+    for (size_t i = 0; i < self->lane_count; i++)
+        watermark_combine(&combined, self->lanes[i].progress.watermark, self->lanes[i].progress.is_idle);
+    operator_progress progress = watermark_combined(&combined, &self->watermark);
+    progress.clock_us = self->lanes[0].progress.clock_us;
+    return progress;
+}
+
 delivery *exchange_start_routing(exchange *self, bool is_stalled) {
     if (self->is_routing || self->deliveries.count >= MOST_DELIVERIES || !has_enough_shipments(self, is_stalled))
         return NULL;
@@ -94,18 +106,17 @@ delivery *exchange_start_routing(exchange *self, bool is_stalled) {
     }
     made->groups_left = self->consumer->group_count;
     made->ends_step = true;
-    made->progress = (operator_progress){.watermark = WATERMARK_END};
     for (size_t i = 0; i < self->lane_count; i++) {
         lane *way = &self->lanes[i];
         way->taken = way->has_ended_step ? NULL : queue_pop(&way->shipments);
         if (way->taken && way->taken->ends_step) {
             way->has_ended_step = true;
-            way->watermark = way->taken->progress.watermark;
-            made->progress.clock_us = way->taken->progress.clock_us;
+            way->progress = way->taken->progress;
         }
         made->ends_step &= way->has_ended_step;
-        made->progress.watermark = MIN(made->progress.watermark, way->watermark);
     }
+    if (made->ends_step)
+        made->progress = combine_progress(self);
     self->is_routing = true;
     return made;
 }

@@ -27,8 +27,8 @@ typedef struct {
     shipment *taken; /* By the routing that is under way. */
     bool is_ordered, has_ended_step;
     bool has_last;
-    merge_key last; /* Of the rows that it has shipped in this step. */
-    int64_t watermark;
+    merge_key last;             /* Of the rows that it has shipped in this step. */
+    operator_progress progress; /* Of the last step that it ended. */
 } lane;
 
 typedef struct {
@@ -37,6 +37,7 @@ typedef struct {
     size_t lane_count;
     size_t *first_lanes; /* For each input. */
     row_merger merger;
+    int64_t watermark;
     bool is_routing;
     silt_queue deliveries, spare_deliveries;
 } exchange;

@@ -1,5 +1,7 @@
 #include "runtime/split.h"
 
+#include "base/clock.h"
+
 enum {
     LEAST_PIECE_BYTES = 4 << 10,
     FIRST_PIECE_BYTES = 64 << 10,
@@ -14,9 +16,9 @@ static void feeder_close(void *untyped) {
     feeder *self = untyped;
     for (size_t t = 0; t < self->tables.count; t++) {
         feeder_table *table = self->tables.items[t];
-        for (size_t s = 0; table->splits && s < table->source->split_count; s++) {
-            queue_free(&table->splits[s].unsettled);
-            queue_free(&table->splits[s].settled);
+        for (size_t s = 0; s < table->splits.count; s++) {
+            queue_free(&table->splits.items[s]->unsettled);
+            queue_free(&table->splits.items[s]->settled);
         }
         if (table->source)
             table->source->close(table->source);
@@ -34,7 +36,8 @@ static bool keeps_in_step(const feeder_split *split) {
 }
 
 static size_t most_piece_bytes(const feeder *self, const feeder_split *split) {
-    size_t share = keeps_in_step(split) ? ALL_PIECES_BYTES / split->table->source->split_count : SIZE_MAX;
+    size_t first_count = split->table->source->split_count;
+    size_t share = keeps_in_step(split) ? ALL_PIECES_BYTES / first_count : SIZE_MAX;
     size_t for_a_step = MIN(self->step_rows * SHORT_ROW_BYTES, (size_t)MOST_PIECE_BYTES);
     return MIN(MAX(share, (size_t)LEAST_PIECE_BYTES), for_a_step);
 }
@@ -71,10 +74,12 @@ static void rank_split(feeder *self, feeder_split *split) {
     ranking_set(&self->to_claim, &split->to_claim, order_key_of(foreseen, split->first_origin));
 }
 
-static bool open_table(feeder *self, const vertex *root, silt_arena *arena, silt_error *err) {
+static bool open_table(feeder *self, vertex *root, silt_arena *arena, silt_error *err) {
     feeder_table *table = ARENA_NEW(arena, feeder_table);
     table->root = root;
     table->shown_watermark = WATERMARK_NONE;
+    table->watermark = WATERMARK_NONE;
+    table->ended_watermark = WATERMARK_NONE;
     /* Kept in order of name, which breaks ties between tables. */
     ARENA_PUSH(arena, &self->tables, table);
     feeder_table **tables = self->tables.items;
@@ -92,39 +97,43 @@ static bool open_table(feeder *self, const vertex *root, silt_arena *arena, silt
     return true;
 }
 
-static void add_splits(feeder *self, silt_arena *arena) {
-    uint64_t split_count = 0;
-    for (size_t t = 0; t < self->tables.count; t++)
-        split_count += self->tables.items[t]->source->split_count;
-    int rank_bits = 64 - __builtin_clzll(split_count + 1);
-    self->piece_bits = 64 - rank_bits - PIECE_ROW_BITS;
-
-    uint64_t rank = 0;
-    for (size_t t = 0; t < self->tables.count; t++) {
-        feeder_table *table = self->tables.items[t];
-        table->splits = ARENA_ZEROS(arena, feeder_split, table->source->split_count);
-        for (size_t s = 0; s < table->source->split_count; s++) {
-            feeder_split *split = &table->splits[s];
-            *split = (feeder_split){.table = table,
-                                    .index = s,
-                                    .first_origin = ++rank << (64 - rank_bits),
-                                    .watermark = WATERMARK_NONE,
-                                    .shipped_watermark = WATERMARK_NONE,
-                                    .to_claim.member = split,
-                                    .frontier.member = split,
-                                    .to_ship.member = split};
-            split->size_hint = MIN((size_t)FIRST_PIECE_BYTES, most_piece_bytes(self, split));
-            if (table->source->is_live)
-                ARENA_PUSH(arena, &self->live_splits, split);
-            rank_split(self, split);
-        }
+static void add_splits(feeder *self, feeder_table *table, size_t split_count) {
+    while (table->splits.count < split_count) {
+        feeder_split *split = ARENA_NEW(self->arena, feeder_split);
+        *split = (feeder_split){.table = table,
+                                .index = table->splits.count,
+                                .first_origin = ++self->split_count << (self->piece_bits + PIECE_ROW_BITS),
+                                .watermark = WATERMARK_NONE,
+                                .shipped_watermark = WATERMARK_NONE,
+                                .to_claim.member = split,
+                                .frontier.member = split,
+                                .to_ship.member = split};
+        split->size_hint = MIN((size_t)FIRST_PIECE_BYTES, most_piece_bytes(self, split));
+        ARENA_PUSH(self->arena, &table->splits, split);
+        if (table->source->is_live)
+            ARENA_PUSH(self->arena, &self->live_splits, split);
+        rank_split(self, split);
     }
+}
+
+static void add_first_splits(feeder *self) {
+    /* Ranks start again after this many splits have been found, which can only change how a tie is broken. */
+    const uint64_t found_later = 1 << 20;
+    uint64_t split_count = 0;
+    for (size_t t = 0; t < self->tables.count; t++) {
+        const silt_source *source = self->tables.items[t]->source;
+        split_count += source->split_count + (source->has_lookout ? found_later : 0);
+        self->is_live |= source->is_live;
+    }
+    self->piece_bits = __builtin_clzll(split_count + 1) - PIECE_ROW_BITS;
+    for (size_t t = 0; t < self->tables.count; t++)
+        add_splits(self, self->tables.items[t], self->tables.items[t]->source->split_count);
 }
 
 bool feeder_open(const job_graph *graph, const job_options *options, crate_pool *pool, exchange *const *exchanges,
                  silt_arena *arena, feeder **out, silt_error *err) {
     feeder *self = ARENA_NEW(arena, feeder);
-    *self = (feeder){.graph = graph, .options = options, .pool = pool, .exchanges = exchanges};
+    *self = (feeder){.graph = graph, .options = options, .pool = pool, .exchanges = exchanges, .arena = arena};
     self->step_rows = MIN(options->batch_rows * options->batch_rows, (size_t)STEP_MOST_ROWS);
     atomic_store(&self->shown_watermark, WATERMARK_NONE);
     arena_defer(arena, feeder_close, self);
@@ -132,7 +141,7 @@ bool feeder_open(const job_graph *graph, const job_options *options, crate_pool 
         if (graph->vertices.items[v]->scan)
             TRY(open_table(self, graph->vertices.items[v], arena, err));
     }
-    add_splits(self, arena);
+    add_first_splits(self);
     for (size_t t = 0; t < self->tables.count; t++) {
         feeder_table *table = self->tables.items[t];
         table->scanners = ARENA_ZEROS(arena, scanner *, options->threads);
@@ -145,7 +154,7 @@ bool feeder_open(const job_graph *graph, const job_options *options, crate_pool 
 }
 
 bool feeder_is_live(const feeder *self) {
-    return self->live_splits.count > 0;
+    return self->is_live;
 }
 
 job_progress feeder_progress(const feeder *self) {
@@ -293,12 +302,22 @@ static void finish_claim(feeder *self, const feeder_task *task) {
     split->has_ended |= task->claim.status == CLAIM_END || (task->claim.status == CLAIM_READY && task->claim.is_last);
     if (task->claim.status != CLAIM_READY) {
         split->blocked = task->claim;
+        int64_t timeout_us = split->table->root->scan->idle_timeout_us;
+        if (timeout_us && !split->idle_from_us)
+            split->idle_from_us = clock_steady_us() + timeout_us;
+        if (split_is_lookout(split) && task->claim.split_count > split->table->splits.count) {
+            add_splits(self, split->table, task->claim.split_count);
+            split->idle_from_us = 0;
+            split->is_idle = false;
+        }
         self->has_live_news |= split->has_ended && split->table->source->is_live;
         self->unsettled_count--;
         crate_release(piece->scanned.crate);
         return;
     }
     split->pieces_claimed++;
+    split->idle_from_us = 0;
+    split->is_idle = false;
     queue_push(&split->unsettled, piece);
     if (piece->scanned.error)
         piece->is_decoded = true;
@@ -331,12 +350,23 @@ void feeder_stop(feeder *self) {
     self->is_stopping = true;
 }
 
+void feeder_end_early(feeder *self) {
+    /* If an error has already brought the last step, one more must say that the input has ended. */
+    self->has_shipped_all &= feeder_has_ended(self);
+    self->is_stopping = true;
+    self->ends_early = true;
+}
+
+bool feeder_has_ended(const feeder *self) {
+    return self->has_shipped_all && (self->ends_early || (self->frontiers.count == 0 && self->live_splits.count == 0));
+}
+
 bool feeder_has_shipped_all(const feeder *self) {
     return self->has_shipped_all;
 }
 
 bool feeder_check(feeder *self, silt_error *err) {
-    if (!self->failure)
+    if (!self->failure || self->ends_early)
         return true;
     const scanned_piece *scanned = &self->failure->scanned;
     silt_source *source = self->failure->split->table->source;
@@ -346,15 +376,24 @@ bool feeder_check(feeder *self, silt_error *err) {
     return false;
 }
 
-size_t feeder_live_count(const feeder *self) {
-    return self->live_splits.count;
+void feeder_list_waits(const feeder *self, feeder_waits *out) {
+    for (size_t s = 0; s < self->live_splits.count; s++) {
+        feeder_split *split = self->live_splits.items[s];
+        if (split->blocked.status != CLAIM_BLOCKED)
+            continue;
+        int64_t until_us = split->blocked.wait_until ? split->blocked.wait_until : INT64_MAX;
+        if (split->idle_from_us && !split->is_idle)
+            until_us = MIN(until_us, split->idle_from_us);
+        VECTOR_PUSH(out, (feeder_wait){split, split->blocked.wait_fd, until_us});
+    }
 }
 
-const source_claim *feeder_blocked_on(const feeder *self, size_t live_split) {
-    const source_claim *claim = &self->live_splits.items[live_split]->blocked;
-    return claim->status == CLAIM_BLOCKED ? claim : NULL;
-}
-
-void feeder_unblock(feeder *self, size_t live_split) {
-    self->live_splits.items[live_split]->blocked.status = CLAIM_READY;
+void feeder_end_wait(feeder *self, feeder_split *split, bool is_readable) {
+    int64_t now_us = clock_steady_us();
+    if (is_readable || (split->blocked.wait_until && split->blocked.wait_until <= now_us))
+        split->blocked.status = CLAIM_READY;
+    if (!is_readable && !split->is_idle && split->idle_from_us && split->idle_from_us <= now_us) {
+        split->is_idle = true;
+        self->has_live_news = true;
+    }
 }

@@ -31,11 +31,24 @@ void feeder_finish_task(feeder *self, const feeder_task *task);
 bool feeder_ship_step(feeder *self, bool clock_is_due);
 /* No more pieces are claimed. Those under way are still shipped. */
 void feeder_stop(feeder *self);
+/* The same, but the rest of the input is not wanted: the last step ends it, and an error in it is none. */
+void feeder_end_early(feeder *self);
+/* Whether the last step said that the input had ended. */
+bool feeder_has_ended(const feeder *self);
 bool feeder_has_shipped_all(const feeder *self);
 /* Once all is shipped: false if reading ended at an error. Needs no lock when the threads have ended. */
 MUST_USE bool feeder_check(feeder *self, silt_error *err);
 
-/* What the live split of this number waits for, or NULL. Numbers run up to feeder_live_count. */
-size_t feeder_live_count(const feeder *self);
-const source_claim *feeder_blocked_on(const feeder *self, size_t live_split);
-void feeder_unblock(feeder *self, size_t live_split);
+/* A live split that is blocked. */
+typedef struct {
+    feeder_split *split;
+    int fd;           /* Or -1. */
+    int64_t until_us; /* By the steady clock, or INT64_MAX. */
+} feeder_wait;
+
+typedef VECTOR(feeder_wait) feeder_waits;
+
+/* Appends one for each split that is blocked. */
+void feeder_list_waits(const feeder *self, feeder_waits *out);
+/* Its descriptor is readable, or its time has come. */
+void feeder_end_wait(feeder *self, feeder_split *split, bool is_readable);

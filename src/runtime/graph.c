@@ -1,7 +1,5 @@
 #include "runtime/graph.h"
 
-#include "runtime/sink_operators.h"
-
 typedef struct {
     job_graph *graph;
     const job_options *options;
@@ -31,7 +29,8 @@ static void connect(const builder *build, vertex *from, vertex *to, int input, d
     link->id = build->graph->edge_count++;
     link->is_ordered = how.needs_order;
     ARENA_PUSH(build->arena, &from->root->exits, link);
-    if (how.key.count == 0)
+    link->is_spread = how.route == ROUTE_SPREAD;
+    if (how.key.count == 0 && !link->is_spread)
         to->group_count = 1;
 }
 
@@ -48,16 +47,24 @@ static bool add_sink(const builder *build, const dataflow_node *node, vertex *fr
         if (sink->close)
             arena_defer(build->arena, close_sink, sink);
     }
-    /* Each operator computes all of its output whether or not anything consumes it. */
-    if (!sink->write)
+    if (!sink->write) {
+        vertex *discard = add_vertex(build, &discard_operator, NULL, (silt_schema){0}, 1);
+        discard->node = node;
+        connect(build, from, discard, 0, (dataflow_input){.route = ROUTE_LOCAL});
         return true;
+    }
     if (sink->encoder) {
         static const silt_field line = {"line", &type_bytes};
         vertex *encode = add_vertex(build, &encode_operator, sink->encoder, (silt_schema){&line, 1}, 1);
         connect(build, from, encode, 0, (dataflow_input){.route = ROUTE_LOCAL});
         from = encode;
     }
-    vertex *write = add_vertex(build, &write_operator, sink, (silt_schema){0}, 1);
+    sink_spec *spec = ARENA_NEW(build->arena, sink_spec);
+    *spec = (sink_spec){sink, build->options->commit_interval_us, .watermark = WATERMARK_NONE};
+    if (sink->prepare)
+        ARENA_PUSH(build->arena, &build->graph->committing_sinks, spec);
+    vertex *write = add_vertex(build, &write_operator, spec, (silt_schema){0}, 1);
+    write->node = node;
     connect(build, from, write, 0, (dataflow_input){.route = ROUTE_BY_KEY, .needs_order = true});
     return true;
 }
@@ -107,6 +114,7 @@ bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt
             continue;
         }
         vertex *added = add_vertex(&build, node->type, node->spec, node->schema, node->input_count);
+        added->node = node;
         added->scan = node->kind == DATAFLOW_SCAN ? node->scan : NULL;
         added->reads_watermarks = node->reads_watermarks;
         out->needs_clock |= node->needs_clock;
@@ -116,4 +124,19 @@ bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt
     }
     propagate_needs(out);
     return true;
+}
+
+bool graph_finish(const job_graph *graph, vertex *finished) {
+    finished->is_finished = true;
+    /* A vertex is still needed if it reaches a sink by a path on which nothing has finished. */
+    bool needs_any_scan = false;
+    for (size_t v = graph->vertices.count; v-- > 0;) {
+        vertex *node = graph->vertices.items[v];
+        bool is_needed = node->outputs.count == 0;
+        for (size_t i = 0; i < node->outputs.count; i++)
+            is_needed |= !node->outputs.items[i]->to->is_finished;
+        node->is_finished |= !is_needed;
+        needs_any_scan |= node->scan && is_needed;
+    }
+    return !needs_any_scan;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/job.h"
+#include "runtime/sink_operators.h"
 
 typedef struct vertex vertex;
 
@@ -11,13 +12,16 @@ typedef struct {
     int input;
     silt_column_list key;
     bool is_local; /* Within a stage. */
-    bool is_ordered, carries_watermarks;
+    bool is_spread, is_ordered, carries_watermarks;
 } edge;
 
 typedef VECTOR(edge *) edge_list;
 
 struct vertex {
-    const dataflow_scan *scan; /* Or else it is an operator. */
+    const dataflow_node *node;                 /* NULL for a sink's encoder. */
+    VECTOR(const job_statistics *) statistics; /* Of each instance. */
+    bool is_finished;                          /* No more of its output is to come, or is wanted. */
+    const dataflow_scan *scan;                 /* Or else it is an operator. */
     const operator_type *type;
     const void *spec;
     silt_schema schema;
@@ -36,7 +40,11 @@ typedef struct {
     int edge_count;
     bool uses_watermarks; /* Otherwise files need not be kept in step. */
     bool needs_clock;
+    VECTOR(sink_spec *) committing_sinks;
 } job_graph;
+
+/* Notes that an operator has said FLOW_FINISHED. Returns whether there is now no point in reading on. */
+bool graph_finish(const job_graph *graph, vertex *finished);
 
 /* Opens the sinks, which close when `arena` is freed. */
 MUST_USE bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt_arena *arena, job_graph *out,

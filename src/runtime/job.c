@@ -1,5 +1,6 @@
 #include "runtime/job.h"
 
+#include "base/clock.h"
 #include "base/cpu.h"
 #include "runtime/poller.h"
 #include "runtime/stage.h"
@@ -44,13 +45,19 @@ typedef struct {
     feeder_task reading;
 } task;
 
+static int64_t tick_us(const silt_job *job) {
+    if (job->graph.needs_clock)
+        return 10 * US_PER_MS;
+    return job->graph.committing_sinks.count ? 100 * US_PER_MS : 0;
+}
+
 static bool open_parts(silt_job *job, const silt_dataflow *dataflow, silt_error *err) {
     TRY(graph_build(dataflow, &job->options, &job->arena, &job->graph, err));
     exchange **exchanges = ARENA_ZEROS(&job->arena, exchange *, job->graph.edge_count);
     TRY(feeder_open(&job->graph, &job->options, &job->pool, exchanges, &job->arena, &job->feeder, err));
     bool is_live = feeder_is_live(job->feeder);
     for (size_t v = 0; v < job->graph.vertices.count; v++) {
-        const vertex *root = job->graph.vertices.items[v];
+        vertex *root = job->graph.vertices.items[v];
         stage *opened = NULL;
         if (root->scan || root->root != root)
             continue;
@@ -59,7 +66,7 @@ static bool open_parts(silt_job *job, const silt_dataflow *dataflow, silt_error 
     }
     if (!is_live)
         return true;
-    job->poller = (poller){job->feeder, &job->lock, &job->news, job->graph.needs_clock};
+    job->poller = (poller){job->feeder, &job->lock, &job->news, tick_us(job)};
     job->poller.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (job->poller.wake_fd < 0)
         return silt_fail(err, SILT_IO, NO_SPAN, "cannot start the job: %s", strerror(errno));
@@ -142,6 +149,10 @@ static bool run_task(silt_job *job, worker *self, task *current, silt_error *err
 static void finish_task(silt_job *job, task *current) {
     if (current->instance) {
         instance_finish(current->instance);
+        vertex *root = current->instance->stage->root;
+        if (root->group_count == 1 && !root->is_finished && pipeline_is_finished(current->instance->pipeline) &&
+            graph_finish(&job->graph, root))
+            feeder_end_early(job->feeder);
     } else if (current->delivery) {
         exchange_finish_routing(current->exchange, current->delivery);
     } else {
@@ -229,10 +240,34 @@ bool job_run(silt_job *job, silt_error *err) {
         pthread_join(polling, NULL);
     }
     report_totals(job->options.reporter);
-    if (!job->has_failed)
-        return feeder_check(job->feeder, err);
-    *err = job->error;
-    return false;
+    if (job->has_failed) {
+        *err = job->error;
+        return false;
+    }
+    TRY(feeder_check(job->feeder, err));
+    /* A live job ends by being stopped. A bounded one that is stopped is unfinished, and shows nothing. */
+    if (!is_live && !feeder_has_ended(job->feeder))
+        return true;
+    for (size_t s = 0; s < job->graph.committing_sinks.count; s++)
+        TRY(sink_commit(job->graph.committing_sinks.items[s], true, err));
+    return true;
+}
+
+job_statistics job_get_statistics(const silt_job *job, const dataflow_node *node) {
+    job_statistics total = {.watermark = WATERMARK_NONE};
+    for (size_t v = 0; v < job->graph.vertices.count; v++) {
+        const vertex *candidate = job->graph.vertices.items[v];
+        for (size_t i = 0; candidate->node == node && i < candidate->statistics.count; i++) {
+            const job_statistics *part = candidate->statistics.items[i];
+            total.rows_in += part->rows_in;
+            total.rows_out += part->rows_out;
+            total.late_rows += part->late_rows;
+            total.time_us += part->time_us;
+            total.state_bytes += part->state_bytes;
+            total.watermark = MAX(total.watermark, part->watermark);
+        }
+    }
+    return total;
 }
 
 void job_stop(silt_job *job) {

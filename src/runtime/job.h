@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/dataflow.h"
+#include "state/budget.h"
 
 enum { JOB_MAX_THREADS = 256, JOB_MAX_BATCH_ROWS = 16384 };
 
@@ -9,7 +10,11 @@ typedef struct {
     int threads;       /* 0 for one for each core. */
     size_t batch_rows; /* 0 for the default. */
     bool fails_on_late;
-    int64_t max_future_us; /* On a live source, a time further ahead of the clock moves no watermark. */
+    int64_t max_future_us;      /* On a live source, a time further ahead of the clock moves no watermark. */
+    int64_t commit_interval_us; /* How often the sinks of a live job commit. */
+    state_budget *budget;       /* May be shared by jobs. NULL for no limit. */
+    bool measures_time;         /* Of each operator, for job_get_statistics. */
+    bool tests_state;           /* Checkpoints, evicts and restores all state between calls. Very slow. */
     silt_reporter *reporter;
     silt_sink *result_sink; /* Receives a SELECT's changes. The caller closes it. */
 } job_options;
@@ -18,6 +23,14 @@ typedef struct {
     uint64_t rows_read;
     int64_t watermark; /* WATERMARK_NONE if there is none yet. */
 } job_progress;
+
+/* Of one node of the dataflow, over all threads. */
+typedef struct {
+    uint64_t rows_in, rows_out, late_rows;
+    int64_t time_us;
+    size_t state_bytes; /* The most that was held after any step. */
+    int64_t watermark;  /* The last before the end of the input, or WATERMARK_NONE. */
+} job_statistics;
 
 typedef struct silt_job silt_job;
 
@@ -30,5 +43,7 @@ MUST_USE bool job_run(silt_job *job, silt_error *err);
 void job_stop(silt_job *job);
 /* Safe from any thread. */
 job_progress job_get_progress(const silt_job *job);
+/* After job_run. */
+job_statistics job_get_statistics(const silt_job *job, const dataflow_node *node);
 /* Clears *handle. Harmless if it is NULL. */
 void job_close(silt_job **handle);

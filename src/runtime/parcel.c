@@ -54,6 +54,10 @@ static uint8_t *groups_of(const edge *link, const silt_batch *rows, silt_arena *
     uint64_t group_count = (uint64_t)link->to->group_count;
     uint64_t *hashes = ARENA_ARRAY(scratch, uint64_t, count);
     uint8_t *restrict groups = arena_alloc(arena, count);
+    if (link->is_spread) {
+        static _Thread_local uint64_t turn;
+        return memset(groups, (int)(turn++ % group_count), count);
+    }
     columns_hash(batch_pick(scratch, rows, link->key), link->key.count, count, hashes);
     for (size_t i = 0; i < count; i++)
         groups[i] = (uint8_t)(((hashes[i] & UINT32_MAX) * group_count) >> 32);

@@ -1,14 +1,20 @@
 #include "runtime/pipeline.h"
 
+#include "base/clock.h"
+#include "state/rehearsal.h"
+
 struct pipeline {
     const vertex *vertex;
+    const job_options *options;
+    job_statistics statistics;
+    state_rehearsal rehearsal;
     void *state;
     operator_context context;
     silt_arena arena, scratch;
     arena_mark pull_mark;
 
     pipeline **children; /* For each output, NULL where it leaves the stage. */
-    bool is_busy;
+    bool is_busy, is_finished;
     operator_flow flow;
     silt_batch output;
     size_t next_output; /* The first that has not yet finished with `output`. */
@@ -19,9 +25,11 @@ static void pipeline_close(void *untyped) {
     arena_free(&self->scratch);
     arena_free(&self->arena);
     heap_destroy(self->context.heap);
+    rehearsal_free(&self->rehearsal);
 }
 
-static bool open_operator(pipeline *self, const job_options *options, bool is_live, silt_error *err) {
+static bool open_operator(pipeline *self, bool is_live, silt_error *err) {
+    const job_options *options = self->options;
     const vertex *node = self->vertex;
     silt_schema *inputs = ARENA_ARRAY(&self->arena, silt_schema, node->input_count);
     for (int i = 0; i < node->input_count; i++)
@@ -29,7 +37,7 @@ static bool open_operator(pipeline *self, const job_options *options, bool is_li
     self->context = (operator_context){
         .arena = &self->arena,
         .scratch = &self->scratch,
-        .heap = node->type->is_stateless ? NULL : heap_new(),
+        .heap = node->type->is_stateless ? NULL : heap_new(options->budget),
         .reporter = options->reporter,
         .inputs = inputs,
         .input_count = node->input_count,
@@ -39,18 +47,22 @@ static bool open_operator(pipeline *self, const job_options *options, bool is_li
         .emits_places = node->emits_places,
         .is_live = is_live,
         .fails_on_late = options->fails_on_late,
+        .late_rows = &self->statistics.late_rows,
     };
     return node->type->open(node->spec, &self->context, &self->state, err);
 }
 
-bool pipeline_open(const vertex *root, const job_options *options, bool is_live, silt_arena *arena, pipeline **out,
+bool pipeline_open(vertex *root, const job_options *options, bool is_live, silt_arena *arena, pipeline **out,
                    silt_error *err) {
     pipeline *self = ARENA_NEW(arena, pipeline);
     arena_defer(arena, pipeline_close, self);
     self->vertex = root;
+    self->options = options;
+    self->statistics.watermark = WATERMARK_NONE;
+    ARENA_PUSH(arena, &root->statistics, &self->statistics);
     if (!root->scan)
-        TRY(open_operator(self, options, is_live, err));
-    self->children = ARENA_ZEROS(&self->arena, pipeline *, root->outputs.count);
+        TRY(open_operator(self, is_live, err));
+    self->children = ARENA_ZEROS(arena, pipeline *, root->outputs.count);
     for (size_t i = 0; i < root->outputs.count; i++) {
         if (root->outputs.items[i]->is_local)
             TRY(pipeline_open(root->outputs.items[i]->to, options, is_live, arena, &self->children[i], err));
@@ -59,13 +71,24 @@ bool pipeline_open(const vertex *root, const job_options *options, bool is_live,
     return true;
 }
 
-static void before_input(pipeline *self) {
-    arena_reset(&self->scratch);
-    if (self->context.heap)
-        heap_settle(self->context.heap);
+/* The operator's clock runs from here until stop_clock. */
+static bool before_call(pipeline *self, arena_mark kept, silt_error *err) {
+    if (self->options->measures_time)
+        self->statistics.time_us -= clock_steady_us();
+    arena_rewind(&self->scratch, kept);
+    state_heap *heap = self->context.heap;
+    if (!heap)
+        return true;
+    return self->options->tests_state ? rehearse_eviction(&self->rehearsal, heap, err) : heap_rest(heap, err);
+}
+
+static void stop_clock(pipeline *self) {
+    if (self->options->measures_time)
+        self->statistics.time_us += clock_steady_us();
 }
 
 static void await_output(pipeline *self) {
+    stop_clock(self);
     self->pull_mark = arena_here(&self->scratch);
     self->is_busy = true;
     self->flow = FLOW_MORE;
@@ -73,13 +96,16 @@ static void await_output(pipeline *self) {
 }
 
 bool pipeline_push(pipeline *self, int input, const silt_batch *changes, silt_error *err) {
-    before_input(self);
     if (self->vertex->scan) {
+        arena_reset(&self->scratch);
+        self->statistics.rows_out += changes->row_count;
         self->is_busy = true;
         self->output = *changes;
         self->next_output = 0;
         return true;
     }
+    self->statistics.rows_in += changes->row_count;
+    TRY(before_call(self, (arena_mark){0}, err));
     TRY(self->vertex->type->push(self->state, input, changes, err));
     await_output(self);
     return true;
@@ -88,19 +114,20 @@ bool pipeline_push(pipeline *self, int input, const silt_batch *changes, silt_er
 bool pipeline_advance(pipeline *self, const operator_progress *progress, silt_error *err) {
     if (!self->vertex->type->advance)
         return true;
-    before_input(self);
+    TRY(before_call(self, (arena_mark){0}, err));
     TRY(self->vertex->type->advance(self->state, progress, err));
     await_output(self);
     return true;
 }
 
 static bool pull(pipeline *self, silt_error *err) {
-    arena_rewind(&self->scratch, self->pull_mark);
-    if (self->context.heap)
-        heap_settle(self->context.heap);
+    TRY(before_call(self, self->pull_mark, err));
     self->output = (silt_batch){0};
     self->flow = FLOW_DONE;
     TRY(self->vertex->type->pull(self->state, &self->output, &self->flow, err));
+    stop_clock(self);
+    self->is_finished |= self->flow == FLOW_FINISHED;
+    self->statistics.rows_out += self->output.row_count;
     if (self->output.row_count > 0)
         self->next_output = 0;
     return true;
@@ -136,6 +163,32 @@ bool pipeline_run(pipeline *self, crate *output, size_t most_bytes, silt_error *
 
 bool pipeline_is_busy(const pipeline *self) {
     return self->is_busy;
+}
+
+bool pipeline_is_finished(const pipeline *self) {
+    return self->is_finished;
+}
+
+/* Shows that the operator keeps nothing outside its heap from one step to the next. */
+static bool reopen_from_checkpoint(pipeline *self, silt_error *err) {
+    TRY(rehearse_eviction(&self->rehearsal, self->context.heap, err));
+    arena_free(&self->scratch);
+    arena_free(&self->arena);
+    heap_destroy(self->context.heap);
+    TRY(open_operator(self, self->context.is_live, err));
+    return rehearse_restore(&self->rehearsal, self->context.heap, err);
+}
+
+bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err) {
+    size_t state_bytes = heap_size(self->context.heap);
+    self->statistics.state_bytes = MAX(self->statistics.state_bytes, state_bytes);
+    if (watermark != WATERMARK_END)
+        self->statistics.watermark = watermark;
+    return self->options->tests_state ? reopen_from_checkpoint(self, err) : heap_rest(self->context.heap, err);
+}
+
+job_statistics *pipeline_statistics(pipeline *self) {
+    return &self->statistics;
 }
 
 int64_t pipeline_watermark(const pipeline *self, int64_t watermark) {

@@ -7,8 +7,8 @@
 typedef struct pipeline pipeline;
 
 /* Lives until `arena` is freed. */
-MUST_USE bool pipeline_open(const vertex *root, const job_options *options, bool is_live, silt_arena *arena,
-                            pipeline **out, silt_error *err);
+MUST_USE bool pipeline_open(vertex *root, const job_options *options, bool is_live, silt_arena *arena, pipeline **out,
+                            silt_error *err);
 
 /* Each gives the pipeline work, when it is not busy. The rows of a scan are pushed to its own pipeline. */
 MUST_USE bool pipeline_push(pipeline *self, int input, const silt_batch *changes, silt_error *err);
@@ -17,6 +17,13 @@ MUST_USE bool pipeline_advance(pipeline *self, const operator_progress *progress
 /* Goes on with that work until it is done, or pauses once the crate holds more than `most_bytes`. */
 MUST_USE bool pipeline_run(pipeline *self, crate *output, size_t most_bytes, silt_error *err);
 bool pipeline_is_busy(const pipeline *self);
+
+/* Whether its root has said FLOW_FINISHED. */
+bool pipeline_is_finished(const pipeline *self);
+/* Follows the last output of a step. */
+MUST_USE bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err);
+/* Of its root. A scan adds the rows that it read, and its time. */
+job_statistics *pipeline_statistics(pipeline *self);
 
 /* The watermark that follows the output of an advance to `watermark`. */
 int64_t pipeline_watermark(const pipeline *self, int64_t watermark);

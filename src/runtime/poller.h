@@ -7,7 +7,7 @@ typedef struct {
     feeder *feeder;
     pthread_mutex_t *lock; /* The job's. */
     pthread_cond_t *news;  /* Signalled whenever a wait ends. */
-    bool keeps_time;
+    int64_t tick_us;       /* How often a step is due even without rows. 0 for never. */
     int wake_fd;
 
     /* Guarded by the lock. */

@@ -43,8 +43,8 @@ const bool *scan_wanted_columns(const dataflow_scan *scan, silt_arena *arena) {
     return used;
 }
 
-bool scanner_open(const vertex *root, silt_source *source, const job_options *options, bool job_is_live,
-                  silt_arena *arena, scanner **out, silt_error *err) {
+bool scanner_open(vertex *root, silt_source *source, const job_options *options, bool job_is_live, silt_arena *arena,
+                  scanner **out, silt_error *err) {
     const dataflow_scan *scan = root->scan;
     scanner *self = ARENA_NEW(arena, scanner);
     *self = (scanner){.vertex = root, .scan = scan, .options = options, .source = source};
@@ -174,6 +174,11 @@ static bool label_rows(scanner *self, scanned_piece *piece, silt_reader *reader,
     return true;
 }
 
+static void run_clock(const scanner *self, bool starts) {
+    if (self->options->measures_time)
+        pipeline_statistics(self->pipeline)->time_us += starts ? -clock_steady_us() : clock_steady_us();
+}
+
 static bool scan_batch(scanner *self, scanned_piece *piece, silt_reader *reader, silt_batch batch, silt_error *err) {
     silt_arena *scratch = &self->batch_scratch;
     TRY(decode_columns(self, reader, self->is_early, NULL, &batch, err));
@@ -197,8 +202,11 @@ static bool scan_batch(scanner *self, scanned_piece *piece, silt_reader *reader,
     TRY(decode_columns(self, reader, self->is_late, rows, &batch, err));
     batch.columns = batch_pick(scratch, &batch, self->scan->outputs);
     batch.column_count = self->scan->outputs.count;
+    run_clock(self, false);
     TRY(pipeline_push(self->pipeline, 0, &batch, err));
-    return pipeline_run(self->pipeline, piece->crate, SIZE_MAX, err);
+    TRY(pipeline_run(self->pipeline, piece->crate, SIZE_MAX, err));
+    run_clock(self, true);
+    return true;
 }
 
 static bool scan_rows(scanner *self, scanned_piece *piece, silt_reader *reader, silt_error *err) {
@@ -223,6 +231,7 @@ void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
                              .shown_watermark = WATERMARK_NONE};
     silt_error err;
     silt_reader *reader = NULL;
+    run_clock(self, true);
     bool went_well = self->source->read(self->source, piece->source_piece, scratch, &reader, &err);
     if (went_well) {
         went_well = scan_rows(self, piece, reader, &err);
@@ -231,4 +240,8 @@ void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
     if (!went_well)
         piece->error = arena_copy(&piece->crate->arena, &err, sizeof err);
     arena_reset(scratch);
+    run_clock(self, false);
+    job_statistics *statistics = pipeline_statistics(self->pipeline);
+    statistics->rows_in += piece->row_count;
+    statistics->watermark = MAX(statistics->watermark, piece->shown_watermark);
 }

@@ -26,7 +26,7 @@ typedef struct scanner scanner;
 const bool *scan_wanted_columns(const dataflow_scan *scan, silt_arena *arena);
 
 /* Lives until `arena` is freed. */
-MUST_USE bool scanner_open(const vertex *root, silt_source *source, const job_options *options, bool job_is_live,
+MUST_USE bool scanner_open(vertex *root, silt_source *source, const job_options *options, bool job_is_live,
                            silt_arena *arena, scanner **out, silt_error *err);
 
 /* Starts afresh if the piece was scanned before. Leaves `scratch` empty. */

@@ -1,5 +1,7 @@
 #include "runtime/sink_operators.h"
 
+#include "base/clock.h"
+
 typedef struct {
     const void *spec;
     operator_context *context;
@@ -31,7 +33,7 @@ static bool encode_push(void *state, int input, const silt_batch *changes, silt_
 }
 
 static silt_sink *sink_of(const sink_state *self) {
-    return (silt_sink *)self->spec;
+    return ((const sink_spec *)self->spec)->sink;
 }
 
 static bool write_push(void *state, int input, const silt_batch *changes, silt_error *err) {
@@ -39,12 +41,34 @@ static bool write_push(void *state, int input, const silt_batch *changes, silt_e
     return sink_of(state)->write(sink_of(state), changes, err);
 }
 
-static bool write_advance(void *state, const operator_progress *progress, silt_error *err) {
-    (void)progress;
-    silt_sink *sink = sink_of(state);
-    return !sink->flush || sink->flush(sink, err);
+bool sink_commit(sink_spec *spec, bool is_last, silt_error *err) {
+    SCOPED(buffer_free) silt_buffer pending = {0};
+    TRY(spec->sink->prepare(spec->sink, spec->watermark, is_last, &pending, err));
+    return spec->sink->commit(spec->sink, buffer_string(&pending), pending.length, err);
 }
 
+static bool write_advance(void *state, const operator_progress *progress, silt_error *err) {
+    const sink_state *self = state;
+    sink_spec *spec = (sink_spec *)self->spec;
+    if (spec->sink->flush)
+        TRY(spec->sink->flush(spec->sink, err));
+    spec->watermark = progress->watermark;
+    if (!spec->sink->prepare || !self->context->is_live || clock_steady_us() < spec->next_commit_us)
+        return true;
+    spec->next_commit_us = clock_steady_us() + spec->commit_interval_us;
+    return sink_commit(spec, false, err);
+}
+
+static bool discard_push(void *state, int input, const silt_batch *changes, silt_error *err) {
+    (void)state;
+    (void)input;
+    (void)changes;
+    (void)err;
+    return true;
+}
+
+const operator_type discard_operator = {
+    .name = "Discard", .is_stateless = true, .open = sink_open, .push = discard_push, .pull = sink_pull};
 const operator_type encode_operator = {
     .name = "Encode", .is_stateless = true, .open = sink_open, .push = encode_push, .pull = sink_pull};
 const operator_type write_operator = {

@@ -22,12 +22,13 @@ static inline int64_t order_watermark(order_key key) {
 }
 
 typedef struct {
-    const vertex *root;
+    vertex *root;
     silt_arena arena;
     silt_source *source;
     scanner **scanners; /* For each thread. */
-    feeder_split *splits;
+    VECTOR(feeder_split *) splits;
     int64_t shown_watermark;
+    int64_t watermark, ended_watermark; /* If it is live: as last shipped, and the greatest of a split that ended. */
 } feeder_table;
 
 struct feeder_piece {
@@ -47,6 +48,8 @@ struct feeder_split {
     size_t size_hint;
     bool is_claiming, has_ended;
     source_claim blocked; /* Of a live split: what it waits for, while its status is CLAIM_BLOCKED. */
+    int64_t idle_from_us; /* By the steady clock, if it stays blocked. 0 if it never will be idle. */
+    bool is_idle;
     feeder_piece *failure;
 
     int64_t watermark; /* After its settled pieces. */
@@ -61,7 +64,10 @@ struct feeder {
     crate_pool *pool;
     exchange *const *exchanges;
     VECTOR(feeder_table *) tables;
-    VECTOR(feeder_split *) live_splits;
+    silt_arena *arena;
+    VECTOR(feeder_split *) live_splits; /* Those that have not yet ended and been shipped. */
+    bool is_live;
+    uint64_t split_count;
     size_t next_live_split;
     size_t step_rows; /* Fewer than the most if batches are small, so that a small input too can take many steps. */
     int piece_bits;   /* Of an origin, between the split's rank and the row. */
@@ -73,7 +79,7 @@ struct feeder {
     size_t unsettled_count;
     size_t fresh_rows, fresh_bytes; /* Settled, and likely to fit into the next step. */
     bool has_live_news;
-    bool is_stopping, has_ended_files, has_shipped_all;
+    bool is_stopping, ends_early, has_ended_files, has_shipped_all;
     feeder_piece *failure;
 
     _Atomic uint64_t rows_read;
@@ -82,6 +88,10 @@ struct feeder {
 
 static inline bool split_is_drained(const feeder_split *split) {
     return split->has_ended && !split->is_claiming && split->unsettled.count == 0;
+}
+
+static inline bool split_is_lookout(const feeder_split *split) {
+    return split->index == 0 && split->table->source->has_lookout;
 }
 
 /* A step is cut a little before it is full, so that the next piece seldom overfills it. */

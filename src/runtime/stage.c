@@ -10,17 +10,17 @@ static void stage_close(void *untyped) {
         arena_free(&self->instances[group].input_scratch);
 }
 
-bool stage_open(const vertex *root, const job_options *options, bool is_live, exchange **exchanges, silt_arena *arena,
+bool stage_open(vertex *root, const job_options *options, bool is_live, exchange **exchanges, silt_arena *arena,
                 stage **out, silt_error *err) {
     stage *self = ARENA_NEW(arena, stage);
-    *self = (stage){.root = root, .options = options, .exchanges = exchanges};
+    *self = (stage){.root = root, .options = options, .exchanges = exchanges, .is_live = is_live};
     self->instances = ARENA_ZEROS(arena, instance, root->group_count);
     exchange_init(&self->entrance, root, arena);
     arena_defer(arena, stage_close, self);
     for (int i = 0; i < root->input_count; i++)
         exchanges[root->inputs[i].id] = &self->entrance;
     for (int group = 0; group < root->group_count; group++) {
-        self->instances[group] = (instance){.stage = self, .group = group};
+        self->instances[group] = (instance){.stage = self, .group = group, .watermark = WATERMARK_NONE};
         TRY(pipeline_open(root, options, is_live, arena, &self->instances[group].pipeline, err));
     }
     *out = self;
@@ -49,6 +49,14 @@ instance *stage_start_instance(stage *self, int first, int stride) {
     return NULL;
 }
 
+/* A split that was idle, or is new, may be behind the watermark that the operator has already acted on. */
+static void catch_up_watermarks(instance *self, silt_batch *changes) {
+    int64_t *watermarks = ARENA_ARRAY(&self->input_scratch, int64_t, changes->row_count);
+    for (size_t i = 0; i < changes->row_count; i++)
+        watermarks[i] = MAX(changes->watermarks[i], self->watermark);
+    changes->watermarks = watermarks;
+}
+
 bool instance_run(instance *self, crate_pool *pool, silt_error *err) {
     const vertex *root = self->stage->root;
     size_t most_bytes = (size_t)MAX(STAGE_OUTPUT_BYTES / root->group_count, LEAST_OUTPUT_BYTES);
@@ -62,13 +70,16 @@ bool instance_run(instance *self, crate_pool *pool, silt_error *err) {
         silt_batch *changes = ARENA_NEW(&self->input_scratch, silt_batch);
         if (unpack_next(self->delivery, root, self->group, self->stage->options->batch_rows, &self->cursor,
                         &self->input_scratch, &input, changes)) {
+            if (self->stage->is_live && changes->watermarks)
+                catch_up_watermarks(self, changes);
             TRY(pipeline_push(self->pipeline, input, changes, err));
         } else if (self->delivery->ends_step && !self->has_advanced) {
             self->has_advanced = true;
+            self->watermark = self->delivery->progress.watermark;
             TRY(pipeline_advance(self->pipeline, &self->delivery->progress, err));
         } else {
             self->has_finished_delivery = true;
-            return true;
+            return !self->has_advanced || pipeline_end_step(self->pipeline, self->watermark, err);
         }
     }
 }

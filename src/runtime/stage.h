@@ -15,6 +15,7 @@ typedef struct {
     bool is_running;
     size_t deliveries_read; /* Of those still in the exchange. */
 
+    int64_t watermark; /* Of its last step. */
     const delivery *delivery;
     unpack_cursor cursor;
     bool has_advanced, has_finished_delivery;
@@ -22,16 +23,17 @@ typedef struct {
 } instance;
 
 struct stage {
-    const vertex *root;
+    vertex *root;
     const job_options *options;
     exchange entrance;
     exchange *const *exchanges; /* The job's, by edge. */
     instance *instances;
     uint64_t steps_done;
+    bool is_live;
 };
 
 /* Lives until `arena` is freed, and enters itself in `exchanges`. */
-MUST_USE bool stage_open(const vertex *root, const job_options *options, bool is_live, exchange **exchanges,
+MUST_USE bool stage_open(vertex *root, const job_options *options, bool is_live, exchange **exchanges,
                          silt_arena *arena, stage **out, silt_error *err);
 
 /* An instance that has work and room for its output, or NULL. It looks at every `stride`th group from `first`. */

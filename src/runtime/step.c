@@ -3,6 +3,7 @@
 #include "runtime/split.h"
 
 #include "base/clock.h"
+#include "runtime/watermark.h"
 
 typedef struct {
     feeder *feeder;
@@ -153,17 +154,37 @@ static size_t ship_live(step *made) {
     return left;
 }
 
-/* Files share one watermark, the least of the rows that are still to come, as their rows are in one order. */
-static int64_t table_watermark(const feeder *self, const feeder_table *table) {
-    if (!table->source->is_live)
-        return order_watermark(MIN(least_key(&self->to_ship), least_key(&self->frontiers)));
-    int64_t least = WATERMARK_END;
-    for (size_t s = 0; s < table->source->split_count; s++) {
-        const feeder_split *split = &table->splits[s];
+static void forget_ended_splits(feeder *self) {
+    size_t kept = 0;
+    for (size_t s = 0; s < self->live_splits.count; s++) {
+        feeder_split *split = self->live_splits.items[s];
         if (!split_is_drained(split) || split->settled.count || split->failure)
-            least = MIN(least, split->shipped_watermark);
+            self->live_splits.items[kept++] = split;
+        else
+            split->table->ended_watermark = MAX(split->table->ended_watermark, split->watermark);
     }
-    return least;
+    self->live_splits.count = kept;
+}
+
+/* Files share one watermark, the least of the rows that are still to come, as their rows are in one order. */
+static operator_progress table_progress(const feeder *self, feeder_table *table) {
+    if (!table->source->is_live)
+        return (operator_progress){order_watermark(MIN(least_key(&self->to_ship), least_key(&self->frontiers)))};
+    watermark_combiner combined = watermark_combiner_new();
+    const feeder_split *lookout = NULL;
+    size_t split_count = 0;
+    for (size_t s = 0; s < self->live_splits.count; s++) {
+        const feeder_split *split = self->live_splits.items[s];
+        if (split->table == table && split_is_lookout(split)) {
+            lookout = split;
+        } else if (split->table == table) {
+            watermark_combine(&combined, split->shipped_watermark, split->is_idle);
+            split_count++;
+        }
+    }
+    if (lookout && split_count == 0)
+        watermark_combine(&combined, table->ended_watermark, lookout->is_idle);
+    return watermark_combined(&combined, &table->watermark);
 }
 
 static bool has_read_all(const feeder *self) {
@@ -205,7 +226,10 @@ static void label_shipments(const step *made) {
     int64_t least = WATERMARK_END;
     for (size_t t = 0; t < self->tables.count; t++) {
         const vertex *root = self->tables.items[t]->root;
-        operator_progress progress = {table_watermark(self, self->tables.items[t]), clock_us};
+        operator_progress progress = table_progress(self, self->tables.items[t]);
+        if (feeder_has_ended(self))
+            progress = (operator_progress){.watermark = WATERMARK_END};
+        progress.clock_us = clock_us;
         for (size_t e = 0; e < root->exits.count; e++)
             made->shipments[root->exits.items[e]->id]->progress = progress;
         if (root->scan->watermark)
@@ -223,9 +247,10 @@ bool feeder_ship_step(feeder *self, bool clock_is_due) {
     self->fresh_rows = ship_live(&made);
     self->fresh_rows += ship_files(&made);
     self->fresh_bytes = 0;
-    label_shipments(&made);
-    free(made.shipments);
+    forget_ended_splits(self);
     self->has_ended_files = self->frontiers.count == 0 && self->to_ship.count == 0;
     self->has_shipped_all = has_read_all(self) && !self->has_live_news && !files_are_ready(self);
+    label_shipments(&made);
+    free(made.shipments);
     return true;
 }

@@ -107,7 +107,8 @@ static bool open_sink(const io_table *table, silt_reporter *reporter, silt_arena
         output.prefix = arena_printf(arena, "%s> ", config.identifier);
 
     print_sink *print = ARENA_NEW(arena, print_sink);
-    print->sink = (silt_sink){output_encoder(arena, &output), write_lines, flush, close_sink};
+    print->sink = (silt_sink){
+        .encoder = output_encoder(arena, &output), .write = write_lines, .flush = flush, .close = close_sink};
     print->stream = config.standard_error ? stderr : stdout;
     *out = &print->sink;
     return true;
