@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     unsigned source_changes; /* CHANGES_* that reading can give. */
     bool is_unbounded;
+    int64_t idle_timeout_us;     /* scan.watermark.idle-timeout, or 0. */
     const io_metadata *metadata; /* Readable keys, ending with a NULL one. May be NULL. */
     unsigned sink_changes;       /* CHANGES_* that writing accepts. */
     bool sink_keeps_latest;      /* Nothing but the latest state is kept, so changes may be folded. */

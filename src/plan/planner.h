@@ -14,6 +14,7 @@ typedef struct {
     bool is_batch;
     bool has_mini_batch;
     int64_t horizon_us; /* silt.late-rows.horizon. Negative if it is not set; INT64_MAX for no limit. */
+    int64_t idle_timeout_us, state_ttl_us; /* 0 for none. */
 } plan_settings;
 
 typedef struct {

@@ -113,8 +113,6 @@ static const behaviour_option behaviours[] = {
     {"table.exec.sink.not-null-enforcer", "error"},
     {"table.exec.sink.type-length-enforcer", "error"},
     {"table.exec.sort.default-limit", "-1"},
-    {"table.exec.source.idle-timeout", "0"},
-    {"table.exec.state.ttl", "0"},
     {"table.sql-dialect", "default"},
 };
 

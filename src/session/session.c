@@ -22,6 +22,7 @@ silt_session *silt_open(const silt_config *config) {
     session->config.batch_size = MIN(MAX(config->batch_size, 0), SILT_MAX_BATCH_SIZE);
     session->reporter = reporter_new(deliver_notice, &session->config.callbacks);
     session->catalog = catalog_new();
+    session->budget = budget_new(budget_default_limit(), NULL);
     settings_init(&session->settings);
     jobs_init(&session->jobs);
     return session;
@@ -32,6 +33,7 @@ void silt_close(silt_session *session) {
         return;
     jobs_free(&session->jobs);
     catalog_free(session->catalog);
+    budget_free(session->budget);
     reporter_free(session->reporter);
     settings_free(&session->settings);
     scripts_free(&session->scripts);

@@ -9,6 +9,7 @@
 struct silt_session {
     silt_config config;
     silt_reporter *reporter;
+    state_budget *budget; /* Shared by its jobs. */
     silt_catalog *catalog;
     const char *schema; /* The current one. NULL for the default. */
     session_settings settings;

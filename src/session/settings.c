@@ -11,6 +11,8 @@ static const char *const runtime_modes[] = {"streaming", "batch", "automatic", N
 static const char *const late_row_policies[] = {"drop", "fail", "correct", NULL};
 
 static const silt_option options[] = {
+    {SETTING("execution.checkpointing.interval", DURATION, commit_interval_us), .fallback = "1 s",
+     .help = "How often the sinks of a live job commit."},
     {SETTING("execution.runtime-mode", CHOICE, runtime_mode), .choices = runtime_modes, .fallback = "streaming",
      .help = "Whether a query gives every change, or only its final rows."},
     {SETTING("parallelism.default", INTEGER, parallelism), .min = 1, .max = INT16_MAX,
@@ -26,12 +28,17 @@ static const silt_option options[] = {
      .help = "How far behind the watermark state is kept for late rows."},
     {SETTING("silt.max-future", DURATION, max_future_us), .fallback = "1 d",
      .help = "On a live source, a time further ahead of the clock moves no watermark."},
+    {SETTING("silt.memory-limit", BYTES, memory_limit), .help = "State beyond this much goes to disk."},
     {SETTING("table.exec.mini-batch.allow-latency", DURATION, mini_batch_latency_us),
      .help = "Checked only: a mini-batch never waits for rows."},
     {SETTING("table.exec.mini-batch.enabled", BOOL, has_mini_batch), .fallback = "false",
      .help = "Lets changes to one key be folded."},
     {SETTING("table.exec.mini-batch.size", INTEGER, mini_batch_size),
      .help = "Checked only: a mini-batch is one step of at most 65,536 source rows."},
+    {SETTING("table.exec.source.idle-timeout", DURATION, idle_timeout_us), .fallback = "0",
+     .help = "A live source that has no rows for this long holds back no watermark."},
+    {SETTING("table.exec.state.ttl", DURATION, state_ttl_us), .fallback = "0",
+     .help = "State that has not changed for this long is forgotten."},
     {SETTING("table.local-time-zone", TEXT, zone), .help = "The zone of times that have none."},
 };
 

@@ -8,7 +8,7 @@
 
 enum { MODE_STREAMING, MODE_BATCH, MODE_AUTOMATIC };
 enum { LATE_ROWS_DROP, LATE_ROWS_FAIL, LATE_ROWS_CORRECT };
-enum { SETTING_COUNT = 12 };
+enum { SETTING_COUNT = 16 };
 
 typedef struct {
     const silt_zone *zone; /* NULL for the machine's. */
@@ -16,7 +16,8 @@ typedef struct {
     bool has_mini_batch, guards_formulas;
     int64_t mini_batch_latency_us, mini_batch_size;
     int64_t horizon_us; /* Negative if it is not set. */
-    int64_t max_future_us;
+    int64_t max_future_us, commit_interval_us, idle_timeout_us, state_ttl_us;
+    int64_t memory_limit; /* 0 if it is not set. */
     int64_t batch_size;
     int64_t parallelism; /* 0 if it is not set. */
     const char *pipeline_name;

@@ -16,6 +16,8 @@ static plan_settings planning_for(const statement_run *run) {
         .is_batch = settings->values.runtime_mode == MODE_BATCH,
         .has_mini_batch = settings->values.has_mini_batch,
         .horizon_us = settings->values.horizon_us,
+        .idle_timeout_us = settings->values.idle_timeout_us,
+        .state_ttl_us = settings->values.state_ttl_us,
     };
 }
 
@@ -24,7 +26,11 @@ static job_options job_options_for(const silt_session *session) {
     int threads = session->config.threads;
     if (!threads && values->parallelism)
         threads = (int)MIN(values->parallelism, MIN(cpu_count(), JOB_MAX_THREADS));
+    budget_set_limit(session->budget, values->memory_limit ? (size_t)values->memory_limit : budget_default_limit());
     return (job_options){
+        .budget = session->budget,
+        .commit_interval_us = values->commit_interval_us,
+        .tests_state = getenv("SILT_TEST_STATE") != NULL,
         .threads = threads,
         .batch_rows = (size_t)(session->config.batch_size ? session->config.batch_size : values->batch_size),
         .fails_on_late = values->late_rows == LATE_ROWS_FAIL,

@@ -112,6 +112,7 @@ plan_node *plan_scan(const plan_context *context, dataflow_scan scan, const io_t
     for (int i = 0; i < scan.computed_count; i++)
         row[table->column_count + i] = (silt_field){scan.time_name, scan.computed[i]->type};
     scan.outputs = columns_range(context->arena, 0, width);
+    scan.idle_timeout_us = traits->idle_timeout_us ? traits->idle_timeout_us : context->settings->idle_timeout_us;
     scan_detail detail = {.scan = scan, .traits = *traits, .row = row};
     plan_node model = {.type = &scan_node, .detail = &detail, .at = at, .fields = row, .width = width};
     return plan_node_new(context, model, sizeof detail);
