@@ -1,14 +1,11 @@
-"""Fixtures that drive the silt binary: the one that SILT names, or build/silt."""
+"""Fixtures that drive the silt binary."""
 
 import os
 import select
 import subprocess
-from pathlib import Path
 
 import pytest
-
-SILT = Path(os.environ.get("SILT", Path(__file__).resolve().parents[1] / "build" / "silt")).resolve()
-PATIENCE = 30  # Seconds. Only a hang takes this long.
+from binary import PATIENCE, SILT
 
 
 class Silt:

@@ -33,7 +33,8 @@ struct silt_source {
     /* The next piece, of about `size_hint` bytes, allocated in `arena`. Never waits. */
     bool (*claim)(silt_source *source, size_t split, size_t size_hint, silt_arena *arena, source_claim *out,
                   silt_error *err);
-    /* Starts decoding a piece. What it allocates in `arena` may be given up before `settle`. */
+    /* Starts decoding a piece, perhaps not for the first time. What it allocates in `arena` may be given up before
+     * `settle`. */
     bool (*read)(silt_source *source, void *piece, silt_arena *arena, silt_reader **out, silt_error *err);
     /* The caller is done with the reader. Keeps in the piece what `settle` needs of it. */
     void (*finish)(silt_source *source, void *piece, silt_reader *reader);

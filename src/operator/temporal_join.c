@@ -171,13 +171,14 @@ static bool push_versions(temporal_join *self, const silt_batch *changes, silt_e
     int64_t *times = ARENA_ARRAY(context->scratch, int64_t, changes->row_count);
     size_t now_count = 0;
     size_t late_count = 0;
+    const int64_t passed = passed_watermark(self);
     for (uint32_t i = 0; i < changes->row_count; i++) {
         uint8_t kind = batch_kind(changes, i);
         if (kind == ROW_UPDATE_BEFORE || has_null_key(changes, side->key, i))
             continue;
         int64_t watermark = changes->watermarks[i];
         int64_t time_us = column_is_null(time, i) ? watermark : time->i64[i];
-        bool is_late = kind != ROW_DELETE && (context->is_live ? time_us <= watermark : time_us < watermark);
+        bool is_late = kind != ROW_DELETE && (time_us < watermark || time_us <= passed);
         if (is_late)
             late[late_count++] = i;
         if (!is_late || context->is_live) {

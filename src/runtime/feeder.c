@@ -194,8 +194,12 @@ bool feeder_start_task(feeder *self, feeder_task *task) {
     task->is_claim = true;
     task->piece = ARENA_NEW(&holder->arena, feeder_piece);
     *task->piece = (feeder_piece){.split = split, .size_hint = split->size_hint, .least_left = WATERMARK_NONE};
-    task->piece->scanned = (scanned_piece){
-        .crate = holder, .origin = origin_of(self, split, split->pieces_claimed), .mark_rows = mark_rows(self, split)};
+    task->piece->scanned = (scanned_piece){.crate = holder,
+                                           .origin = origin_of(self, split, split->pieces_claimed),
+                                           .mark_rows = mark_rows(self, split),
+                                           .last_row_watermark = WATERMARK_NONE,
+                                           .watermark_after = WATERMARK_NONE,
+                                           .shown_watermark = WATERMARK_NONE};
     split->is_claiming = true;
     self->unsettled_count++;
     return true;
@@ -286,12 +290,15 @@ static void settle_pieces(feeder *self, feeder_split *split) {
         }
         queue_pop(&split->unsettled);
         self->unsettled_count--;
-        if (split->failure)
+        if (split->failure) {
             crate_release(piece->scanned.crate);
-        else if (piece->scanned.error)
+            continue;
+        }
+        if (piece->scanned.error) {
+            crate_hold(piece->scanned.crate);
             split->failure = piece;
-        else
-            accept_piece(self, split, piece);
+        }
+        accept_piece(self, split, piece);
     }
 }
 

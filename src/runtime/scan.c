@@ -203,24 +203,29 @@ static bool scan_batch(scanner *self, scanned_piece *piece, silt_reader *reader,
     batch.columns = batch_pick(scratch, &batch, self->scan->outputs);
     batch.column_count = self->scan->outputs.count;
     run_clock(self, false);
-    TRY(pipeline_push(self->pipeline, 0, &batch, err));
-    TRY(pipeline_run(self->pipeline, piece->crate, SIZE_MAX, err));
+    bool went_well =
+        pipeline_push(self->pipeline, 0, &batch, err) && pipeline_run(self->pipeline, piece->crate, SIZE_MAX, err);
     run_clock(self, true);
-    return true;
+    return went_well;
 }
 
-static bool scan_rows(scanner *self, scanned_piece *piece, silt_reader *reader, silt_error *err) {
+/* Rows go one at a time from `careful_from` on. *batch_start is where the last batch began. */
+static bool scan_rows(scanner *self, scanned_piece *piece, silt_reader *reader, size_t careful_from,
+                      size_t *batch_start, silt_error *err) {
     for (;;) {
         arena_reset(&self->batch_scratch);
         silt_batch batch = batch_new(&self->batch_scratch, row_width(self->scan), 0);
-        TRY(reader->next(reader, self->options->batch_rows, &batch.row_count, &batch.kinds, err));
+        *batch_start = piece->row_count;
+        size_t most_rows = piece->row_count < careful_from ? self->options->batch_rows : 1;
+        TRY(reader->next(reader, most_rows, &batch.row_count, &batch.kinds, err));
         if (batch.row_count == 0)
             return true;
         TRY(scan_batch(self, piece, reader, batch, err));
     }
 }
 
-void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
+static bool scan_piece(scanner *self, scanned_piece *piece, size_t careful_from, size_t *batch_start,
+                       silt_arena *scratch, silt_error *err) {
     piece->crate->parcels.count = 0;
     *piece = (scanned_piece){.crate = piece->crate,
                              .source_piece = piece->source_piece,
@@ -229,17 +234,24 @@ void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
                              .last_row_watermark = WATERMARK_NONE,
                              .watermark_after = WATERMARK_NONE,
                              .shown_watermark = WATERMARK_NONE};
-    silt_error err;
     silt_reader *reader = NULL;
-    run_clock(self, true);
-    bool went_well = self->source->read(self->source, piece->source_piece, scratch, &reader, &err);
+    bool went_well = self->source->read(self->source, piece->source_piece, scratch, &reader, err);
     if (went_well) {
-        went_well = scan_rows(self, piece, reader, &err);
+        went_well = scan_rows(self, piece, reader, careful_from, batch_start, err);
         self->source->finish(self->source, piece->source_piece, reader);
     }
-    if (!went_well)
-        piece->error = arena_copy(&piece->crate->arena, &err, sizeof err);
     arena_reset(scratch);
+    return went_well;
+}
+
+void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
+    run_clock(self, true);
+    silt_error err;
+    size_t batch_start = 0;
+    /* A batch that fails is done again row by row, so that the rows before the bad one are not lost with it. */
+    if (!scan_piece(self, piece, SIZE_MAX, &batch_start, scratch, &err) &&
+        !scan_piece(self, piece, batch_start, &batch_start, scratch, &err))
+        piece->error = arena_copy(&piece->crate->arena, &err, sizeof err);
     run_clock(self, false);
     job_statistics *statistics = pipeline_statistics(self->pipeline);
     statistics->rows_in += piece->row_count;

@@ -168,8 +168,12 @@ static void forget_ended_splits(feeder *self) {
 
 /* Files share one watermark, the least of the rows that are still to come, as their rows are in one order. */
 static operator_progress table_progress(const feeder *self, feeder_table *table) {
-    if (!table->source->is_live)
-        return (operator_progress){order_watermark(MIN(least_key(&self->to_ship), least_key(&self->frontiers)))};
+    if (!table->source->is_live) {
+        int64_t watermark = order_watermark(MIN(least_key(&self->to_ship), least_key(&self->frontiers)));
+        /* Operators of a live job act on a watermark at once, so all the rows that were read at it must come first. */
+        bool waits = self->is_live && watermark != WATERMARK_NONE && watermark != WATERMARK_END;
+        return (operator_progress){watermark - waits};
+    }
     watermark_combiner combined = watermark_combiner_new();
     const feeder_split *lookout = NULL;
     size_t split_count = 0;

@@ -10,7 +10,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
 import pytest
-from conftest import SILT
+from binary import SILT
 
 EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
 MINI_BATCH = """

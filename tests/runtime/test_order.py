@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 
-from streams import LAYOUTS, changes, run_sql
+from layouts import LAYOUTS, changes, run_sql
 
 EVENTS = """
     CREATE TABLE events (k INT, note STRING, ms BIGINT, ts AS TO_TIMESTAMP_LTZ(ms, 3),
@@ -78,3 +78,13 @@ def test_the_first_bad_row_in_reading_order_is_the_one_reported(tmp_path):
     failures = [run_sql(tmp_path, EVENTS + "SELECT SUM(k) FROM events", *layout, status=1) for layout in LAYOUTS[:2]]
     assert failures[0].stderr == failures[1].stderr
     assert "line 40001" in failures[0].stderr
+
+
+def test_rows_before_a_bad_one_come_out(tmp_path):
+    lines = "".join(f"{n}\n" for n in range(1, 3000)) + "bad\n3001\n"
+    (tmp_path / "rows").write_text(lines)
+    for path, query, rows in ("rows", "n", 2999), ("-", "n", 2999), ("rows", "1 / (100 - n)", 99):
+        script = f"""CREATE TABLE t (n INT) WITH ('connector' = 'filesystem', 'path' = '{path}', 'format' = 'csv');
+                     SELECT {query} AS n FROM t"""
+        for layout in LAYOUTS:
+            assert len(changes(run_sql(tmp_path, script, *layout, stdin=lines, status=1).stdout)) == rows

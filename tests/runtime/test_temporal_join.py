@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 
 import pytest
-from streams import LAYOUTS, changes, run_sql
+from layouts import LAYOUTS, changes, run_sql
 
 START = datetime(2026, 10, 3)
 DELAY_MS = 50
@@ -177,3 +177,14 @@ def test_beyond_the_horizon_a_row_is_joined_only_if_its_version_is_still_kept(tm
 
     done = join_small(tmp_path, orders, rates, settings="SET 'silt.late-rows.horizon' = '60 d';")
     assert ("+I", (2, 1)) in changes(done.stdout)
+
+
+def test_orders_from_a_pipe_meet_all_of_a_file_s_versions_of_their_time(tmp_path):
+    days = range(1, 29)
+    (tmp_path / "rates").write_text("".join(f"c{c},{day},2026-10-{day}\n" for day in days for c in range(30)))
+    orders = "".join(f"{day},c{c},2026-10-{day}\n" for day in days for c in range(30))
+    script = SMALL_TABLES.format(orders_format="csv").replace("'path' = 'orders'", "'path' = '-'")
+    for layout in LAYOUTS:
+        done = run_sql(tmp_path, script, *layout, stdin=orders)
+        assert [row for _, row in changes(done.stdout)] == [(day, day) for day in days for _ in range(30)]
+        assert done.stderr == ""

@@ -3,14 +3,14 @@
 import json
 import subprocess
 
-from conftest import PATIENCE, SILT
+from binary import PATIENCE, SILT
 
 LAYOUTS = [("--threads", "1"), ("--threads", "5"), ("--threads", "2", "--batch-size", "7")]
 
 
-def run_sql(folder, script, *options, status=0):
-    command = [SILT, "run", "--output", "jsonl", *options, "-"]
-    done = subprocess.run(command, input=script, cwd=folder, capture_output=True, text=True, timeout=PATIENCE)
+def run_sql(folder, script, *options, stdin="", status=0):
+    command = [SILT, "run", "--output", "jsonl", *options, "-c", script]
+    done = subprocess.run(command, input=stdin, cwd=folder, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == status, done.stderr
     return done
 
