@@ -1,16 +1,9 @@
 /* operator/window.h: windows of time, and the two operators that apply them. */
 #pragma once
 
-#include "column/zone.h"
 #include "function/aggregate.h"
 #include "operator/operator.h"
-
-typedef struct {
-    int time_column;
-    const silt_zone *zone; /* For a TIMESTAMP_LTZ column, windows follow this zone's wall clock. Otherwise NULL. */
-    bool is_processing_time;
-    int64_t size_us, offset_us;
-} window_shape;
+#include "operator/window_shape.h"
 
 /* Stateless, with a window_shape for its spec. Appends window_start, window_end and window_time, and drops nothing. */
 extern const operator_type window_assign_operator;

@@ -18,11 +18,6 @@ window_list windows_find(silt_arena *arena, const window_shape *shape, const int
 /* Each row's item of `by_window`. */
 int64_t *windows_spread(silt_arena *arena, const window_list *windows, const int64_t *by_window, size_t count);
 
-/* The watermark that closes a window: its last millisecond. */
-int64_t window_closes_at(const window_shape *shape, int64_t end);
-
-enum { WINDOW_COLUMN_COUNT = 3 };
-
 /* Makes window_start, window_end and window_time, of the types in `fields`. */
 void window_columns(silt_arena *arena, const window_shape *shape, const int64_t *ends, size_t count,
                     const silt_field *fields, silt_column *out);

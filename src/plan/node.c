@@ -32,6 +32,7 @@ plan_node *plan_node_new(const plan_context *context, plan_node model, size_t de
     node->inputs = copy_of(arena, model.inputs, sizeof(plan_node *) * (size_t)model.input_count);
     node->fields = copy_of(arena, model.fields, sizeof(silt_field) * (size_t)model.width);
     node->times = ARENA_ARRAY(arena, plan_time, model.width);
+    node->windows = ARENA_ARRAY(arena, plan_window_role, model.width);
     node->demand = (plan_demand){.needs_update_before = true};
     if (!node->at.length && node->input_count)
         node->at = node->inputs[0]->at;
@@ -51,6 +52,7 @@ plan_node *plan_node_over(const plan_context *context, const plan_node_type *typ
 
 void plan_derive(const plan_context *context, plan_node *node) {
     memset(node->times, 0, sizeof(plan_time) * (size_t)node->width);
+    memset(node->windows, 0, sizeof(plan_window_role) * (size_t)node->width);
     node->changes = CHANGES_INSERT;
     node->has_key = false;
     node->key = (silt_column_list){0};

@@ -2,6 +2,7 @@
  * A node may have several consumers, so the binder never changes one that it has built. The rewrites do, in place. */
 #pragma once
 
+#include "operator/window_shape.h"
 #include "plan/exprs.h"
 #include "plan/planner.h"
 
@@ -22,6 +23,14 @@ typedef struct plan_explainer plan_explainer;
 
 /* Whether a column is a time attribute. */
 typedef enum { TIME_NONE, TIME_EVENT, TIME_PROCESSING } plan_time;
+
+/* Whether a column is a window's start, end or time. Every row comes before the watermark closes its window, or is
+ * late. A node that keeps this true, as a window join or a window Top-N does, copies the roles of its inputs' columns.
+ */
+typedef struct {
+    const window_shape *shape; /* NULL if it is none of those. The columns of one window have the same pointer. */
+    window_column which;
+} plan_window_role;
 
 /* What the consumers of a node ask of its changes. */
 typedef struct {
@@ -77,8 +86,9 @@ struct plan_node {
     int width;
     plan_demand demand;
 
-    /* Derived. Before `derive` runs there are no time attributes and no key, and changes are inserts only. */
+    /* Derived. Before `derive` runs there are no time attributes, windows or key, and changes are inserts only. */
     plan_time *times;
+    plan_window_role *windows;
     unsigned changes; /* CHANGES_* */
     bool has_key;     /* The changes of one `key` replace one another, so they make sense without -U. */
     silt_column_list key;

@@ -81,6 +81,7 @@ static bool bind_tumble(silt_binder *binder, const ast_expr *call, plan_node **o
     TRY(bind_duration(binder, args[ARG_SIZE], &shape.size_us, err));
     if (shape.size_us <= 0)
         return silt_fail(err, SILT_BAD_PARAMETER, args[ARG_SIZE]->at, "a window's size must be positive");
+    shape.step_us = shape.size_us;
     if (args[ARG_OFFSET])
         TRY(bind_duration(binder, args[ARG_OFFSET], &shape.offset_us, err));
     const silt_expr *time = plan_column(&binder->plan, input, shape.time_column);

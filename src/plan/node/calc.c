@@ -122,10 +122,12 @@ static void derive(const plan_context *context, plan_node *node) {
     const plan_node *input = node->inputs[0];
     for (int i = 0; i < node->width; i++) {
         const silt_expr *output = calc->outputs.items[i];
-        if (output->kind == EXPR_COLUMN)
+        if (output->kind == EXPR_COLUMN) {
             node->times[i] = input->times[output->column];
-        else if (expr_is_call(output, "PROCTIME"))
+            node->windows[i] = input->windows[output->column];
+        } else if (expr_is_call(output, "PROCTIME")) {
             node->times[i] = TIME_PROCESSING;
+        }
     }
     node->changes = input->changes & (CHANGES_INSERT | CHANGES_DELETE | plan_update_changes(node));
     if (input->has_key && filters_whole_keys(node)) {

@@ -19,10 +19,37 @@ void window_explain(const window_shape *shape, const silt_field *input_fields, p
         buffer_puts(explain_attribute(out, "zone"), zone_name(shape->zone));
 }
 
+void window_derive(plan_node *node, const window_shape *shape) {
+    for (int which = 0; which < WINDOW_COLUMN_COUNT; which++)
+        node->windows[node->width - WINDOW_COLUMN_COUNT + which] = (plan_window_role){shape, (window_column)which};
+}
+
+static int find_role(const plan_node *node, silt_column_list columns, const window_shape *shape, window_column which) {
+    for (int i = 0; i < columns.count; i++) {
+        plan_window_role role = node->windows[columns.items[i]];
+        if (role.shape == shape && role.which == which)
+            return columns.items[i];
+    }
+    return -1;
+}
+
+const window_shape *plan_window_among(const plan_node *node, silt_column_list columns, int found[WINDOW_COLUMN_COUNT]) {
+    for (int i = 0; i < columns.count; i++) {
+        plan_window_role role = node->windows[columns.items[i]];
+        if (!role.shape || role.which != WINDOW_START || find_role(node, columns, role.shape, WINDOW_END) < 0)
+            continue;
+        for (int which = 0; found && which < WINDOW_COLUMN_COUNT; which++)
+            found[which] = find_role(node, columns, role.shape, (window_column)which);
+        return role.shape;
+    }
+    return NULL;
+}
+
 static void derive(const plan_context *context, plan_node *node) {
     (void)context;
     const plan_node *input = node->inputs[0];
     plan_derive_as_input(node);
+    window_derive(node, node->detail);
     node->times[input->width + WINDOW_TIME] = input->times[plan_window_shape(node).time_column];
 }
 

@@ -4,13 +4,16 @@
 #include "operator/window.h"
 #include "plan/node.h"
 
-typedef enum { WINDOW_START, WINDOW_END, WINDOW_TIME, WINDOW_COLUMN_COUNT } window_column;
-
 plan_node *plan_window(const plan_context *context, plan_node *input, window_shape shape);
 /* The window node that makes this column of `node`, and which of its columns it is. NULL if none does. */
 plan_node *plan_trace_window(plan_node *node, int column, window_column *which);
 window_shape plan_window_shape(const plan_node *window);
 
-/* For the nodes that emit the columns of a window. */
+/* The window whose start and end are both among these columns of `node`, or NULL. Unless `found` is NULL, it gets the
+ * places of that window's columns in `node`, by window_column: -1 for a window_time that is not among them. */
+const window_shape *plan_window_among(const plan_node *node, silt_column_list columns, int found[WINDOW_COLUMN_COUNT]);
+
+/* For the nodes that emit the columns of a window. `window_derive` takes the last three columns for those. */
+void window_derive(plan_node *node, const window_shape *shape);
 void window_fields(silt_arena *arena, const silt_type *time_type, silt_field fields[WINDOW_COLUMN_COUNT]);
 void window_explain(const window_shape *shape, const silt_field *input_fields, plan_explainer *out);

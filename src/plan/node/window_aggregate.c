@@ -8,6 +8,7 @@ typedef struct {
 static void derive(const plan_context *context, plan_node *node) {
     (void)context;
     const window_aggregate_detail *detail = node->detail;
+    window_derive(node, &detail->shape);
     node->times[node->width - WINDOW_COLUMN_COUNT + WINDOW_TIME] =
         detail->shape.is_processing_time ? TIME_PROCESSING : TIME_EVENT;
 }
