@@ -1,0 +1,28 @@
+/* plan/node/join.h: what a join is asked to do, and the node that does it without regard to time.
+ * bind_join_node (bind/join.c) is the one place where a plan_join becomes a node. It is called for ON, and again, on
+ * the same inputs, when WHERE adds conditions. So later clauses see the time attributes and changes of the final node.
+ */
+#pragma once
+
+#include "operator/join_kind.h"
+#include "plan/node.h"
+
+typedef struct {
+    const silt_expr *sides[2]; /* Of one type. Each is over the columns of its own input, counted from 0. */
+    bool matches_nulls;        /* IS NOT DISTINCT FROM */
+} plan_join_key;
+
+typedef struct {
+    join_kind kind;
+    plan_node *inputs[2];
+    VECTOR(plan_join_key) keys;
+    plan_exprs residual; /* The other conditions, over the left columns followed by the right ones. */
+    silt_span at;
+} plan_join;
+
+/* Sorts conjuncts over the left and then the right columns into keys and the rest. */
+plan_join plan_join_of(const plan_context *context, join_kind kind, plan_node *left, plan_node *right,
+                       plan_exprs conjuncts, silt_span at);
+
+/* Has the left columns, and then what the kind adds. None of them is a time attribute. */
+plan_node *plan_regular_join(const plan_context *context, plan_join join);
