@@ -64,6 +64,10 @@ void bind_suggest_with(const silt_binder *binder, const char *typed, silt_error 
 /* select.c */
 MUST_USE bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err);
 
+/* order.c. Appends the expression of each key. Once they are columns, ordering_of (plan/ordering.h) makes the keys. */
+MUST_USE bool bind_order_exprs(silt_binder *binder, const bind_scope *scope, ast_orders orders, plan_exprs *out,
+                               silt_error *err);
+
 /* filter.c. Keeps the rows where `condition` is TRUE. */
 void bind_filter(silt_binder *binder, const silt_expr *condition, plan_node **node);
 
