@@ -13,8 +13,11 @@ sort_order sort_order_of(state_heap *heap, const row_layout *layout, sort_keys k
 
 static int compare_cells(const sort_order *order, int column, const char *a, const char *b) {
     const row_layout *layout = order->layout;
-    if (layout->types[column]->storage == STORAGE_I64)
-        return THREE_WAY(row_i64(layout, a, column), row_i64(layout, b, column));
+    if (layout->types[column]->storage == STORAGE_I64) {
+        int64_t left = row_i64(layout, a, column);
+        int64_t right = row_i64(layout, b, column);
+        return (left > right) - (left < right);
+    }
     silt_value left = row_get(order->heap, layout, a, column);
     silt_value right = row_get(order->heap, layout, b, column);
     return value_compare(layout->types[column], &left, &right);
