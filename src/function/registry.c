@@ -5,7 +5,7 @@
 extern const silt_function comparison_functions[], membership_functions[], logic_functions[], conditional_functions[],
     arithmetic_functions[], rounding_functions[], math_functions[], string_functions[], letter_case_functions[],
     pattern_functions[], collection_functions[], time_arithmetic_functions[], time_field_functions[],
-    time_text_functions[], clock_functions[];
+    time_text_functions[], clock_functions[], random_functions[];
 
 static const function_family families[] = {
     {"Comparison", comparison_functions},
@@ -15,6 +15,7 @@ static const function_family families[] = {
     {"Arithmetic", arithmetic_functions},
     {"Rounding", rounding_functions},
     {"Mathematics", math_functions},
+    {"Random values", random_functions},
     {"Strings", string_functions},
     {"Letter case", letter_case_functions},
     {"Patterns", pattern_functions},
