@@ -23,6 +23,8 @@ const aggregate_function *aggregate_at(size_t index);
 const char *aggregate_name(const aggregate_function *function);
 /* Whether the result depends on the order in which rows arrive. */
 bool aggregate_needs_order(const aggregate_function *function);
+/* Whether two groups of insert-only rows, whose columns are `input`, can be made one without seeing the rows again. */
+bool aggregate_can_merge(const aggregate_call *call, const silt_field *input);
 
 /* Checks the arguments, replaces each with a cast if the function needs one, and gives the result's type. */
 MUST_USE bool aggregate_bind(const expr_env *env, const aggregate_function *function, const silt_expr **args,

@@ -49,6 +49,9 @@ struct accumulator_kernels {
     /* Frees what the state owns. NULL if it never owns anything. */
     void (*release)(accumulator *acc, void *state);
     size_t item_size; /* Of the state's lists, or 0. */
+    /* Optional, and used only where nothing retracts and order does not matter. Adds to `state` what `other` has taken
+     * in, and leaves that as it is. Without it, sliding windows and sessions take a slower route. */
+    void (*merge)(accumulator *acc, void *state, const void *other);
 };
 
 struct aggregate_function {

@@ -255,6 +255,27 @@ bool aggregator_update(aggregator *agg, const group_batch *groups, const silt_ba
     return check_kernels(agg, scratch, err);
 }
 
+bool aggregate_can_merge(const aggregate_call *call, const silt_field *input) {
+    const aggregate_function *function = call->function;
+    TRY(!function->needs_order && (!call->is_distinct || function->ignores_duplicates));
+    return function->choose(call->args.count ? input[call->args.items[0]].type : NULL, false)->merge != NULL;
+}
+
+bool aggregator_merge(aggregator *agg, const state_ref *into, const state_ref *from, size_t count, silt_arena *scratch,
+                      silt_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        char *record = heap_write(agg->heap, into[i], agg->record_size);
+        const char *other = heap_read(agg->heap, from[i], agg->record_size);
+        *(uint64_t *)record += (uint64_t)group_rows(other);
+        for (int c = 0; c < agg->spec.call_count; c++) {
+            accumulator *acc = &agg->calls[c].acc;
+            if (acc->kernels)
+                acc->kernels->merge(acc, record + acc->offset, other + acc->offset);
+        }
+    }
+    return check_kernels(agg, scratch, err);
+}
+
 /* Columns for the kernels to fill in, given each group's number of rows. */
 static group_results new_results(const aggregator *agg, int64_t *rows, size_t count, silt_arena *scratch) {
     group_results results = {.columns = ARENA_ARRAY(scratch, silt_column, agg->spec.call_count),

@@ -68,6 +68,11 @@ MUST_USE bool aggregator_trace(aggregator *agg, const group_batch *groups, const
 MUST_USE bool aggregator_results(aggregator *agg, char *const *records, size_t count, silt_arena *scratch,
                                  group_results *out, silt_error *err);
 
+/* Adds the rows of group from[i] to group into[i], one pair after the other. The former stays as it is.
+ * For insert-only input, and calls of which aggregate_can_merge holds. */
+MUST_USE bool aggregator_merge(aggregator *agg, const state_ref *into, const state_ref *from, size_t count,
+                               silt_arena *scratch, silt_error *err);
+
 /* Whether every row is sure to change its group's results. */
 bool aggregator_always_changes(const aggregator *agg);
 

@@ -14,7 +14,12 @@ ALWAYS_INLINE void count_read(accumulator *acc, const void *state, silt_column *
     out->nulls[row] = false;
 }
 
-ACCUMULATOR_KERNELS(count_kernels, int64_t, count_apply, count_read, NULL);
+static void count_merge(accumulator *acc, void *state, const void *other) {
+    (void)acc;
+    *(int64_t *)state += *(const int64_t *)other;
+}
+
+ACCUMULATOR_KERNELS(count_kernels, int64_t, count_apply, count_read, .merge = count_merge);
 
 static const silt_type *count_type(silt_arena *arena, const silt_type *input) {
     (void)arena, (void)input;

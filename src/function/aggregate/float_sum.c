@@ -20,6 +20,14 @@ ALWAYS_INLINE void plain_apply(accumulator *acc, void *state, const silt_column 
     sum->total += weight ? args->f64[row] : 0.0;
 }
 
+static void plain_merge(accumulator *acc, void *state, const void *other) {
+    (void)acc;
+    plain_total *sum = state;
+    const plain_total *more = other;
+    sum->count += more->count;
+    sum->total += more->total;
+}
+
 ALWAYS_INLINE void plain_sum_read(accumulator *acc, const void *state, silt_column *out, size_t row) {
     const plain_total *sum = state;
     write_float(out, row, sum->total, sum->count == 0 && sum_starts_null(acc));
@@ -97,8 +105,8 @@ ALWAYS_INLINE void revocable_avg_read(accumulator *acc, const void *state, silt_
     write_float(out, row, revocable_value(state) / (double)MAX(count, 1), count == 0);
 }
 
-ACCUMULATOR_KERNELS(plain_sum, plain_total, plain_apply, plain_sum_read, NULL);
-ACCUMULATOR_KERNELS(plain_avg, plain_total, plain_apply, plain_avg_read, NULL);
+ACCUMULATOR_KERNELS(plain_sum, plain_total, plain_apply, plain_sum_read, .merge = plain_merge);
+ACCUMULATOR_KERNELS(plain_avg, plain_total, plain_apply, plain_avg_read, .merge = plain_merge);
 ACCUMULATOR_KERNELS(revocable_sum, revocable_total, revocable_apply, revocable_sum_read, NULL);
 ACCUMULATOR_KERNELS(revocable_avg, revocable_total, revocable_apply, revocable_avg_read, NULL);
 

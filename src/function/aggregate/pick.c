@@ -38,6 +38,13 @@ ALWAYS_INLINE void pick_apply(accumulator *acc, value_cell *cell, const silt_col
         replace(acc, cell, values, row, storage);
 }
 
+ALWAYS_INLINE void pick_merge(accumulator *acc, value_cell *cell, const value_cell *other, pick_rule rule,
+                              silt_storage storage) {
+    silt_value value = cell_value(acc->heap, other, storage);
+    if (!value.is_null)
+        pick_apply(acc, cell, &(silt_column){.type = acc->input, .values = &value.text}, 0, WEIGHT_ADD, rule, storage);
+}
+
 static void release_text(accumulator *acc, void *state) {
     cell_release(acc->heap, state, STORAGE_TEXT);
 }
@@ -49,7 +56,10 @@ static void release_text(accumulator *acc, void *state) {
     ALWAYS_INLINE void name##_read(accumulator *acc, const void *state, silt_column *out, size_t row) {                \
         cell_write(acc->heap, state, storage, out, row);                                                               \
     }                                                                                                                  \
-    ACCUMULATOR_KERNELS(name, value_cell, name##_apply, name##_read, release)
+    static void name##_merge(accumulator *acc, void *state, const void *other) {                                       \
+        pick_merge(acc, state, other, rule, storage);                                                                  \
+    }                                                                                                                  \
+    ACCUMULATOR_KERNELS(name, value_cell, name##_apply, name##_read, release, .merge = name##_merge)
 
 /* Defines name_choose, over kernels for each storage class. */
 #define PICK_FUNCTION(name, rule)                                                                                      \

@@ -44,8 +44,21 @@ ALWAYS_INLINE void wide_read(accumulator *acc, const void *state, silt_column *o
     write_exact(acc, out, row, doubled >> 1, doubled == 0 && sum_starts_null(acc));
 }
 
-ACCUMULATOR_KERNELS(narrow_sum, int64_t, narrow_apply, narrow_read, NULL);
-ACCUMULATOR_KERNELS(wide_sum, state_int128, wide_apply, wide_read, NULL);
+static void narrow_merge(accumulator *acc, void *state, const void *other) {
+    int64_t *doubled = state;
+    int64_t more = *(const int64_t *)other;
+    acc->overflowed |= __builtin_add_overflow(*doubled | (more & 1), more & ~INT64_C(1), doubled);
+}
+
+static void wide_merge(accumulator *acc, void *state, const void *other) {
+    (void)acc;
+    state_int128 *doubled = state;
+    int128 more = *(const state_int128 *)other;
+    *doubled = (*doubled | (more & 1)) + (more & ~(int128)1);
+}
+
+ACCUMULATOR_KERNELS(narrow_sum, int64_t, narrow_apply, narrow_read, .merge = narrow_merge);
+ACCUMULATOR_KERNELS(wide_sum, state_int128, wide_apply, wide_read, .merge = wide_merge);
 
 /* Of 64-bit values. */
 typedef struct {
@@ -65,17 +78,37 @@ ALWAYS_INLINE void counted_apply(accumulator *acc, void *state, const silt_colum
         sum->total = sum->count ? sum->total + (int128)args->i64[row] * weight : 0;
 }
 
-ALWAYS_INLINE void long_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight) {
-    long_total *sum = state;
-    if (weight == WEIGHT_SKIP || !accumulator_count(acc, &sum->low.count, weight))
-        return;
-    int128 term = weight > 0 ? args->i128[row] : -args->i128[row];
+ALWAYS_INLINE void long_add(long_total *sum, int128 term) {
     int128 total = 0;
     if (__builtin_add_overflow(sum->low.total, term, &total))
         sum->wraps += term > 0 ? 1 : -1;
     sum->low.total = total;
+}
+
+ALWAYS_INLINE void long_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight) {
+    long_total *sum = state;
+    if (weight == WEIGHT_SKIP || !accumulator_count(acc, &sum->low.count, weight))
+        return;
+    long_add(sum, weight > 0 ? args->i128[row] : -args->i128[row]);
     if (sum->low.count == 0)
         *sum = (long_total){0};
+}
+
+static void counted_merge(accumulator *acc, void *state, const void *other) {
+    (void)acc;
+    counted_total *sum = state;
+    const counted_total *more = other;
+    sum->count += more->count;
+    sum->total += more->total;
+}
+
+static void long_merge(accumulator *acc, void *state, const void *other) {
+    (void)acc;
+    long_total *sum = state;
+    const long_total *more = other;
+    sum->low.count += more->low.count;
+    sum->wraps += more->wraps;
+    long_add(sum, more->low.total);
 }
 
 ALWAYS_INLINE void counted_sum_read(accumulator *acc, const void *state, silt_column *out, size_t row) {
@@ -135,11 +168,11 @@ ALWAYS_INLINE void long_avg_read(accumulator *acc, const void *state, silt_colum
     write_decimal_mean(acc, &sum->low, sum->wraps, out, row);
 }
 
-ACCUMULATOR_KERNELS(counted_sum, counted_total, counted_apply, counted_sum_read, NULL);
-ACCUMULATOR_KERNELS(long_sum, long_total, long_apply, long_sum_read, NULL);
-ACCUMULATOR_KERNELS(integer_avg, counted_total, counted_apply, integer_avg_read, NULL);
-ACCUMULATOR_KERNELS(decimal_avg, counted_total, counted_apply, decimal_avg_read, NULL);
-ACCUMULATOR_KERNELS(long_avg, long_total, long_apply, long_avg_read, NULL);
+ACCUMULATOR_KERNELS(counted_sum, counted_total, counted_apply, counted_sum_read, .merge = counted_merge);
+ACCUMULATOR_KERNELS(long_sum, long_total, long_apply, long_sum_read, .merge = long_merge);
+ACCUMULATOR_KERNELS(integer_avg, counted_total, counted_apply, integer_avg_read, .merge = counted_merge);
+ACCUMULATOR_KERNELS(decimal_avg, counted_total, counted_apply, decimal_avg_read, .merge = counted_merge);
+ACCUMULATOR_KERNELS(long_avg, long_total, long_apply, long_avg_read, .merge = long_merge);
 
 static const silt_type *sum_type(silt_arena *arena, const silt_type *input) {
     if (input->id == TYPE_DECIMAL)
