@@ -201,6 +201,15 @@ void catalog_put(silt_catalog *catalog, const catalog_relation *relation) {
         entry->permanent = copy;
 }
 
+void catalog_remove(const catalog_relation *relation) {
+    catalog_schema *schema = relation->schema;
+    int found = name_find_exact(relation_names(schema), relation->name);
+    relation_entry *entry = &schema->entries.items[found];
+    *(relation->is_temporary ? &entry->temporary : &entry->permanent) = NULL;
+    if (!visible(entry))
+        REMOVE_AT(&schema->entries, found);
+}
+
 static bool drop_schema(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err) {
     ast_name name = drop->name.items[drop->name.count - 1];
     int found = schema_position(catalog, name.text);
@@ -236,14 +245,11 @@ static bool drop_relation(silt_catalog *catalog, const char *current, const ast_
         return drop->if_exists || silt_fail(err, SILT_UNDEFINED_TABLE, name.at, "%s \"%s\" is not temporary",
                                             kind_name(entry->permanent->kind), name.text);
     }
-    const catalog_relation **slot = entry->temporary ? &entry->temporary : &entry->permanent;
-    if ((*slot)->kind != kind) {
+    if (visible(entry)->kind != kind) {
         error_set(err, "42809", name.at, "\"%s\" is not a %s", name.text, kind_name(kind));
         return silt_hint(err, "Use DROP %s.", kind == RELATION_VIEW ? "TABLE" : "VIEW");
     }
-    *slot = NULL;
-    if (!visible(entry))
-        REMOVE_AT(&schema->entries, found);
+    catalog_remove(visible(entry));
     return true;
 }
 

@@ -63,6 +63,8 @@ MUST_USE bool catalog_prepare(const silt_catalog *catalog, const char *current, 
 /* Adds a copy of a prepared definition, whose parts are in the catalog's arena, in the place of any of its name. */
 void catalog_put(silt_catalog *catalog, const catalog_relation *relation);
 
+void catalog_remove(const catalog_relation *relation);
+
 /* DROP TABLE, VIEW or SCHEMA. */
 MUST_USE bool catalog_drop(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err);
 

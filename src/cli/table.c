@@ -131,14 +131,23 @@ static void hold_row(table_printer *table, silt_rows *rows, size_t row) {
         draw_held(table);
 }
 
+static void draw_prose(table_printer *table, const char *text, size_t length) {
+    for (size_t start = 0; start <= length;) {
+        const char *line_end = memchr(text + start, '\n', length - start);
+        size_t end = line_end ? (size_t)(line_end - text) : length;
+        display_append(&table->out, text + start, end - start - (end > start && text[end - 1] == '\r'));
+        text_add(&table->out, "\n");
+        start = end + 1;
+    }
+}
+
 bool table_printer_add(table_printer *table, silt_rows *rows) {
     size_t count = silt_rows_count(rows);
     for (size_t row = 0; row < count; row++) {
         if (table->result->is_prose) {
             size_t length = 0;
             const char *line = silt_rows_text(rows, row, 0, &length);
-            display_append(&table->out, line, length);
-            text_add(&table->out, "\n");
+            draw_prose(table, line, length);
         } else {
             hold_row(table, rows, row);
         }

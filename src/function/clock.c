@@ -12,6 +12,12 @@ static bool now(const silt_call *call, silt_column *out) {
     return true;
 }
 
+/* The planner puts a column in the place of the call, wherever there is a watermark to read. */
+static bool no_watermark(const silt_call *call, silt_column *out) {
+    (void)out;
+    return call_fail(call, SILT_UNSUPPORTED, "CURRENT_WATERMARK can be used only in a select list or in WHERE");
+}
+
 #define CLOCK(result) .signature = "() -> " result, .flags = FUNCTION_VOLATILE, .kernel = now
 
 const silt_function clock_functions[] = {
@@ -26,6 +32,11 @@ const silt_function clock_functions[] = {
      .summary = "The instant at which the row is computed.",
      .example = "YEAR(CURRENT_ROW_TIMESTAMP()) > 2000",
      .example_result = "TRUE"},
+    {.name = "CURRENT_WATERMARK",
+     .signature = "(event_time TIMESTAMP) -> event_time",
+     .flags = FUNCTION_VOLATILE,
+     .kernel = no_watermark,
+     .summary = "The watermark just before the row, or NULL while there is none."},
     {.name = "PROCTIME",
      CLOCK("TIMESTAMP_LTZ(3)"),
      .summary = "The present instant. As a computed column, it gives a table its processing time.",

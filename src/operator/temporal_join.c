@@ -271,10 +271,10 @@ static bool leave_out_too_late(const temporal_join *self, release *due, silt_err
     size_t count = 0;
     size_t first = 0;
     for (size_t i = 0; i < due->probes.row_count; i++) {
-        if (LIKELY(times[i] >= latest_horizon) || !due->entries[i] || row_kind_retracts(batch_kind(&due->probes, i)))
+        if (LIKELY(times[i] >= latest_horizon) || row_kind_retracts(batch_kind(&due->probes, i)))
             continue;
         int64_t horizon = horizon_at(self, joined_at(self, due->rows[i], passed));
-        if (times[i] < horizon && versions_change_between(&self->versions, due->entries[i], times[i], horizon)) {
+        if (times[i] < horizon && !versions_reach_back(&self->versions, due->entries[i], times[i], horizon)) {
             due->is_left_out[i] = true;
             first = count++ ? first : i;
         }
@@ -351,7 +351,7 @@ static void apply_late_versions(temporal_join *self, int64_t millisecond, const 
     silt_batch late = room_take(self->context, room, millisecond, rows);
     version_changes applied = {batch_pick(self->context->scratch, &late, room->key), late.columns,
                                late.columns[room->time].i64, NULL, late.row_count};
-    versions_apply(&self->versions, &applied, horizon_at(self, passed_watermark(self)), self->context->scratch);
+    versions_apply(&self->versions, &applied, horizon_at(self, millisecond * US_PER_MS), self->context->scratch);
 }
 
 static bool join_pull(void *state, silt_batch *out, operator_flow *flow, silt_error *err) {
@@ -373,6 +373,9 @@ static bool join_pull(void *state, silt_batch *out, operator_flow *flow, silt_er
         apply_late_versions(self, late_version_ms, due.rows);
         return true;
     }
+    if (held_back != WATERMARK_END && versions_forget_deleted(&self->versions, horizon_at(self, held_back),
+                                                              self->context->batch_rows, self->context->scratch))
+        return true;
     *HEAP_WRITE(self->context->heap, int64_t, self->passed_watermark) = held_back;
     self->is_releasing = false;
     *flow = FLOW_DONE;

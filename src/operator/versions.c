@@ -3,6 +3,7 @@
 typedef struct {
     int64_t time_us;
     bool is_present, is_delete; /* In the owner's bytes of the row, which starts here. */
+    bool has_timer;             /* Of a key's latest: the key is in `deletions`. */
 } version;
 
 enum { ROW_OFFSET = offsetof(version, is_present) };
@@ -13,10 +14,15 @@ typedef struct {
     version latest;
 } key_record;
 
+typedef struct {
+    int64_t time_us;
+    state_ref entry;
+} deletion;
+
 version_store versions_open(state_heap *heap, row_layout key, row_layout row) {
     size_t item_size = ROW_OFFSET + row.size;
     return (version_store){table_open(heap, key, offsetof(key_record, latest) + item_size),
-                           list_shape_of(heap, item_size), row};
+                           list_shape_of(heap, item_size), row, timers_open(heap, sizeof(deletion), false)};
 }
 
 static const char *row_of(const version *item) {
@@ -47,13 +53,35 @@ static inline void prefetch_older(const version_store *store, const key_record *
     }
 }
 
-static void forget_replaced(const version_store *store, key_record *record, int64_t forget_us) {
-    if (older_at(store, record, 1)->time_us > forget_us)
-        return;
-    uint64_t replaced = older_up_to(store, record, forget_us) - 1;
-    for (uint64_t i = 0; i < replaced; i++)
+static void forget_oldest(const version_store *store, key_record *record, uint64_t count) {
+    size_t pins = heap_pins(store->keys.heap);
+    for (uint64_t i = 0; i < count; i++) {
         row_release(store->keys.heap, &store->row, row_of(older_at(store, record, i)));
-    list_erase(&store->shape, &record->older, 0, replaced);
+        heap_unpin(store->keys.heap, pins);
+    }
+    list_erase(&store->shape, &record->older, 0, count);
+}
+
+static void forget_replaced(const version_store *store, key_record *record, int64_t forget_us) {
+    if (older_at(store, record, 1)->time_us <= forget_us)
+        forget_oldest(store, record, older_up_to(store, record, forget_us) - 1);
+}
+
+static bool is_deleted_by(const key_record *record, int64_t time_us) {
+    return record->latest.is_delete && record->latest.time_us <= time_us;
+}
+
+static void forget_all(const version_store *store, key_record *record) {
+    forget_oldest(store, record, record->older.count);
+    row_release(store->keys.heap, &store->row, row_of(&record->latest));
+    record->latest.is_present = false;
+}
+
+static void watch_deletion(const version_store *store, key_record *record, state_ref entry) {
+    if (record->latest.is_delete && !record->latest.has_timer) {
+        timers_add(&store->deletions, &(deletion){record->latest.time_us, entry}, 1);
+        record->latest.has_timer = true;
+    }
 }
 
 /* Where the version of this time goes. One that is there already has been released. */
@@ -94,7 +122,11 @@ void versions_apply(const version_store *store, const version_changes *changes, 
         row_keep(heap, &store->row, (char *)row_of(item));
 
         key_record *record = heap_write(heap, entries[i], store->keys.record_size);
+        if (UNLIKELY(is_deleted_by(record, forget_us)))
+            forget_all(store, record);
+        item->has_timer = record->latest.has_timer;
         copy_words(make_room(store, record, item->time_us), item, item_size);
+        watch_deletion(store, record, entries[i]);
         /* Looking at the oldest versions costs a cache miss, so it is done for every eighth. */
         if (record->older.count % 8 == 7)
             forget_replaced(store, record, forget_us);
@@ -126,9 +158,31 @@ void versions_find(const version_store *store, const silt_column *keys, const in
     }
 }
 
-bool versions_change_between(const version_store *store, state_ref entry, int64_t after_us, int64_t until_us) {
+bool versions_reach_back(const version_store *store, state_ref entry, int64_t time_us, int64_t forget_us) {
+    if (!entry)
+        return false;
     const key_record *record = record_at(store, entry);
-    if (record->latest.time_us > after_us && record->latest.time_us <= until_us)
-        return true;
-    return older_up_to(store, record, until_us) > older_up_to(store, record, after_us);
+    const version *last = &record->latest;
+    if (last->time_us > forget_us) {
+        uint64_t earlier = older_up_to(store, record, forget_us);
+        last = earlier > 0 ? older_at(store, record, earlier - 1) : NULL;
+    }
+    return last && !last->is_delete && last->time_us <= time_us;
+}
+
+bool versions_forget_deleted(const version_store *store, int64_t forget_us, size_t most, silt_arena *scratch) {
+    const char **due = ARENA_ARRAY(scratch, const char *, most);
+    size_t count = timers_take(&store->deletions, forget_us, due, most);
+    for (size_t i = 0; i < count; i++) {
+        state_ref entry = ((const deletion *)due[i])->entry;
+        key_record *record = heap_write(store->keys.heap, entry, store->keys.record_size);
+        record->latest.has_timer = false;
+        if (is_deleted_by(record, forget_us)) {
+            forget_all(store, record);
+            table_remove(&store->keys, entry);
+        } else {
+            watch_deletion(store, record, entry);
+        }
+    }
+    return count > 0;
 }

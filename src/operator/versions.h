@@ -4,11 +4,13 @@
 
 #include "state/list.h"
 #include "state/table.h"
+#include "state/timers.h"
 
 typedef struct {
     state_table keys;
     list_shape shape;
     row_layout row;
+    state_timers deletions; /* At most one for each key. */
 } version_store;
 
 typedef struct {
@@ -20,12 +22,17 @@ typedef struct {
 
 version_store versions_open(state_heap *heap, row_layout key, row_layout row);
 
-/* Of the keys that it changes, it forgets the versions that were replaced at or before `forget_us`. */
+/* Of the keys that it changes, it may forget the versions that were replaced at or before `forget_us`. A key that was
+ * deleted by then starts afresh. */
 void versions_apply(const version_store *store, const version_changes *changes, int64_t forget_us, silt_arena *scratch);
 
 /* Gives each key's entry, and its row at that time or NULL. The rows are good until the store changes. */
 void versions_find(const version_store *store, const silt_column *keys, const int64_t *times_us, size_t count,
                    silt_arena *scratch, state_ref *entries, const char **rows);
 
-/* Whether the key has a version that starts after `after_us`, and at or before `until_us`. */
-bool versions_change_between(const version_store *store, state_ref entry, int64_t after_us, int64_t until_us);
+/* For a time before `forget_us`: whether the key has a version that holds from then to that time, and so has been kept.
+ * `entry` may be 0. The answer does not depend on what has in fact been forgotten. */
+bool versions_reach_back(const version_store *store, state_ref entry, int64_t time_us, int64_t forget_us);
+
+/* Removes up to `most` of the keys that were deleted at or before `forget_us`. Returns whether there may be more. */
+bool versions_forget_deleted(const version_store *store, int64_t forget_us, size_t most, silt_arena *scratch);

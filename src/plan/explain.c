@@ -8,8 +8,9 @@ struct plan_explainer {
     silt_buffer text;
     silt_buffer indent;
     bool shows_changes;
-    bool has_attributes; /* The current line does. */
-    int *labels;         /* By position: the number of a shared node that has been shown, or 0. */
+    const char *const *notes; /* By position. May be NULL. */
+    bool has_attributes;      /* The current line does. */
+    int *labels;              /* By position: the number of a shared node that has been shown, or 0. */
     int label_count;
 };
 
@@ -111,6 +112,8 @@ static void explain_node(plan_explainer *out, const plan_node *node) {
         *label = ++out->label_count;
         buffer_printf(&out->text, " #%d", *label);
     }
+    if (out->notes)
+        buffer_printf(&out->text, " [%s]", out->notes[node->position]);
     buffer_put(&out->text, '\n');
 
     size_t indent = out->indent.length;
@@ -123,8 +126,8 @@ static void explain_node(plan_explainer *out, const plan_node *node) {
     }
 }
 
-const char *plan_explain(const plan_context *context, plan_graph roots, bool shows_changes) {
-    plan_explainer out = {.shows_changes = shows_changes};
+const char *plan_explain(const plan_context *context, plan_graph roots, bool shows_changes, const char *const *notes) {
+    plan_explainer out = {.shows_changes = shows_changes, .notes = notes};
     out.labels = ARENA_ZEROS(context->arena, int, plan_graph_of(context, roots).count);
     for (size_t i = 0; i < roots.count; i++)
         explain_node(&out, roots.items[i]);

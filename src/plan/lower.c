@@ -5,9 +5,9 @@ bool lower_check_repeatable(const plan_node *node, plan_exprs exprs, silt_error 
     const silt_expr *culprit = exprs_find_volatile(exprs);
     if (!culprit || !plan_updates(node))
         return true;
-    error_set(err, SILT_UNSUPPORTED, culprit->at, "a clock or a random value over updating rows is not supported yet");
-    return silt_hint(err, "A retraction would get another value than its row did. Compute the value before the step "
-                          "that updates, such as in a computed column of a table that has a PRIMARY KEY.");
+    error_set(err, SILT_UNSUPPORTED, culprit->at, "a clock or a random value cannot be used here on rows that update");
+    return silt_hint(err, "A retraction would get another value than its row did. Compute it in a subquery, or in a "
+                          "computed column of a table that has a PRIMARY KEY.");
 }
 
 /* A row and its retraction may lie in two files of a change source, and then meet in the right order only if that is

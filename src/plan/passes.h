@@ -11,4 +11,4 @@ void plan_merge_calcs(const plan_context *context, plan_graph roots);
 /* Settles what each node is asked for, and so what it emits. Returns the final graph. */
 plan_graph plan_infer_changes(const plan_context *context, plan_graph roots);
 MUST_USE bool plan_lower(const plan_context *context, plan_graph graph, silt_dataflow *out, silt_error *err);
-const char *plan_explain(const plan_context *context, plan_graph roots, bool shows_changes);
+const char *plan_explain(const plan_context *context, plan_graph roots, bool shows_changes, const char *const *notes);

@@ -62,8 +62,9 @@ static bool create(silt_binder *binder, const ast_statement *statement, silt_pla
     arena_mark before = arena_here(keep);
     bound_definition definition;
     plan_graph sinks = {.items = &definition.sink};
-    bool is_sound = catalog_keep(binder->catalog, statement, &statement, err) &&
-                    bind_definition(binder, statement, keep, &definition, err);
+    bool is_sound =
+        catalog_keep(binder->catalog, statement, &statement, err) &&
+        (statement->kind == AST_ALTER ? bind_alter : bind_definition)(binder, statement, keep, &definition, err);
     if (is_sound && out) {
         sinks.count = definition.sink != NULL;
         is_sound = build(&binder->plan, sinks, out, err);
@@ -81,7 +82,7 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
         return catalog_drop(catalog, settings->schema, statement, err);
     if (statement->kind == AST_CREATE_SCHEMA)
         return catalog_create_schema(catalog, statement->name, statement->if_not_exists, err);
-    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW)
+    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW && statement->kind != AST_ALTER)
         return bind_unsupported(statement->at, "this statement", err);
     SCOPED(arena_free) silt_arena arena = {0};
     silt_binder binder = binder_new(catalog, settings, &arena);
@@ -98,15 +99,22 @@ bool planner_plan(silt_catalog *catalog, const plan_settings *settings, const as
     return build(&binder.plan, sinks, out, err);
 }
 
-bool planner_explain(silt_catalog *catalog, const plan_settings *settings, const ast_statement *explain,
-                     silt_arena *arena, const char **out, silt_error *err) {
-    if (explain->explain & AST_EXPLAIN_ANALYZE)
-        return bind_unsupported(explain->at, "EXPLAIN ANALYZE", err);
+struct plan_sketch {
+    plan_context context;
+    plan_graph sinks;
+};
+
+bool planner_sketch(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
+                    silt_arena *arena, silt_plan *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
-    plan_graph sinks = {0};
-    silt_plan plan;
-    TRY(bind_sinks(&binder, explain->statements.items[0], &sinks, err));
-    TRY(build(&binder.plan, sinks, &plan, err));
-    *out = plan_explain(&binder.plan, sinks, explain->explain & AST_EXPLAIN_CHANGELOG_MODE);
+    struct plan_sketch *sketch = ARENA_NEW(arena, struct plan_sketch);
+    TRY(bind_sinks(&binder, statement, &sketch->sinks, err));
+    TRY(build(&binder.plan, sketch->sinks, out, err));
+    sketch->context = binder.plan;
+    out->sketch = sketch;
     return true;
+}
+
+const char *planner_explain(const silt_plan *plan, bool shows_changes, const char *const *notes) {
+    return plan_explain(&plan->sketch->context, plan->sketch->sinks, shows_changes, notes);
 }

@@ -23,10 +23,11 @@ typedef struct {
     silt_schema result;     /* Its columns, with distinct names. */
     bool is_updating;       /* A sink gets other changes than +I. */
     bool is_unbounded;
-    const char *sink_name; /* The first table that is written, or NULL. */
+    const char *sink_name;            /* The first table that is written, or NULL. */
+    const struct plan_sketch *sketch; /* From planner_sketch. */
 } silt_plan;
 
-/* CREATE TABLE without AS, CREATE VIEW, CREATE SCHEMA and DROP. Keeps nothing of `statement`. */
+/* CREATE TABLE without AS, CREATE VIEW, CREATE SCHEMA, ALTER and DROP. Keeps nothing of `statement`. */
 MUST_USE bool planner_define(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                              silt_error *err);
 
@@ -35,6 +36,8 @@ MUST_USE bool planner_define(silt_catalog *catalog, const plan_settings *setting
 MUST_USE bool planner_plan(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                            silt_arena *arena, silt_plan *out, silt_error *err);
 
-/* The text of an EXPLAIN statement: whole lines, in `arena`. Changes nothing. */
-MUST_USE bool planner_explain(silt_catalog *catalog, const plan_settings *settings, const ast_statement *explain,
-                              silt_arena *arena, const char **out, silt_error *err);
+/* planner_plan for EXPLAIN: it creates nothing. `settings` must outlive the plan. */
+MUST_USE bool planner_sketch(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
+                             silt_arena *arena, silt_plan *out, silt_error *err);
+/* Such a plan as a tree, in whole lines. `notes` may be NULL, or has one for each node of the dataflow. */
+const char *planner_explain(const silt_plan *plan, bool shows_changes, const char *const *notes);

@@ -91,6 +91,14 @@ void jobs_discard(job_set *set, session_job *job) {
     free_job(job);
 }
 
+bool jobs_measure(job_set *set, session_job *job, const silt_dataflow *dataflow, job_statistics *out, silt_error *err) {
+    bool is_done = job_run(job->job, err);
+    for (int i = 0; i < dataflow->node_count; i++)
+        out[i] = job_get_statistics(job->job, dataflow->nodes[i]);
+    jobs_discard(set, job);
+    return is_done;
+}
+
 bool jobs_run(job_set *set, session_job *job, silt_error *err) {
     bool is_done = job_run(job->job, err);
     jobs_discard(set, job);
@@ -171,6 +179,18 @@ static void add_progress(silt_progress *total, const session_job *job, int64_t n
     if (!total->has_watermark || progress.watermark < total->watermark_us)
         total->watermark_us = progress.watermark;
     total->has_watermark = true;
+}
+
+const char **jobs_running_names(job_set *set, silt_arena *arena, size_t *count) {
+    VECTOR(const char *) names = {0};
+    pthread_mutex_lock(&set->lock);
+    for (size_t i = 0; i < set->jobs.count; i++) {
+        if (set->jobs.items[i]->job)
+            ARENA_PUSH(arena, &names, arena_strdup(arena, set->jobs.items[i]->name));
+    }
+    pthread_mutex_unlock(&set->lock);
+    *count = names.count;
+    return names.items;
 }
 
 silt_progress jobs_progress(job_set *set) {

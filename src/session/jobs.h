@@ -24,9 +24,12 @@ void jobs_free(job_set *set);
 /* Opens a job, with a reporter of its own for the notices that go to `reporter`. */
 MUST_USE bool jobs_open(job_set *set, const silt_dataflow *dataflow, job_options options, session_job **out,
                         silt_error *err);
-/* An open job is given to one of these three. */
+/* An open job is given to one of these four. */
 void jobs_discard(job_set *set, session_job *job);
 MUST_USE bool jobs_run(job_set *set, session_job *job, silt_error *err);
+/* Also fills in the statistics of each node. */
+MUST_USE bool jobs_measure(job_set *set, session_job *job, const silt_dataflow *dataflow, job_statistics *out,
+                           silt_error *err);
 /* Takes `arena`, which holds the dataflow and `name`, and leaves it empty. */
 MUST_USE bool jobs_start(job_set *set, session_job *job, const char *name, silt_arena *arena, silt_error *err);
 
@@ -34,4 +37,6 @@ MUST_USE bool jobs_start(job_set *set, session_job *job, const char *name, silt_
 MUST_USE bool jobs_wait(job_set *set, bool *was_stopped, silt_error *err);
 void jobs_stop(job_set *set);
 bool jobs_are_stopping(job_set *set);
+/* Of those in the background. */
+const char **jobs_running_names(job_set *set, silt_arena *arena, size_t *count);
 silt_progress jobs_progress(job_set *set);

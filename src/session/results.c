@@ -178,10 +178,12 @@ bool result_send_strings(silt_arena *arena, const silt_config *config, const res
     size_t width = (size_t)shape->schema.count;
     silt_batch batch = batch_new(arena, shape->schema.count, row_count);
     for (size_t column = 0; column < width; column++) {
-        batch.columns[column] = column_new(arena, &type_string, row_count);
+        batch.columns[column] = column_new(arena, shape->schema.fields[column].type, row_count);
         for (size_t row = 0; row < row_count; row++) {
             const char *cell = cells[row * width + column];
             silt_value value = cell ? (silt_value){.text = text_view(cell, strlen(cell))} : NULL_VALUE;
+            if (cell && batch.columns[column].type->id == TYPE_BOOLEAN)
+                value = (silt_value){.boolean = strcmp(cell, "true") == 0};
             column_set(arena, &batch.columns[column], row_count, row, value);
         }
     }

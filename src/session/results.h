@@ -18,6 +18,6 @@ MUST_USE bool result_begin(silt_sink *sink, silt_error *err);
 /* Must follow result_begin. `has_failed` says that `err` is already filled in. False if it is afterwards. */
 MUST_USE bool result_end(silt_sink *sink, bool has_failed, silt_error *err);
 
-/* A whole result whose columns are all STRING. The cells go row by row, and may be NULL. */
+/* A whole result of STRING and BOOLEAN columns. The cells go row by row, as text, and may be NULL. */
 MUST_USE bool result_send_strings(silt_arena *arena, const silt_config *config, const result_shape *shape,
                                   const char *const *cells, size_t row_count, silt_error *err);

@@ -45,16 +45,19 @@ void scripts_free(script_store *store) {
     free(store->items);
 }
 
-static bool names_secret(const char *text, sql_token token) {
+bool key_names_secret(const char *key) {
     static const char *const words[] = {"password",   "secret",  "token",   "credential",
                                         "access-key", "api-key", "api.key", "jaas"};
-    SCOPED(arena_free) silt_arena arena = {0};
-    const char *key = arena_strndup(&arena, text + token.start, token.length);
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         if (strcasestr(key, words[i]))
             return true;
     }
     return false;
+}
+
+static bool names_secret(const char *text, sql_token token) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    return key_names_secret(arena_strndup(&arena, text + token.start, token.length));
 }
 
 /* Hides the value of each 'password' = '...' in `line`, which is a copy of the script from `start` to `end`. */
@@ -79,10 +82,23 @@ static bool ends_line(const char *text) {
     return text[0] == '\n' || (text[0] == '\r' && text[1] != '\n');
 }
 
-void scripts_locate(const script_store *store, silt_span at, silt_arena *arena, silt_problem *problem) {
+static const stored_script *script_at(const script_store *store, silt_span at) {
     const stored_script *script = NULL;
     for (size_t i = 0; i < store->count && store->items[i].base <= at.start; i++)
         script = &store->items[i];
+    return script;
+}
+
+const char *scripts_excerpt(const script_store *store, silt_span at, silt_arena *arena) {
+    const stored_script *script = script_at(store, at);
+    size_t start = at.start - script->base;
+    char *text = arena_strndup(arena, script->text + start, at.length);
+    mask_secrets(script, start, start + at.length, text);
+    return text;
+}
+
+void scripts_locate(const script_store *store, silt_span at, silt_arena *arena, silt_problem *problem) {
+    const stored_script *script = script_at(store, at);
     if (!at.length || !script || at.start - script->base > script->length)
         return;
     size_t offset = at.start - script->base;

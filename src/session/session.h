@@ -1,8 +1,9 @@
 /* session/session.h: what a silt_session holds. */
 #pragma once
 
-#include "catalog/catalog.h"
+#include "plan/planner.h"
 #include "session/jobs.h"
+#include "session/results.h"
 #include "session/scripts.h"
 #include "session/settings.h"
 
@@ -31,3 +32,11 @@ typedef struct {
 } statement_run;
 
 MUST_USE bool statement_execute(statement_run *run, silt_error *err);
+/* SHOW and DESCRIBE. */
+MUST_USE bool statement_show(const statement_run *run, silt_error *err);
+MUST_USE bool statement_explain(const statement_run *run, const plan_settings *settings, silt_error *err);
+
+/* What the session's settings mean for a statement. */
+plan_settings statement_planning(const statement_run *run);
+job_options statement_job_options(const statement_run *run);
+result_shape statement_shape(const statement_run *run, silt_schema schema);

@@ -2,12 +2,10 @@
 #include "session/session.h"
 
 #include "base/cpu.h"
-#include "plan/planner.h"
-#include "session/results.h"
 
 #include <strings.h>
 
-static plan_settings planning_for(const statement_run *run) {
+plan_settings statement_planning(const statement_run *run) {
     const session_settings *settings = &run->session->settings;
     return (plan_settings){
         .zone = settings_zone(settings),
@@ -21,7 +19,8 @@ static plan_settings planning_for(const statement_run *run) {
     };
 }
 
-static job_options job_options_for(const silt_session *session) {
+job_options statement_job_options(const statement_run *run) {
+    const silt_session *session = run->session;
     const setting_values *values = &session->settings.values;
     int threads = session->config.threads;
     if (!threads && values->parallelism)
@@ -39,17 +38,17 @@ static job_options job_options_for(const silt_session *session) {
     };
 }
 
-static result_shape shape_for(const silt_session *session, silt_schema schema) {
-    const session_settings *settings = &session->settings;
+result_shape statement_shape(const statement_run *run, silt_schema schema) {
+    const session_settings *settings = &run->session->settings;
     return (result_shape){schema, settings_zone(settings), .guards_formulas = settings->values.guards_formulas};
 }
 
 static bool run_query(statement_run *run, const silt_plan *plan, silt_error *err) {
     silt_session *session = run->session;
-    result_shape shape = shape_for(session, plan->result);
+    result_shape shape = statement_shape(run, plan->result);
     shape.is_updating = plan->is_updating;
     shape.is_unbounded = plan->is_unbounded;
-    job_options options = job_options_for(session);
+    job_options options = statement_job_options(run);
     options.result_sink = result_sink_new(run->arena, &session->config, &shape);
     session_job *job = NULL;
     TRY(jobs_open(&session->jobs, &plan->dataflow, options, &job, err));
@@ -64,7 +63,7 @@ static bool run_query(statement_run *run, const silt_plan *plan, silt_error *err
 static bool run_writes(statement_run *run, const silt_plan *plan, silt_error *err) {
     silt_session *session = run->session;
     session_job *job = NULL;
-    TRY(jobs_open(&session->jobs, &plan->dataflow, job_options_for(session), &job, err));
+    TRY(jobs_open(&session->jobs, &plan->dataflow, statement_job_options(run), &job, err));
     if (!plan->is_unbounded)
         return jobs_run(&session->jobs, job, err);
     scripts_keep_last(&session->scripts);
@@ -75,7 +74,7 @@ static bool run_writes(statement_run *run, const silt_plan *plan, silt_error *er
 
 /* In automatic mode, a statement whose sources all end is run as a batch. Creating a table cannot be planned twice. */
 static plan_settings planning_in_mode(const statement_run *run, const ast_statement *statement) {
-    plan_settings settings = planning_for(run);
+    plan_settings settings = statement_planning(run);
     if (run->session->settings.values.runtime_mode == MODE_AUTOMATIC) {
         ast_statement query = {
             .kind = AST_QUERY, .at = statement->at, .text = statement->text, .query = statement->query};
@@ -104,30 +103,19 @@ static bool define(statement_run *run, silt_error *err) {
     scripts_keep_last(&run->session->scripts);
     if (run->statement->kind == AST_CREATE_TABLE && run->statement->query)
         return run_dataflow(run, err);
-    plan_settings settings = planning_for(run);
+    plan_settings settings = statement_planning(run);
     return planner_define(run->session->catalog, &settings, run->statement, err);
 }
 
 static bool explain(const statement_run *run, silt_error *err) {
-    static const silt_field fields[] = {{"plan", &type_string}};
     plan_settings settings = planning_in_mode(run, run->statement->statements.items[0]);
-    const char *text = NULL;
-    TRY(planner_explain(run->session->catalog, &settings, run->statement, run->arena, &text, err));
-    VECTOR(const char *) lines = {0};
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        ARENA_PUSH(run->arena, &lines, arena_strndup(run->arena, text, length));
-        text += length + (text[length] == '\n');
-    }
-    result_shape shape = shape_for(run->session, (silt_schema){fields, 1});
-    shape.is_prose = true;
-    return result_send_strings(run->arena, &run->session->config, &shape, lines.items, lines.count, err);
+    return statement_explain(run, &settings, err);
 }
 
 static bool show_settings(const statement_run *run, silt_error *err) {
     static const silt_field fields[] = {{"name", &type_string}, {"value", &type_string}};
     const session_settings *settings = &run->session->settings;
-    result_shape shape = shape_for(run->session, (silt_schema){fields, 2});
+    result_shape shape = statement_shape(run, (silt_schema){fields, 2});
     if (run->statement->options.count) {
         size_t index = 0;
         TRY(settings_find(&run->statement->options.items[0], &index, err));
@@ -174,6 +162,7 @@ bool statement_execute(statement_run *run, silt_error *err) {
     case AST_CREATE_VIEW:
     case AST_CREATE_SCHEMA:
     case AST_DROP:
+    case AST_ALTER:
         return define(run, err);
     case AST_USE:
         return use(run, err);
@@ -187,11 +176,7 @@ bool statement_execute(statement_run *run, silt_error *err) {
         return explain(run, err);
     case AST_CREATE_FUNCTION:
         return refuse(statement, "CREATE FUNCTION", err);
-    case AST_DESCRIBE:
-        return refuse(statement, "DESCRIBE", err);
-    case AST_ALTER:
-        return refuse(statement, "ALTER", err);
     default:
-        return refuse(statement, "this form of SHOW", err);
+        return statement_show(run, err);
     }
 }

@@ -4,6 +4,7 @@ import bisect
 import heapq
 import json
 import random
+import re
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 
@@ -188,3 +189,21 @@ def test_orders_from_a_pipe_meet_all_of_a_file_s_versions_of_their_time(tmp_path
         done = run_sql(tmp_path, script, *layout, stdin=orders)
         assert [row for _, row in changes(done.stdout)] == [(day, day) for day in days for _ in range(30)]
         assert done.stderr == ""
+
+
+def test_in_batch_mode_no_version_is_late(tmp_path):
+    rates = ["EUR,1,2026-10-01", "EUR,3,2026-10-05", "EUR,2,2026-10-02"]
+    orders = ["1,EUR,2026-10-03", "2,EUR,2026-10-09"]
+    done = join_small(tmp_path, orders, rates, settings="SET 'execution.runtime-mode' = 'batch';")
+    assert (changes(done.stdout), done.stderr) == ([("+I", (1, 2)), ("+I", (2, 3))], "")
+
+
+def test_keys_that_were_deleted_before_the_horizon_take_no_state(tmp_path):
+    rates = [(ms, f"c{ms // 2}", None if ms % 2 else 1) for ms in range(40_000)]
+    write_files(tmp_path / "rates", [rates], debezium_line)
+    write_files(tmp_path / "orders", [[]], str)
+    script = f"""{tables_sql("orders")} SET 'silt.late-rows.horizon' = '1 s';
+        EXPLAIN ANALYZE SELECT r.rate
+        FROM orders o JOIN rates FOR SYSTEM_TIME AS OF o.ts AS r ON o.currency = r.currency"""
+    plan = run_sql(tmp_path, script, "--threads", "1", "--batch-size", "32").stdout
+    assert int(re.search(r"TemporalJoin.*state=(\d+) KB", plan).group(1)) < 400

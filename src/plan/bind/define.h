@@ -14,6 +14,10 @@ typedef struct {
 MUST_USE bool bind_definition(silt_binder *binder, const ast_statement *create, silt_arena *keep, bound_definition *out,
                               silt_error *err);
 
+/* alter.c. The same, but a relation that is renamed is taken out of the catalog under its old name. */
+MUST_USE bool bind_alter(silt_binder *binder, const ast_statement *alter, silt_arena *keep, bound_definition *out,
+                         silt_error *err);
+
 /* like.c. Merges into `table` what it takes from the table that it is LIKE. */
 MUST_USE bool bind_like(silt_binder *binder, const ast_statement *create, silt_arena *keep, catalog_relation *table,
                         silt_error *err);

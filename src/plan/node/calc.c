@@ -1,6 +1,6 @@
 #include "plan/node/calc.h"
 
-#include "operator/calc.h"
+#include "operator/stamping_calc.h"
 #include "plan/explain.h"
 
 static const plan_node_type calc_node;
@@ -198,19 +198,66 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     calc->filter = exprs_renumber(context->arena, calc->filter, map);
 }
 
+typedef struct {
+    const plan_context *context;
+    const plan_node *input;
+    bool is_read;
+    const silt_expr *misused;
+} watermark_use;
+
+/* The operator gives the watermark as one more column. */
+static const silt_expr *read_watermark(void *untyped, const silt_expr *part) {
+    watermark_use *use = untyped;
+    if (!expr_is_call(part, "CURRENT_WATERMARK"))
+        return NULL;
+    const silt_expr *time = part->args[0];
+    if (time->kind != EXPR_COLUMN || use->input->times[time->column] != TIME_EVENT)
+        use->misused = time;
+    use->is_read = true;
+    return expr_column(use->context->arena, use->input->width, part->type, part->at);
+}
+
+static plan_exprs read_watermarks(watermark_use *use, plan_exprs exprs) {
+    exprs = exprs_copy(use->context->arena, exprs);
+    for (size_t i = 0; i < exprs.count; i++) {
+        if (exprs.items[i]->is_volatile)
+            exprs.items[i] = expr_rewrite(use->context->arena, exprs.items[i], read_watermark, use);
+    }
+    return exprs;
+}
+
+static void route_stamping(const plan_context *context, const plan_node *input, dataflow_input *route) {
+    if (!plan_updates(input))
+        route->route = ROUTE_SPREAD;
+    else
+        lower_by_key(route, input->has_key ? input->key : columns_range(context->arena, 0, input->width), false);
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)inputs;
     const plan_calc *calc = node->detail;
-    TRY(lower_check_repeatable(node->inputs[0], calc->filter, err));
-    if (node->demand.needs_update_before)
-        TRY(lower_check_repeatable(node, calc->outputs, err));
-    calc_spec *spec = ARENA_NEW(context->arena, calc_spec);
-    spec->outputs = calc->outputs.items;
-    spec->drops_update_before = node->changes != node->inputs[0]->changes;
+    const plan_node *input = node->inputs[0];
+    watermark_use use = {context, input};
+    plan_exprs filter = read_watermarks(&use, calc->filter);
+    stamping_calc_spec *spec = ARENA_NEW(context->arena, stamping_calc_spec);
+    spec->calc.outputs = read_watermarks(&use, calc->outputs).items;
+    if (use.misused) {
+        error_set(err, SILT_TYPE_MISMATCH, use.misused->at, "CURRENT_WATERMARK needs a column that is an event time");
+        return silt_hint(err, "Give it the column that the table's WATERMARK is for.");
+    }
+    bool is_volatile = exprs_find_volatile(calc->filter) || exprs_find_volatile(calc->outputs);
+    spec->calc.drops_update_before = node->changes != input->changes;
+    spec->recalls = is_volatile && plan_updates(input) && node->demand.needs_update_before;
+    spec->reads_watermark = use.is_read;
     out->type = &calc_operator;
-    out->spec = spec;
-    return exprs_conjunction(&context->env, calc->filter, &spec->filter, err);
+    out->spec = &spec->calc;
+    if (spec->recalls || spec->reads_watermark) {
+        out->type = &stamping_calc_operator;
+        out->spec = spec;
+        out->reads_watermarks = spec->reads_watermark;
+        route_stamping(context, input, &inputs[0]);
+    }
+    return exprs_conjunction(&context->env, filter, &spec->calc.filter, err);
 }
 
 static void explain(const plan_node *node, plan_explainer *out) {

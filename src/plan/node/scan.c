@@ -76,6 +76,9 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
         return silt_hint(err, "Bound the source, or SET 'execution.runtime-mode' = 'streaming'.");
     }
     TRY(check_time_is_repeatable(context, node, err));
+    /* In a batch nothing is late, so the watermark never moves. */
+    if (context->settings->is_batch && detail->scan.watermark)
+        detail->scan.watermark = expr_constant(context->arena, detail->scan.watermark->type, NULL_VALUE, node->at);
     out->kind = DATAFLOW_SCAN;
     out->scan = &detail->scan;
     return exprs_conjunction(&context->env, detail->filter, &detail->scan.filter, err);

@@ -1,0 +1,186 @@
+/* SHOW and DESCRIBE. Results have Flink's column names. */
+#include "session/definitions.h"
+
+#include "function/evaluate.h"
+#include "plan/describe.h"
+
+typedef VECTOR(const char *) cell_list;
+
+static const char *const catalog_name = "default_catalog";
+
+/* Whether the name passes the statement's LIKE, if it has one. */
+static bool is_selected(const statement_run *run, const char *name, bool *out, silt_error *err) {
+    const ast_statement *show = run->statement;
+    *out = true;
+    if (!show->pattern.text)
+        return true;
+    expr_env env = {run->arena, zone_utc()};
+    const char *texts[] = {name, show->pattern.text};
+    const silt_expr *args[COUNT_OF(texts)];
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        silt_value text = {.text = text_view(texts[i], strlen(texts[i]))};
+        args[i] = expr_constant(run->arena, &type_string, text, show->pattern.at);
+        if (show->is_pattern_caseless)
+            TRY(expr_call(&env, "LOWER", &args[i], 1, show->pattern.at, &args[i], err));
+    }
+    const silt_expr *like = NULL;
+    silt_value matches;
+    TRY(expr_call(&env, "LIKE", args, 2, show->pattern.at, &like, err));
+    TRY(evaluate_constant(like, run->arena, &matches, err));
+    *out = matches.boolean != show->is_pattern_negated;
+    return true;
+}
+
+/* Sends the rows whose first cell is selected. */
+static bool send_rows(const statement_run *run, silt_schema schema, cell_list cells, silt_error *err) {
+    size_t width = (size_t)schema.count;
+    size_t row_count = 0;
+    for (size_t first = 0; first < cells.count; first += width) {
+        bool is_kept = false;
+        TRY(is_selected(run, cells.items[first], &is_kept, err));
+        if (is_kept)
+            memmove(cells.items + width * row_count++, cells.items + first, width * sizeof *cells.items);
+    }
+    result_shape shape = statement_shape(run, schema);
+    return result_send_strings(run->arena, &run->session->config, &shape, cells.items, row_count, err);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool send_names(const statement_run *run, const char *title, cell_list names, silt_error *err) {
+    if (names.count > 1)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    return send_rows(run, (silt_schema){&(silt_field){title, &type_string}, 1}, names, err);
+}
+
+static bool send_name(const statement_run *run, const char *title, const char *name, silt_error *err) {
+    return send_names(run, title, (cell_list){&name, 1}, err);
+}
+
+static const char *current_schema(const statement_run *run) {
+    return run->session->schema ? run->session->schema : CATALOG_DEFAULT_SCHEMA;
+}
+
+static bool show_relations(const statement_run *run, silt_error *err) {
+    bool only_views = run->statement->object == AST_OBJECT_VIEW;
+    ast_name current = {current_schema(run), run->statement->at};
+    catalog_schema *schema = NULL;
+    TRY(catalog_find_schema(run->session->catalog,
+                            run->statement->name.count ? run->statement->name : (ast_names){&current, 1}, &schema,
+                            err));
+    cell_list names = {0};
+    for (size_t i = 0; catalog_relation_at(schema, i); i++) {
+        if (!only_views || catalog_relation_at(schema, i)->kind == RELATION_VIEW)
+            ARENA_PUSH(run->arena, &names, catalog_relation_at(schema, i)->name);
+    }
+    return send_names(run, only_views ? "view name" : "table name", names, err);
+}
+
+static bool show_schemas(const statement_run *run, silt_error *err) {
+    cell_list names = {0};
+    for (size_t i = 0; catalog_schema_at(run->session->catalog, i); i++)
+        ARENA_PUSH(run->arena, &names, catalog_schema_name(catalog_schema_at(run->session->catalog, i)));
+    return send_names(run, "database name", names, err);
+}
+
+static bool show_jobs(const statement_run *run, silt_error *err) {
+    cell_list names = {0};
+    names.items = jobs_running_names(&run->session->jobs, run->arena, &names.count);
+    return send_names(run, "job name", names, err);
+}
+
+static bool find_relation(const statement_run *run, const catalog_relation **out, silt_error *err) {
+    return catalog_find(run->session->catalog, run->session->schema, run->statement->name, out, err);
+}
+
+/* `table` is NULL for a query. */
+static void add_column_cells(const statement_run *run, const catalog_relation *table, const described_column *column,
+                             bool has_comments, cell_list *cells) {
+    const ast_column *declared = column->declared;
+    const char *attribute = column->is_event_time ? " *ROWTIME*" : column->is_processing_time ? " *PROCTIME*" : "";
+    bool is_not_null = column->is_in_key || column->is_processing_time || (declared && declared->is_not_null);
+    bool has_watermark = declared && column->is_event_time;
+    const char *row[] = {
+        column->field.name,
+        arena_printf(run->arena, "%s%s", type_name(run->arena, column->field.type), attribute),
+        is_not_null ? "false" : "true",
+        column->is_in_key ? definition_key(run, table) : NULL,
+        declared ? definition_extras(run, declared) : NULL,
+        has_watermark ? scripts_excerpt(&run->session->scripts, table->definition.watermark->at, run->arena) : NULL,
+        declared ? declared->comment : NULL,
+    };
+    for (size_t i = 0; i < COUNT_OF(row) - !has_comments; i++)
+        ARENA_PUSH(run->arena, cells, row[i]);
+}
+
+static bool describe(const statement_run *run, silt_error *err) {
+    static const silt_field fields[] = {{"name", &type_string},   {"type", &type_string},   {"null", &type_boolean},
+                                        {"key", &type_string},    {"extras", &type_string}, {"watermark", &type_string},
+                                        {"comment", &type_string}};
+    plan_settings settings = statement_planning(run);
+    const catalog_relation *relation = NULL;
+    described_columns columns;
+    if (run->statement->query) {
+        TRY(describe_query(run->session->catalog, &settings, run->statement->query, run->arena, &columns, err));
+    } else {
+        TRY(find_relation(run, &relation, err));
+        TRY(describe_relation(run->session->catalog, &settings, relation, run->arena, &columns, err));
+    }
+    bool has_comments = false;
+    for (size_t i = 0; i < columns.count; i++)
+        has_comments |= columns.items[i].declared && columns.items[i].declared->comment;
+    cell_list cells = {0};
+    for (size_t i = 0; i < columns.count; i++)
+        add_column_cells(run, relation, &columns.items[i], has_comments, &cells);
+    return send_rows(run, (silt_schema){fields, (int)COUNT_OF(fields) - !has_comments}, cells, err);
+}
+
+static bool show_create(const statement_run *run, silt_error *err) {
+    const catalog_relation *relation = NULL;
+    TRY(find_relation(run, &relation, err));
+    const char *text = definition_statement(run, relation);
+    result_shape shape = statement_shape(run, (silt_schema){&(silt_field){"result", &type_string}, 1});
+    shape.is_prose = true;
+    return result_send_strings(run->arena, &run->session->config, &shape, &text, 1, err);
+}
+
+static bool refuse(const statement_run *run, silt_error *err) {
+    error_set(err, SILT_UNSUPPORTED, run->statement->at, "this kind of object cannot be shown");
+    return silt_hint(err, "SHOW lists TABLES, VIEWS, COLUMNS, DATABASES, CATALOGS, FUNCTIONS and JOBS. SHOW CREATE and "
+                          "DESCRIBE take a table or a view.");
+}
+
+static bool show_list(const statement_run *run, silt_error *err) {
+    switch (run->statement->object) {
+    case AST_OBJECT_TABLE:
+    case AST_OBJECT_VIEW:
+        return show_relations(run, err);
+    case AST_OBJECT_COLUMN:
+        return describe(run, err);
+    case AST_OBJECT_SCHEMA:
+        return show_schemas(run, err);
+    case AST_OBJECT_CATALOG:
+        return send_name(run, "catalog name", catalog_name, err);
+    case AST_OBJECT_MODULE:
+        return send_name(run, "module name", "core", err);
+    case AST_OBJECT_JOB:
+        return show_jobs(run, err);
+    default:
+        return refuse(run, err);
+    }
+}
+
+bool statement_show(const statement_run *run, silt_error *err) {
+    const ast_statement *statement = run->statement;
+    if (statement->kind == AST_SHOW)
+        return show_list(run, err);
+    if (statement->kind == AST_SHOW_CURRENT && statement->object == AST_OBJECT_CATALOG)
+        return send_name(run, "current catalog name", catalog_name, err);
+    if (statement->kind == AST_SHOW_CURRENT)
+        return send_name(run, "current database name", current_schema(run), err);
+    if (statement->object != AST_OBJECT_TABLE && statement->object != AST_OBJECT_VIEW)
+        return refuse(run, err);
+    return statement->kind == AST_DESCRIBE ? describe(run, err) : show_create(run, err);
+}
