@@ -2,11 +2,32 @@
 
 #include "function/aggregate/accumulator.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <strings.h>
 
 static const aggregate_function *const functions[] = {
-    &avg_aggregate, &count_aggregate, &first_value_aggregate, &last_value_aggregate,
-    &max_aggregate, &min_aggregate,   &sum_aggregate,         &sum0_aggregate,
+    &avg_aggregate,
+    &count_aggregate,
+    &first_value_aggregate,
+    &last_value_aggregate,
+    &max_aggregate,
+    &min_aggregate,
+    &sum_aggregate,
+    &sum0_aggregate,
+    &approx_count_distinct_aggregate,
+    &array_agg_aggregate,
+    &collect_aggregate,
+    &json_arrayagg_aggregate,
+    &json_objectagg_aggregate,
+    &listagg_aggregate,
+    &percentile_aggregate,
+    &stddev_aggregate,
+    &stddev_pop_aggregate,
+    &stddev_samp_aggregate,
+    &var_pop_aggregate,
+    &var_samp_aggregate,
+    &variance_aggregate,
 };
 
 const aggregate_function *aggregate_find(const char *name) {
@@ -29,6 +50,33 @@ bool aggregate_needs_order(const aggregate_function *function) {
     return function->needs_order;
 }
 
+bool aggregate_drops_duplicates(const aggregate_call *call) {
+    const aggregate_function *function = call->function;
+    return (call->is_distinct || function->implies_distinct) && call->args.count && !function->ignores_duplicates;
+}
+
+const aggregate_function *aggregate_ignoring_nulls(const aggregate_function *function) {
+    return function->keeps_nulls ? function->ignoring_nulls : function;
+}
+
+void accumulator_fail(accumulator *acc, const char *sqlstate, const char *format, ...) {
+    if (acc->failure)
+        return;
+    char message[sizeof acc->failure->message];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    acc->failure = ARENA_NEW(acc->scratch, silt_error);
+    error_set(acc->failure, sqlstate, acc->call->at, "%s: %s", acc->call->function->name, message);
+}
+
+bool aggregate_mismatch(const aggregate_binding *bind, int arg, const char *wanted) {
+    error_set(bind->err, SILT_TYPE_MISMATCH, bind->at, "%s takes %s, not %s", bind->function->name, wanted,
+              type_name(bind->env->arena, bind->args[arg]->type));
+    return silt_hint(bind->err, "Convert the argument with CAST.");
+}
+
 bool aggregate_bind(const expr_env *env, const aggregate_function *function, const silt_expr **args, int arg_count,
                     silt_span at, const silt_type **type, silt_error *err) {
     if (arg_count < function->min_args || arg_count > function->max_args) {
@@ -36,15 +84,17 @@ bool aggregate_bind(const expr_env *env, const aggregate_function *function, con
                   arg_count == 1 ? "" : "s");
         return silt_hint(err, "It is called as %s%s.", function->name, function->signature);
     }
+    aggregate_binding bind = {env, function, args, arg_count, at, err};
+    if (function->bind) {
+        TRY(function->bind(&bind));
+        *type = bind.type;
+        return true;
+    }
     for (int i = 0; i < arg_count; i++) {
         if (args[i]->type->id == TYPE_NULL)
             TRY(expr_cast(env, args[i], &type_int, CAST_EXPLICIT, args[i]->at, &args[i], err));
     }
     const silt_type *input = arg_count ? args[0]->type : NULL;
     *type = function->result_type(env->arena, input);
-    if (*type)
-        return true;
-    error_set(err, SILT_TYPE_MISMATCH, at, "%s takes %s, not %s", function->name, function->takes,
-              type_name(env->arena, input));
-    return silt_hint(err, "Convert the argument with CAST.");
+    return *type || aggregate_mismatch(&bind, 0, function->takes);
 }

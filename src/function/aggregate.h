@@ -25,6 +25,10 @@ const char *aggregate_name(const aggregate_function *function);
 bool aggregate_needs_order(const aggregate_function *function);
 /* Whether two groups of insert-only rows, whose columns are `input`, can be made one without seeing the rows again. */
 bool aggregate_can_merge(const aggregate_call *call, const silt_field *input);
+/* Whether the call has to remember the values that it has seen. */
+bool aggregate_drops_duplicates(const aggregate_call *call);
+/* The function to call for IGNORE NULLS. NULL if there is none. */
+const aggregate_function *aggregate_ignoring_nulls(const aggregate_function *function);
 
 /* Checks the arguments, replaces each with a cast if the function needs one, and gives the result's type. */
 MUST_USE bool aggregate_bind(const expr_env *env, const aggregate_function *function, const silt_expr **args,

@@ -5,12 +5,15 @@
 #include "operator/fold.h"
 #include "operator/groups.h"
 
+enum { GROWING_RESULT_BYTES = 4 << 20 }; /* What the results of one pull should take, where each can be large. */
+
 typedef struct {
     const group_aggregate_spec *spec;
     const operator_context *context;
     group_table groups;
 
     silt_batch pending; /* EMIT_EVERY_CHANGE works in `pull`, because its output may point into the heap. */
+    size_t pending_done, slice_rows; /* How many of its rows have been applied, and how many the next pull takes. */
 
     step_fold *fold;
     bool notes_results; /* Otherwise the old results are neither emitted nor worth comparing. */
@@ -36,6 +39,7 @@ static bool group_aggregate_open(const void *untyped, operator_context *context,
     aggregator_spec calls = {
         .calls = spec->calls, .call_count = spec->call_count, .input = input, .retracts = spec->input_retracts};
     op->groups = groups_open(context, row_layout_pick(context->arena, input, spec->key), &calls);
+    op->slice_rows = aggregator_results_grow(op->groups.aggregator) ? 1 : SIZE_MAX;
     if (spec->emission == EMIT_FOLDED) {
         op->fold = fold_new(context, NOTE_FIRST_RESULT + 2 * (size_t)spec->call_count);
         op->notes_results = spec->emits_update_before || !aggregator_always_changes(op->groups.aggregator);
@@ -85,17 +89,25 @@ static void remove_emptied(const group_aggregate *op, const group_batch *groups,
         groups_remove(&op->groups, emptied[i]);
 }
 
-static bool pull_every_change(group_aggregate *op, silt_batch *out, silt_error *err) {
+static bool pull_every_change(group_aggregate *op, silt_batch *out, operator_flow *flow, silt_error *err) {
     silt_arena *scratch = op->context->scratch;
-    const silt_batch input = op->pending;
-    if (input.row_count == 0)
+    size_t left = op->pending.row_count - op->pending_done;
+    if (left == 0)
         return true;
-    op->pending.row_count = 0;
+    const silt_batch input = batch_slice(scratch, &op->pending, op->pending_done, MIN(left, op->slice_rows));
+    op->pending_done += input.row_count;
+    if (input.row_count < left)
+        *flow = FLOW_MORE;
 
+    size_t used = arena_used(scratch);
     group_batch groups = find_groups(op, &input);
     group_results before;
     group_results after;
     TRY(aggregator_trace(op->groups.aggregator, &groups, &input, scratch, &before, &after, err));
+    if (op->slice_rows != SIZE_MAX) {
+        size_t row_bytes = (arena_used(scratch) - used) / input.row_count + 1;
+        op->slice_rows = MIN(2 * input.row_count, GROWING_RESULT_BYTES / row_bytes + 1);
+    }
     const silt_column *keys = batch_pick(scratch, &input, op->spec->key);
     change_list changes = emit_changes(op, keys, &before, &after, input.row_count, out);
     batch_follow(scratch, out, &input, changes.rows);
@@ -207,6 +219,7 @@ static bool group_aggregate_push(void *self, int input, const silt_batch *change
     group_aggregate *op = self;
     if (op->spec->emission == EMIT_EVERY_CHANGE) {
         op->pending = *changes;
+        op->pending_done = 0;
         return true;
     }
     group_batch groups = find_groups(op, changes);
@@ -231,7 +244,7 @@ static bool group_aggregate_advance(void *self, const operator_progress *progres
 static bool group_aggregate_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
     group_aggregate *op = self;
     if (op->spec->emission == EMIT_EVERY_CHANGE)
-        return pull_every_change(op, out, err);
+        return pull_every_change(op, out, flow, err);
     if (op->spec->emission == EMIT_FOLDED)
         return pull_folded(op, out, flow, err);
     return pull_final(op, out, flow, err);

@@ -23,13 +23,17 @@ typedef struct {
     const accumulator_kernels *kernels;
     const silt_type *input; /* Of the first argument. */
     state_heap *heap;
-    size_t offset;    /* Of the state in a record. */
-    list_shape items; /* For a state that holds lists. */
+    size_t offset;       /* Of the state in a record. */
+    list_shape items;    /* For a state that holds lists. */
+    silt_arena *scratch; /* For results that are made when they are read. */
 
     /* Kernels leave these for the caller to report after the loop. */
     bool overflowed;
-    uint64_t unmatched; /* Retractions of values that are not there. */
+    uint64_t unmatched;  /* Retractions of values that are not there. */
+    silt_error *failure; /* NULL, or the first one, in `scratch`. */
 } accumulator;
+
+PRINTF_LIKE(3, 4) void accumulator_fail(accumulator *acc, const char *sqlstate, const char *format, ...);
 
 typedef struct {
     size_t count;
@@ -39,7 +43,7 @@ typedef struct {
     const int8_t *weights; /* Absent when every row is added. */
 } accumulator_rows;
 
-/* Result columns come with `nulls`. A NULL result has a value of zeros, and long text points into the heap. */
+/* Result columns come with `nulls`. A NULL result has a value of zeros, and long text is in the heap or `scratch`. */
 struct accumulator_kernels {
     size_t state_size; /* A multiple of 8. */
     void (*update)(accumulator *acc, const accumulator_rows *rows);
@@ -54,20 +58,44 @@ struct accumulator_kernels {
     void (*merge)(accumulator *acc, void *state, const void *other);
 };
 
+/* A call that is being bound. */
+typedef struct {
+    const expr_env *env;
+    const aggregate_function *function;
+    const silt_expr **args;
+    int arg_count;
+    silt_span at;
+    silt_error *err;
+    const silt_type *type; /* Of the result. */
+} aggregate_binding;
+
+/* Says that the function does not take this argument, but `wanted`. Always false. */
+bool aggregate_mismatch(const aggregate_binding *bind, int arg, const char *wanted);
+
 struct aggregate_function {
     const char *name, *signature, *summary;
     const char *example, *example_result; /* Over the rows x = 3, NULL, 1, 3, in that order. */
     int min_args, max_args;
     bool needs_order;
     bool ignores_duplicates; /* DISTINCT changes nothing. */
+    bool implies_distinct;
+    bool keeps_nulls;                         /* Otherwise a row with a NULL argument is skipped. */
+    bool grows;                               /* The result may be as large as the group. */
+    const aggregate_function *ignoring_nulls; /* What IGNORE NULLS makes of one that keeps them. */
+    /* Instead of `result_type`: checks and replaces the arguments, and sets the type. */
+    bool (*bind)(aggregate_binding *bind);
     /* The result's type, or NULL if the function cannot take this first argument, which is NULL for none. */
     const silt_type *(*result_type)(silt_arena *arena, const silt_type *input);
     const char *takes; /* What it can take, for a message. */
     const accumulator_kernels *(*choose)(const silt_type *input, bool retracts);
+    const accumulator_kernels *kernels; /* Instead of `choose`. */
 };
 
 extern const aggregate_function count_aggregate, sum_aggregate, sum0_aggregate, avg_aggregate, min_aggregate,
     max_aggregate, first_value_aggregate, last_value_aggregate;
+extern const aggregate_function approx_count_distinct_aggregate, array_agg_aggregate, collect_aggregate,
+    json_arrayagg_aggregate, json_objectagg_aggregate, listagg_aggregate, percentile_aggregate, stddev_aggregate,
+    stddev_pop_aggregate, stddev_samp_aggregate, var_pop_aggregate, var_samp_aggregate, variance_aggregate;
 
 typedef void accumulator_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight);
 typedef void accumulator_read(accumulator *acc, const void *state, silt_column *out, size_t row);

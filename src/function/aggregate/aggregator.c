@@ -31,13 +31,15 @@ static void assign_lane(aggregator *agg, aggregator_call *own) {
     const aggregate_call *call = own->acc.call;
     for (own->set = 0; own->set < agg->set_count; own->set++) {
         const distinct_set *set = &agg->sets[own->set];
-        if (same_columns(set->args, call->args) && set->lane_count < DISTINCT_MAX_LANES)
+        if (same_columns(set->args, call->args) && set->keeps_nulls == call->function->keeps_nulls &&
+            set->lane_count < DISTINCT_MAX_LANES)
             break;
     }
     distinct_set *set = &agg->sets[own->set];
     if (own->set == agg->set_count) {
         agg->set_count++;
         set->args = call->args;
+        set->keeps_nulls = call->function->keeps_nulls;
         set->retracts = agg->spec.retracts;
         set->is_chained = agg->spec.retracts || agg->spec.releases_groups;
         if (set->is_chained)
@@ -49,6 +51,11 @@ static void assign_lane(aggregator *agg, aggregator_call *own) {
         set->filters[set->lane_count++] = call->filter;
 }
 
+static const accumulator_kernels *kernels_for(const aggregate_function *function, const silt_type *input,
+                                              bool retracts) {
+    return function->choose ? function->choose(input, retracts) : function->kernels;
+}
+
 static void open_call(aggregator *agg, const aggregate_call *call, aggregator_call *own) {
     accumulator *acc = &own->acc;
     *own = (aggregator_call){.acc = {.call = call, .heap = agg->heap}, .set = -1};
@@ -57,11 +64,11 @@ static void open_call(aggregator *agg, const aggregate_call *call, aggregator_ca
         return;
     }
     acc->input = call->args.count ? agg->spec.input[call->args.items[0]].type : NULL;
-    acc->kernels = call->function->choose(acc->input, agg->spec.retracts);
+    acc->kernels = kernels_for(call->function, acc->input, agg->spec.retracts);
     acc->offset = reserve(agg, acc->kernels->state_size);
     if (acc->kernels->item_size)
         acc->items = list_shape_of(agg->heap, acc->kernels->item_size);
-    if (call->is_distinct && call->args.count && !call->function->ignores_duplicates)
+    if (aggregate_drops_duplicates(call))
         assign_lane(agg, own);
 }
 
@@ -83,6 +90,19 @@ size_t aggregator_record_size(const aggregator *agg) {
 
 bool aggregator_always_changes(const aggregator *agg) {
     return agg->counts_rows && !agg->spec.retracts;
+}
+
+bool aggregator_results_grow(const aggregator *agg) {
+    for (int c = 0; c < agg->spec.call_count; c++) {
+        if (agg->spec.calls[c].function->grows)
+            return true;
+    }
+    return false;
+}
+
+static void lend_scratch(aggregator *agg, silt_arena *scratch) {
+    for (int c = 0; c < agg->spec.call_count; c++)
+        agg->calls[c].acc.scratch = scratch;
 }
 
 group_batch aggregator_groups(const aggregator *agg, const state_ref *refs, size_t count, silt_arena *scratch) {
@@ -162,7 +182,7 @@ static void skip_where(int8_t *restrict weights, const uint8_t *flags, uint8_t u
         weights[i] = (int8_t)(((flags[i] == unwanted) & (weights[i] != WEIGHT_CLEAR)) ? WEIGHT_SKIP : weights[i]);
 }
 
-static int8_t *weigh(const batch_pass *pass, silt_column_list args, int filter) {
+static int8_t *weigh(const batch_pass *pass, silt_column_list args, bool keeps_nulls, int filter) {
     const silt_column *columns = pass->input->columns;
     const size_t count = pass->groups->count;
     int8_t *weights = arena_alloc(pass->scratch, count);
@@ -170,7 +190,7 @@ static int8_t *weigh(const batch_pass *pass, silt_column_list args, int filter) 
         memcpy(weights, pass->weights, count);
     else
         memset(weights, WEIGHT_ADD, count);
-    for (int i = 0; i < args.count; i++)
+    for (int i = 0; i < args.count && !keeps_nulls; i++)
         skip_where(weights, columns[args.items[i]].nulls, true, count);
     if (filter >= 0) {
         skip_where(weights, columns[filter].booleans, false, count);
@@ -180,6 +200,7 @@ static int8_t *weigh(const batch_pass *pass, silt_column_list args, int filter) 
 }
 
 static void begin_pass(aggregator *agg, batch_pass *pass) {
+    lend_scratch(agg, pass->scratch);
     if (pass->rows_before || (agg->spec.retracts && pass->input->kinds))
         count_changes(agg, pass);
     else
@@ -190,7 +211,7 @@ static void begin_pass(aggregator *agg, batch_pass *pass) {
         distinct_set *set = &agg->sets[s];
         pass->lanes[s] = ARENA_ARRAY(pass->scratch, int8_t *, set->lane_count);
         for (int lane = 0; lane < set->lane_count; lane++)
-            pass->lanes[s][lane] = weigh(pass, set->args, set->filters[lane]);
+            pass->lanes[s][lane] = weigh(pass, set->args, set->keeps_nulls, set->filters[lane]);
         distinct_filter(set, pass->groups->refs, pass->groups->records, pass->input, pass->lanes[s], pass->scratch);
     }
 }
@@ -208,7 +229,7 @@ static accumulator_rows rows_for(const batch_pass *pass, const aggregator_call *
     if (own->set >= 0)
         rows.weights = pass->lanes[own->set][own->lane];
     else if (skips)
-        rows.weights = weigh(pass, call->args, call->filter);
+        rows.weights = weigh(pass, call->args, call->function->keeps_nulls, call->filter);
     return rows;
 }
 
@@ -230,6 +251,11 @@ static bool check_kernels(aggregator *agg, silt_arena *scratch, silt_error *err)
         accumulator *acc = &agg->calls[c].acc;
         unmatched += acc->unmatched;
         acc->unmatched = 0;
+        if (UNLIKELY(acc->failure)) {
+            *err = *acc->failure;
+            acc->failure = NULL;
+            return false;
+        }
         if (UNLIKELY(acc->overflowed)) {
             acc->overflowed = false;
             return fail_overflow(acc->call, scratch, err);
@@ -251,18 +277,20 @@ bool aggregator_update(aggregator *agg, const group_batch *groups, const silt_ba
             acc->kernels->update(acc, &rows);
         }
     }
+    TRY(check_kernels(agg, scratch, err));
     arena_rewind(scratch, mark);
-    return check_kernels(agg, scratch, err);
+    return true;
 }
 
 bool aggregate_can_merge(const aggregate_call *call, const silt_field *input) {
     const aggregate_function *function = call->function;
-    TRY(!function->needs_order && (!call->is_distinct || function->ignores_duplicates));
-    return function->choose(call->args.count ? input[call->args.items[0]].type : NULL, false)->merge != NULL;
+    TRY(!function->needs_order && !aggregate_drops_duplicates(call));
+    return kernels_for(function, call->args.count ? input[call->args.items[0]].type : NULL, false)->merge != NULL;
 }
 
 bool aggregator_merge(aggregator *agg, const state_ref *into, const state_ref *from, size_t count, silt_arena *scratch,
                       silt_error *err) {
+    lend_scratch(agg, scratch);
     for (size_t i = 0; i < count; i++) {
         char *record = heap_write(agg->heap, into[i], agg->record_size);
         const char *other = heap_read(agg->heap, from[i], agg->record_size);
@@ -321,6 +349,7 @@ bool aggregator_trace(aggregator *agg, const group_batch *groups, const silt_bat
 
 bool aggregator_results(aggregator *agg, char *const *records, size_t count, silt_arena *scratch, group_results *out,
                         silt_error *err) {
+    lend_scratch(agg, scratch);
     int64_t *rows = ARENA_ARRAY(scratch, int64_t, count);
     for (size_t i = 0; i < count; i++)
         rows[i] = group_rows(records[i]);

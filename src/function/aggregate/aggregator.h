@@ -56,7 +56,7 @@ group_batch aggregator_groups(const aggregator *agg, const state_ref *refs, size
 MUST_USE bool aggregator_update(aggregator *agg, const group_batch *groups, const silt_batch *input,
                                 silt_arena *scratch, silt_error *err);
 
-/* The results of some groups: a column for each call, whose long text points into the heap. */
+/* The results of some groups: a column for each call, whose long text points into the heap or `scratch`. */
 typedef struct {
     silt_column *columns;
     uint8_t *has_rows;
@@ -75,6 +75,8 @@ MUST_USE bool aggregator_merge(aggregator *agg, const state_ref *into, const sta
 
 /* Whether every row is sure to change its group's results. */
 bool aggregator_always_changes(const aggregator *agg);
+/* Whether a result may be as large as its group, so that a whole batch of them may be too much. */
+bool aggregator_results_grow(const aggregator *agg);
 
 /* Frees what these groups own, before their records are freed. A group without rows owns nothing. */
 void aggregator_release(aggregator *agg, char *const *records, size_t count);

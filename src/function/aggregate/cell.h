@@ -56,6 +56,10 @@ ALWAYS_INLINE value_cell cell_keep(state_heap *heap, const silt_column *column, 
     return cell;
 }
 
+static inline value_cell cell_keep_nullable(state_heap *heap, const silt_column *column, size_t row) {
+    return column_is_null(column, row) ? (value_cell){{0, 0}} : cell_keep(heap, column, row, column->type->storage);
+}
+
 ALWAYS_INLINE void cell_release(state_heap *heap, const value_cell *cell, silt_storage storage) {
     if (cell_has_long_text(cell, storage))
         heap_retire(heap, cell->words[1], cell_text_length(cell));

@@ -41,3 +41,16 @@ const aggregate_function count_aggregate = {
     .result_type = count_type,
     .choose = count_choose,
 };
+
+const aggregate_function approx_count_distinct_aggregate = {
+    .name = "APPROX_COUNT_DISTINCT",
+    .signature = "(x T) -> BIGINT",
+    .summary = "The same as COUNT(DISTINCT x), so it is exact.",
+    .example = "APPROX_COUNT_DISTINCT(x)",
+    .example_result = "2",
+    .min_args = 1,
+    .max_args = 1,
+    .implies_distinct = true,
+    .result_type = count_type,
+    .choose = count_choose,
+};

@@ -15,7 +15,7 @@ typedef struct {
     silt_column_list args;
     int filters[DISTINCT_MAX_LANES]; /* Each lane's BOOLEAN column, or -1. */
     int lane_count;
-    bool retracts;
+    bool retracts, keeps_nulls;
     bool is_chained;     /* Always, if the input retracts. */
     size_t chain_offset; /* Of the state_ref in a group's record that starts its chain. */
 

@@ -37,8 +37,12 @@ static bool same_aggregate(const pending_aggregate *a, const pending_aggregate *
 
 static bool bind_arguments(silt_binder *binder, const bind_scope *inner, const ast_expr *call, pending_aggregate *out,
                            silt_error *err) {
-    if (call->order_by.count || call->ignores_nulls)
-        return bind_unsupported(call->at, "an aggregate with ORDER BY or IGNORE NULLS", err);
+    if (call->order_by.count)
+        return bind_unsupported(call->at, "an aggregate with ORDER BY", err);
+    if (call->ignores_nulls)
+        out->call.function = aggregate_ignoring_nulls(out->call.function);
+    if (!out->call.function)
+        return silt_fail(err, SILT_SYNTAX, call->at, "%s does not take IGNORE NULLS", call->name.text);
     bool is_count = strcasecmp(call->name.text, "COUNT") == 0;
     bool has_star = call->args.count == 1 && call->args.items[0]->kind == AST_STAR && !call->args.items[0]->path.count;
     if (!is_count || !has_star || call->is_distinct)
