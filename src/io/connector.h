@@ -15,6 +15,8 @@ typedef struct {
     int64_t idle_timeout_us;     /* scan.watermark.idle-timeout, or 0. */
     const io_metadata *metadata; /* Readable keys, ending with a NULL one. May be NULL. */
     unsigned sink_changes;       /* CHANGES_* that writing accepts. */
+    bool sink_discards;          /* Nothing is kept, so it needs no key to do without -U. */
+    bool sink_overwrites;        /* It can do INSERT OVERWRITE. */
     bool sink_keeps_latest;      /* Nothing but the latest state is kept, so changes may be folded. */
 } io_traits;
 

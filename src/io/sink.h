@@ -13,12 +13,13 @@ struct silt_encoder {
     /* Fills a BYTES column with one value for each row. */
     bool (*encode)(const silt_encoder *encoder, const silt_batch *changes, silt_arena *arena, silt_column *out,
                    silt_error *err);
+    bool gives_address; /* It also fills out[1], of BYTES, with where in the sink each row goes. */
 };
 
 typedef struct silt_sink silt_sink;
 
 struct silt_sink {
-    /* Optional. The runtime applies it in parallel, and `write` gets its output as the only column. */
+    /* Optional. The runtime applies it in parallel, and `write` gets its output as the only columns. */
     const silt_encoder *encoder;
     /* NULL for a sink that discards its rows, which are then computed and dropped on every thread, in no order. */
     bool (*write)(silt_sink *sink, const silt_batch *changes, silt_error *err);

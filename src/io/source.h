@@ -11,6 +11,10 @@ typedef struct silt_source silt_source;
 typedef struct {
     const bool *wanted; /* For each column of the table. */
     silt_reporter *reporter;
+    /* May be NULL. The caller applies it, so rows that it would remove may be left unread. It also reads computed
+     * columns, which follow the table's. */
+    const struct silt_expr *filter;
+    bool has_watermark;
 } source_request;
 
 typedef enum { CLAIM_READY, CLAIM_BLOCKED, CLAIM_END } claim_status;

@@ -3,7 +3,7 @@
 
 #include "base/options.h"
 #include "base/report.h"
-#include "column/type.h"
+#include "column/value.h"
 #include "column/zone.h"
 
 typedef struct {
@@ -20,7 +20,13 @@ typedef struct {
     int column_count;
     const int *primary_key;
     int primary_key_count;
+    const int *partition_key; /* The physical columns of PARTITIONED BY, in its order. */
+    int partition_key_count;
     silt_properties properties;
     const char *base_folder; /* Where a relative path starts. NULL for the working folder. */
     const silt_zone *zone;
+
+    /* What an INSERT asks of a sink. */
+    bool is_overwritten;
+    const silt_value *only_partition; /* A value for each column of the partition key, if PARTITION gives them all. */
 } io_table;

@@ -54,8 +54,9 @@ static bool add_sink(const builder *build, const dataflow_node *node, vertex *fr
         return true;
     }
     if (sink->encoder) {
-        static const silt_field line = {"line", &type_bytes};
-        vertex *encode = add_vertex(build, &encode_operator, sink->encoder, (silt_schema){&line, 1}, 1);
+        static const silt_field encoded[] = {{"line", &type_bytes}, {"address", &type_bytes}};
+        silt_schema schema = {encoded, 1 + sink->encoder->gives_address};
+        vertex *encode = add_vertex(build, &encode_operator, sink->encoder, schema, 1);
         connect(build, from, encode, 0, (dataflow_input){.route = ROUTE_LOCAL});
         from = encode;
     }

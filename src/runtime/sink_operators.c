@@ -26,7 +26,7 @@ static bool encode_push(void *state, int input, const silt_batch *changes, silt_
     sink_state *self = state;
     const silt_encoder *encoder = self->spec;
     silt_arena *scratch = self->context->scratch;
-    self->result = batch_new(scratch, 1, changes->row_count);
+    self->result = batch_new(scratch, 1 + encoder->gives_address, changes->row_count);
     self->result.kinds = changes->kinds;
     batch_follow(scratch, &self->result, changes, NULL);
     return encoder->encode(encoder, changes, scratch, self->result.columns, err);

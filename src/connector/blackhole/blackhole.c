@@ -8,7 +8,8 @@ static const silt_option blackhole_options[] = {{0}};
 
 static bool describe(const io_table *table, silt_arena *arena, io_traits *out, silt_error *err) {
     (void)arena;
-    *out = (io_traits){.sink_changes = CHANGES_ALL & ~CHANGES_UPDATE_BEFORE, .sink_keeps_latest = true};
+    *out = (io_traits){
+        .sink_changes = CHANGES_ALL & ~CHANGES_UPDATE_BEFORE, .sink_discards = true, .sink_keeps_latest = true};
     return options_fill(table->properties, &common_options, 1, "connector \"blackhole\"", table->at, err);
 }
 

@@ -67,8 +67,7 @@ static bool define_table(silt_binder *binder, const ast_statement *create, silt_
     table->definition = create->schema;
     table->options = ast_properties_view(create->options);
     table->base_folder = base_folder ? arena_strdup(keep, base_folder) : NULL;
-    if (create->partitioned_by.count)
-        return bind_unsupported(ast_path_span(create->partitioned_by), "PARTITIONED BY", err);
+    table->partitioned_by = create->partitioned_by;
     if (create->distributed_by.count)
         return bind_unsupported(ast_path_span(create->distributed_by), "DISTRIBUTED BY", err);
     TRY(bind_check_width(create->schema.columns.count, table->at, err));

@@ -106,5 +106,7 @@ bool bind_like(silt_binder *binder, const ast_statement *create, silt_arena *kee
     TRY(merge_columns(create, model, keep, &table->definition, err));
     TRY(merge_watermark(create, model, &table->definition, err));
     TRY(merge_primary_key(create, model, &table->definition, err));
+    if (!table->partitioned_by.count && mode_of(create, AST_LIKE_PARTITIONS) != AST_LIKE_EXCLUDING)
+        table->partitioned_by = model->partitioned_by;
     return merge_options(create, model, keep, &table->options, err);
 }

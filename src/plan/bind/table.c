@@ -102,6 +102,26 @@ static bool bind_primary_key(silt_binder *binder, bound_table *table, io_column 
     return true;
 }
 
+static bool bind_partition_key(silt_binder *binder, bound_table *table, silt_error *err) {
+    ast_names names = table->relation->partitioned_by;
+    int *key = ARENA_ARRAY(binder->arena, int, names.count);
+    table->io->partition_key = key;
+    for (size_t i = 0; i < names.count; i++) {
+        ast_name name = names.items[i];
+        int declared;
+        TRY(find_declared(binder, table, name, &declared, err));
+        if (table->relation->definition.columns.items[declared].kind != AST_COLUMN_PHYSICAL) {
+            return silt_fail(err, SILT_BAD_DEFINITION, name.at,
+                             "column \"%s\" is not physical, so the table cannot be partitioned by it", name.text);
+        }
+        key[i] = table->columns.items[declared]->column;
+        if (columns_contain((silt_column_list){key, (int)i}, key[i]))
+            return silt_fail(err, SILT_DUPLICATE_COLUMN, name.at, "PARTITIONED BY has column \"%s\" twice", name.text);
+        table->io->partition_key_count++;
+    }
+    return true;
+}
+
 /* The reader gives metadata in a type of its own, which is cast to the declared one. */
 static bool bind_metadata(silt_binder *binder, bound_table *table, io_column *io, const silt_expr **value,
                           silt_error *err) {
@@ -199,6 +219,7 @@ bool bind_table(silt_binder *binder, const catalog_relation *relation, ast_hints
     TRY(merge_options(arena, relation->options, bind_options_hint(hints), &out->io->properties, err));
     TRY(bind_io_columns(binder, out, columns, err));
     TRY(bind_primary_key(binder, out, columns, err));
+    TRY(bind_partition_key(binder, out, err));
     TRY(find_connector(out, err));
     TRY(out->connector->describe(out->io, arena, &out->traits, err));
     TRY(bind_derived_columns(binder, out, columns, err));
