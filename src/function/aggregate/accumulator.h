@@ -41,6 +41,7 @@ typedef struct {
     bool is_one_group; /* And no row clears it. */
     const silt_column *args;
     const int8_t *weights; /* Absent when every row is added. */
+    const uint8_t *reads;  /* If present, a trace gives just the results after these rows, side by side. */
 } accumulator_rows;
 
 /* Result columns come with `nulls`. A NULL result has a value of zeros, and long text is in the heap or `scratch`. */
@@ -142,6 +143,15 @@ ALWAYS_INLINE void accumulator_trace(accumulator *acc, const accumulator_rows *r
                                      silt_column after, accumulator_apply *apply, accumulator_read *read) {
     const accumulator_rows in = *rows;
     const size_t offset = acc->offset;
+    if (in.reads) {
+        for (size_t i = 0, result = 0; i < in.count; i++) {
+            void *state = in.records[i] + offset;
+            accumulator_step(acc, state, size, in.args, i, in.weights ? in.weights[i] : WEIGHT_ADD, apply);
+            if (in.reads[i])
+                read(acc, state, &after, result++);
+        }
+        return;
+    }
     for (size_t i = 0; i < in.count; i++) {
         void *state = in.records[i] + offset;
         read(acc, state, &before, i);

@@ -130,7 +130,8 @@ typedef struct {
     const group_batch *groups;
     const silt_batch *input;
     silt_arena *scratch;
-    int8_t *weights; /* By the rows' kinds alone. Absent when all are added. */
+    int8_t *weights;     /* By the rows' kinds alone. Absent when all are added. */
+    const uint8_t *idle; /* Only in a slide. */
     bool clears;
     int64_t *rows_before, *rows_after; /* Only in a trace. */
     int8_t ***lanes;                   /* The weights of each lane of each DISTINCT set. */
@@ -158,6 +159,8 @@ static void count_changes(const aggregator *agg, batch_pass *pass) {
     for (size_t i = 0; i < groups.count; i++) {
         int64_t before = group_rows(groups.records[i]);
         int weight = kinds ? WEIGHT_ADD - 2 * row_kind_retracts(kinds[i]) : WEIGHT_ADD;
+        if (pass->idle && pass->idle[i])
+            weight = WEIGHT_SKIP;
         if (UNLIKELY(before + weight < 0)) {
             weight = WEIGHT_SKIP;
             unknown++;
@@ -171,7 +174,7 @@ static void count_changes(const aggregator *agg, batch_pass *pass) {
             rows_after[i] = before + weight;
         }
     }
-    pass->weights = kinds ? weights : NULL;
+    pass->weights = kinds || pass->idle ? weights : NULL;
     pass->clears = clears;
     count_unmatched(agg, "retractions left out of an aggregate, because their group has no rows", unknown);
 }
@@ -342,6 +345,30 @@ bool aggregator_trace(aggregator *agg, const group_batch *groups, const silt_bat
             acc->kernels->trace(acc, &rows, &before->columns[c], &after->columns[c]);
             drop_unused_nulls(&before->columns[c], groups->count);
             drop_unused_nulls(&after->columns[c], groups->count);
+        }
+    }
+    return check_kernels(agg, scratch, err);
+}
+
+bool aggregator_slide(aggregator *agg, const group_batch *groups, const silt_batch *input, const uint8_t *idle,
+                      const uint8_t *reads, silt_arena *scratch, group_results *out, silt_error *err) {
+    batch_pass pass = {.groups = groups, .input = input, .scratch = scratch, .idle = idle};
+    pass.rows_before = ARENA_ARRAY(scratch, int64_t, groups->count);
+    pass.rows_after = ARENA_ARRAY(scratch, int64_t, groups->count);
+    begin_pass(agg, &pass);
+    size_t count = 0;
+    for (size_t i = 0; i < groups->count; i++) {
+        pass.rows_after[count] = pass.rows_after[i];
+        count += reads[i];
+    }
+    *out = new_results(agg, pass.rows_after, count, scratch);
+    for (int c = 0; c < agg->spec.call_count; c++) {
+        accumulator *acc = &agg->calls[c].acc;
+        if (acc->kernels) {
+            accumulator_rows rows = rows_for(&pass, &agg->calls[c]);
+            rows.reads = reads;
+            acc->kernels->trace(acc, &rows, &out->columns[c], &out->columns[c]);
+            drop_unused_nulls(&out->columns[c], count);
         }
     }
     return check_kernels(agg, scratch, err);

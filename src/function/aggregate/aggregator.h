@@ -65,6 +65,10 @@ typedef struct {
 /* As aggregator_update, and gives the results of each row's group just before and just after that row. */
 MUST_USE bool aggregator_trace(aggregator *agg, const group_batch *groups, const silt_batch *input, silt_arena *scratch,
                                group_results *before, group_results *after, silt_error *err);
+/* For frames that slide. As aggregator_update, but a row that is `idle` changes nothing. Gives a result for each row
+ * that is marked in `reads`: that of its group just after it. */
+MUST_USE bool aggregator_slide(aggregator *agg, const group_batch *groups, const silt_batch *input, const uint8_t *idle,
+                               const uint8_t *reads, silt_arena *scratch, group_results *out, silt_error *err);
 MUST_USE bool aggregator_results(aggregator *agg, char *const *records, size_t count, silt_arena *scratch,
                                  group_results *out, silt_error *err);
 
