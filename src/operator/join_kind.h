@@ -24,6 +24,11 @@ static inline bool join_pads(join_kind kind, int side) {
     return kind == JOIN_FULL || kind == (side == JOIN_LEFT_SIDE ? JOIN_LEFT : JOIN_RIGHT);
 }
 
+/* Whether a row of that side can be in the output though it matches nothing. */
+static inline bool join_keeps_unmatched(join_kind kind, int side) {
+    return join_pads(kind, side) || (side == JOIN_LEFT_SIDE && kind >= JOIN_ANTI);
+}
+
 static inline const char *join_kind_name(join_kind kind) {
     static const char *const names[] = {"inner", "left", "right", "full", "semi", "anti", "mark"};
     return names[kind];

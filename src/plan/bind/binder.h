@@ -37,6 +37,9 @@ typedef struct {
     const silt_field *fields; /* Their columns, as they are called here. */
     int width;
     VECTOR(scope_range) ranges;
+    /* If `bare_fields` is set, `*` stands for the `shown` columns, and the others have no name in it. */
+    silt_column_list shown;
+    const silt_field *bare_fields;
 
     const char *clause;  /* Where the expression stands, for errors. */
     select_calls *calls; /* Gathers the calls that these two allow. */
@@ -70,6 +73,7 @@ MUST_USE bool bind_order_exprs(silt_binder *binder, const bind_scope *scope, ast
 
 /* filter.c. Keeps the rows where `condition` is TRUE. */
 void bind_filter(silt_binder *binder, const silt_expr *condition, plan_node **node);
+void bind_filter_all(silt_binder *binder, plan_exprs conjuncts, plan_node **node);
 
 /* values.c */
 MUST_USE bool bind_values(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err);
@@ -90,6 +94,9 @@ MUST_USE bool bind_table_function(silt_binder *binder, const ast_expr *call, pla
 
 /* scope.c */
 bind_scope scope_of(silt_binder *binder, plan_node *node, const char *name, const char *schema);
+/* The columns that `*` stands for, and that a name reaches without its table's. */
+silt_column_list scope_shown(silt_binder *binder, const bind_scope *scope);
+void scope_show(silt_binder *binder, bind_scope *scope, silt_column_list shown);
 /* The columns of both, without a node. */
 MUST_USE bool scope_join(silt_binder *binder, const bind_scope *left, const bind_scope *right, silt_span at,
                          bind_scope *out, silt_error *err);

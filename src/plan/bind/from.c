@@ -1,6 +1,8 @@
 /* plan/bind/from.c: the items of FROM, and the tables and views that they name. */
 #include "plan/bind/table.h"
 
+#include "plan/node/calc.h"
+
 bool bind_view(silt_binder *binder, const catalog_relation *view, plan_node **out, silt_error *err) {
     const silt_zone *zone = binder->plan.env.zone;
     const char *schema = binder->schema;
@@ -79,7 +81,7 @@ bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *o
         TRY(bind_join(binder, from, out, err));
         if (!from->alias.text)
             return true;
-        node = out->node;
+        node = plan_pick(&binder->plan, out->node, scope_shown(binder, out));
         break;
     default:
         return bind_unsupported(from->at, from->kind == AST_FROM_UNNEST ? "UNNEST" : "MATCH_RECOGNIZE", err);

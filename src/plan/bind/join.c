@@ -3,9 +3,16 @@
 
 plan_node *bind_join_node(silt_binder *binder, plan_join join) {
     /* A join that time bounds is chosen here, before the regular one. */
-    (void)binder;
-    (void)join;
-    return NULL;
+    return plan_regular_join(&binder->plan, join);
+}
+
+static join_kind kind_of(const ast_from *join) {
+    static const join_kind kinds[] = {[AST_JOIN_INNER] = JOIN_INNER,
+                                      [AST_JOIN_LEFT] = JOIN_LEFT,
+                                      [AST_JOIN_RIGHT] = JOIN_RIGHT,
+                                      [AST_JOIN_FULL] = JOIN_FULL,
+                                      [AST_JOIN_CROSS] = JOIN_INNER};
+    return kinds[join->join];
 }
 
 bool bind_join(silt_binder *binder, const ast_from *join, bind_scope *out, silt_error *err) {
@@ -14,19 +21,20 @@ bool bind_join(silt_binder *binder, const ast_from *join, bind_scope *out, silt_
     TRY(bind_from(binder, join->left, &left, err));
     TRY(bind_from_timeless(binder, join->right, &right, err));
     TRY(scope_join(binder, &left, &right, join->right->at, out, err));
-    if (join->is_natural || join->using.count)
-        return bind_unsupported(join->right->at, join->is_natural ? "NATURAL JOIN" : "JOIN with USING", err);
     plan_exprs conjuncts = {0};
+    using_columns shared = {0};
+    if (join->is_natural || join->using.count)
+        TRY(bind_using(binder, join, &left, &right, &shared, &conjuncts, err));
     if (join->on) {
         const silt_expr *condition;
         TRY(bind_condition(binder, out, "ON", join->on, &condition, err));
         exprs_add_conjuncts(binder->arena, &conjuncts, condition);
     }
-    if (!join->right->as_of) {
-        join_kind kind = join->join == AST_JOIN_CROSS ? JOIN_INNER : (join_kind)join->join;
-        out->node =
-            bind_join_node(binder, plan_join_of(&binder->plan, kind, left.node, right.node, conjuncts, join->at));
-        return out->node || bind_unsupported(join->right->at, "a join without FOR SYSTEM_TIME AS OF", err);
-    }
-    return bind_temporal_join(binder, join, &left, &right, conjuncts, &out->node, err);
+    if (join->right->as_of)
+        TRY(bind_temporal_join(binder, join, &left, &right, conjuncts, &out->node, err));
+    else if (kind_of(join) == JOIN_INNER)
+        out->node = bind_join_in_order(binder, left.node, right.node, conjuncts, join->at);
+    else
+        out->node = bind_join_on(binder, kind_of(join), left.node, right.node, conjuncts, join->at);
+    return bind_merge_using(binder, join, shared, out, err);
 }

@@ -13,7 +13,28 @@ static name_list range_names(const bind_scope *scope) {
 
 static name_list column_names(const bind_scope *scope, const scope_range *range) {
     return range ? NAMES_OF(scope->fields + range->first, range->count, name)
-                 : NAMES_OF(scope->fields, scope->width, name);
+                 : NAMES_OF(scope->bare_fields ? scope->bare_fields : scope->fields, scope->width, name);
+}
+
+silt_column_list scope_shown(silt_binder *binder, const bind_scope *scope) {
+    return scope->bare_fields ? scope->shown : columns_range(binder->arena, 0, scope->width);
+}
+
+void scope_show(silt_binder *binder, bind_scope *scope, silt_column_list shown) {
+    silt_field *bare_fields = ARENA_ZEROS(binder->arena, silt_field, scope->width);
+    for (int i = 0; i < shown.count; i++)
+        bare_fields[shown.items[i]] = scope->fields[shown.items[i]];
+    scope->shown = shown;
+    scope->bare_fields = bare_fields;
+}
+
+static void show_both(silt_binder *binder, const bind_scope *left, const bind_scope *right, bind_scope *out) {
+    silt_column_list first = scope_shown(binder, left);
+    silt_column_list second = scope_shown(binder, right);
+    int *shown = ARENA_ARRAY(binder->arena, int, first.count + second.count);
+    for (int i = 0; i < first.count + second.count; i++)
+        shown[i] = i < first.count ? first.items[i] : left->width + second.items[i - first.count];
+    scope_show(binder, out, (silt_column_list){shown, first.count + second.count});
 }
 
 static bool clashes(const scope_range *a, const scope_range *b) {
@@ -29,6 +50,8 @@ bool scope_join(silt_binder *binder, const bind_scope *left, const bind_scope *r
     for (int i = 0; i < width; i++)
         fields[i] = i < left->width ? left->fields[i] : right->fields[i - left->width];
     *out = (bind_scope){.fields = fields, .width = width};
+    if (left->bare_fields || right->bare_fields)
+        show_both(binder, left, right, out);
     for (size_t i = 0; i < left->ranges.count; i++)
         ARENA_PUSH(binder->arena, &out->ranges, left->ranges.items[i]);
     for (size_t i = 0; i < right->ranges.count; i++) {
@@ -179,11 +202,12 @@ bool scope_expand(silt_binder *binder, const bind_scope *scope, const ast_expr *
         return expand_row(binder, scope, star, exprs, names, err);
     if (!scope->width)
         return silt_fail(err, SILT_SYNTAX, star->at, "SELECT * needs a FROM");
-    int first = range ? range->first : 0;
-    int end = range ? first + range->count : scope->width;
-    for (int i = first; i < end; i++) {
-        ARENA_PUSH(binder->arena, exprs, expr_column(binder->arena, i, scope->fields[i].type, star->at));
-        ARENA_PUSH(binder->arena, names, scope->fields[i].name);
+    silt_column_list columns =
+        range ? columns_range(binder->arena, range->first, range->count) : scope_shown(binder, scope);
+    for (int i = 0; i < columns.count; i++) {
+        const silt_field *field = &scope->fields[columns.items[i]];
+        ARENA_PUSH(binder->arena, exprs, expr_column(binder->arena, columns.items[i], field->type, star->at));
+        ARENA_PUSH(binder->arena, names, field->name);
     }
     return true;
 }

@@ -16,7 +16,9 @@ typedef struct {
     join_kind kind;
     plan_node *inputs[2];
     VECTOR(plan_join_key) keys;
-    plan_exprs residual; /* The other conditions, over the left columns followed by the right ones. */
+    plan_exprs residual;  /* The other conditions, over the left columns followed by the right ones. */
+    plan_exprs conjuncts; /* All of the above, as they were given. */
+    bool is_single;       /* A left join in which a second match is an error. */
     silt_span at;
 } plan_join;
 
@@ -24,5 +26,15 @@ typedef struct {
 plan_join plan_join_of(const plan_context *context, join_kind kind, plan_node *left, plan_node *right,
                        plan_exprs conjuncts, silt_span at);
 
+/* The same condition, with any equality that an OR implies as a conjunct of its own. */
+plan_exprs exprs_factor_out(const expr_env *env, plan_exprs conjuncts);
+
+enum { FIRST_PLACEHOLDER_COLUMN = 1 << 20 }; /* The binder's stand-ins for columns that do not exist yet. */
+
+/* Adds `by` to the number of each real column from `first` on. */
+const silt_expr *expr_shift(silt_arena *arena, const silt_expr *expr, int first, int by);
+
 /* Has the left columns, and then what the kind adds. None of them is a time attribute. */
 plan_node *plan_regular_join(const plan_context *context, plan_join join);
+/* For the binder: what a regular join was made from. NULL for any other node. */
+const plan_join *plan_as_regular_join(const plan_node *node);

@@ -1,0 +1,254 @@
+#include "plan/node/join.h"
+
+#include "operator/join.h"
+#include "plan/explain.h"
+#include "plan/node/calc.h"
+
+typedef struct {
+    plan_join origin; /* The rewrites keep only its kind and `is_single` true. */
+    regular_join_side sides[2];
+    VECTOR(bool) matches_nulls;
+    plan_exprs condition; /* Over the columns of both inputs. */
+    bool waits_for_end;
+} join_detail;
+
+static const plan_node_type join_node;
+
+const plan_join *plan_as_regular_join(const plan_node *node) {
+    return node->type == &join_node ? &((const join_detail *)node->detail)->origin : NULL;
+}
+
+static int position_in(silt_column_list columns, int column) {
+    for (int i = 0; i < columns.count; i++) {
+        if (columns.items[i] == column)
+            return i;
+    }
+    return -1;
+}
+
+static bool has_one_row_for_each_key(const plan_node *node, int side) {
+    const plan_node *input = node->inputs[side];
+    TRY(input->has_key);
+    for (int i = 0; i < input->key.count; i++)
+        TRY(columns_contain(((const join_detail *)node->detail)->sides[side].key, input->key.items[i]));
+    return true;
+}
+
+/* Where a column of an input is in the output, or -1. In an inner join its partner in the key will do. */
+static int output_column(const join_detail *join, int side, int column) {
+    const int starts[] = {0, join->sides[0].kept.count};
+    int found = position_in(join->sides[side].kept, column);
+    if (found >= 0)
+        return starts[side] + found;
+    int in_key = join->origin.kind == JOIN_INNER ? position_in(join->sides[side].key, column) : -1;
+    found = in_key < 0 ? -1 : position_in(join->sides[!side].kept, join->sides[!side].key.items[in_key]);
+    return found < 0 ? -1 : starts[!side] + found;
+}
+
+/* Makes the keys of the chosen inputs the node's, if they have keys and those are in the output. */
+static bool take_keys(const plan_context *context, plan_node *node, const bool chosen[2]) {
+    int *key = ARENA_ARRAY(context->arena, int, node->inputs[0]->key.count + node->inputs[1]->key.count);
+    int count = 0;
+    for (int side = 0; side < 2; side++) {
+        const plan_node *input = node->inputs[side];
+        TRY(!chosen[side] || input->has_key);
+        for (int i = 0; chosen[side] && i < input->key.count; i++) {
+            int column = output_column(node->detail, side, input->key.items[i]);
+            TRY(column >= 0);
+            if (!columns_contain((silt_column_list){key, count}, column))
+                key[count++] = column;
+        }
+    }
+    node->key = (silt_column_list){key, count};
+    return true;
+}
+
+/* A full join has no key: a left row and a right row whose own keys are NULL both come out as all NULL. */
+static bool derive_key(const plan_context *context, plan_node *node) {
+    const plan_join *join = plan_as_regular_join(node);
+    if (!join_emits_pairs(join->kind) || join->is_single)
+        return take_keys(context, node, (bool[]){true, false});
+    TRY(join->kind != JOIN_FULL);
+    for (int side = 0; side < 2; side++) {
+        if (!join_pads(join->kind, !side) && has_one_row_for_each_key(node, !side) &&
+            take_keys(context, node, (bool[]){side == 0, side == 1}))
+            return true;
+    }
+    return take_keys(context, node, (bool[]){true, true});
+}
+
+static void derive(const plan_context *context, plan_node *node) {
+    join_detail *join = node->detail;
+    bool inputs_update = plan_updates(node->inputs[0]) || plan_updates(node->inputs[1]);
+    bool revises = join->origin.kind != JOIN_INNER && join->origin.kind != JOIN_SEMI;
+    join->waits_for_end = revises && context->settings->is_batch && !inputs_update;
+    if (inputs_update || (revises && !join->waits_for_end))
+        node->changes |= CHANGES_DELETE;
+    node->has_key = derive_key(context, node);
+}
+
+static silt_column_list appended(silt_arena *arena, silt_column_list columns, int column) {
+    int *items = ARENA_ARRAY(arena, int, columns.count + 1);
+    for (int i = 0; i < columns.count; i++)
+        items[i] = columns.items[i];
+    items[columns.count] = column;
+    return (silt_column_list){items, columns.count + 1};
+}
+
+/* Adds the keys and the residual of `added` to the join. Keys that are not columns are appended to the inputs. */
+static void add_conditions(const plan_context *context, join_detail *join, plan_node **inputs, const plan_join *added) {
+    silt_arena *arena = context->arena;
+    const int split = inputs[0]->width;
+    for (int side = 0; side < 2; side++) {
+        plan_exprs operands = {0};
+        for (size_t i = 0; i < added->keys.count; i++)
+            ARENA_PUSH(arena, &operands, added->keys.items[i].sides[side]);
+        silt_column_list columns = plan_materialize(context, &inputs[side], operands);
+        for (int i = 0; i < columns.count; i++)
+            join->sides[side].key = appended(arena, join->sides[side].key, columns.items[i]);
+    }
+    for (size_t i = 0; i < added->keys.count; i++)
+        ARENA_PUSH(arena, &join->matches_nulls, added->keys.items[i].matches_nulls);
+    for (size_t i = 0; i < added->residual.count; i++)
+        ARENA_PUSH(arena, &join->condition, added->residual.items[i]);
+    for (size_t i = 0; i < join->condition.count; i++)
+        join->condition.items[i] = expr_shift(arena, join->condition.items[i], split, inputs[0]->width - split);
+}
+
+/* A condition on one side's key holds for its partners too. */
+static void filter_side(const plan_context *context, plan_node *node, int side, const silt_expr *condition) {
+    const join_detail *join = node->detail;
+    int *partners = ARENA_ARRAY(context->arena, int, node->inputs[side]->width);
+    for (int i = 0; i < node->inputs[side]->width; i++) {
+        int in_key = position_in(join->sides[side].key, i);
+        partners[i] = in_key < 0 ? -1 : join->sides[!side].key.items[in_key];
+    }
+    plan_filter_input(context, node, side, condition);
+    const silt_expr *mirrored = expr_renumber(context->arena, condition, partners);
+    if (mirrored)
+        plan_filter_input(context, node, !side, mirrored);
+}
+
+static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
+    silt_arena *arena = context->arena;
+    join_detail *join = node->detail;
+    const int split = node->inputs[0]->width;
+    const int starts[] = {0, join->sides[0].kept.count};
+    int *in_inputs = ARENA_ARRAY(arena, int, node->width);
+    for (int side = 0; side < 2; side++) {
+        silt_column_list kept = join->sides[side].kept;
+        if (!join_pads(join->origin.kind, !side) &&
+            expr_reads_within(condition, starts[side], starts[side] + kept.count)) {
+            condition = expr_shift(arena, condition, 0, -starts[side]);
+            filter_side(context, node, side, expr_renumber(arena, condition, kept.items));
+            return true;
+        }
+        for (int i = 0; i < kept.count; i++)
+            in_inputs[starts[side] + i] = side * split + kept.items[i];
+    }
+    TRY(join->origin.kind == JOIN_INNER);
+    plan_exprs conjuncts = {0};
+    ARENA_PUSH(arena, &conjuncts, expr_renumber(arena, condition, in_inputs));
+    plan_join added = plan_join_of(context, JOIN_INNER, node->inputs[0], node->inputs[1], conjuncts, node->at);
+    add_conditions(context, join, node->inputs, &added);
+    return true;
+}
+
+static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
+    silt_arena *arena = context->arena;
+    join_detail *join = node->detail;
+    const int starts[] = {0, node->inputs[0]->width};
+    const int width = starts[1] + node->inputs[1]->width;
+    bool *needed = ARENA_ZEROS(arena, bool, width);
+    exprs_mark_columns(join->condition, needed);
+    for (int input = 0; input < 2; input++) {
+        regular_join_side *side = &join->sides[input];
+        const bool *own = kept;
+        kept += side->kept.count;
+        side->kept = columns_keep(arena, side->kept, own);
+        columns_mark(side->kept, needed + starts[input]);
+        columns_mark(side->key, needed + starts[input]);
+        const int *map = prune_input(pruner, node, input, needed + starts[input]);
+        side->kept = columns_renumber(arena, side->kept, map);
+        side->key = columns_renumber(arena, side->key, map);
+    }
+    if (join->origin.kind == JOIN_MARK)
+        *kept = true;
+    join->condition = exprs_renumber(arena, join->condition, columns_compaction(arena, needed, width));
+}
+
+static void demand(const plan_node *node, int input, plan_demand *asked) {
+    (void)input;
+    asked->allows_folding = node->demand.allows_folding;
+}
+
+static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
+                  silt_error *err) {
+    const join_detail *join = node->detail;
+    regular_join_spec spec = {
+        .kind = join->origin.kind,
+        .matches_nulls = join->matches_nulls.items,
+        .is_single = join->origin.is_single,
+        .at = node->at,
+        .waits_for_end = join->waits_for_end,
+    };
+    for (int side = 0; side < 2; side++) {
+        spec.sides[side] = join->sides[side];
+        spec.sides[side].retracts = plan_updates(node->inputs[side]);
+        TRY(lower_check_repeatable(node->inputs[side], join->condition, err));
+    }
+    /* Whether two matches are ever there at once depends on the order of their changes. */
+    bool needs_order =
+        spec.is_single && spec.sides[JOIN_RIGHT_SIDE].retracts && !has_one_row_for_each_key(node, JOIN_RIGHT_SIDE);
+    for (int side = 0; side < 2; side++)
+        lower_by_key(&inputs[side], spec.sides[side].key, needs_order);
+    TRY(exprs_conjunction(&context->env, join->condition, &spec.condition, err));
+    out->type = &regular_join_operator;
+    out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    return true;
+}
+
+static void explain(const plan_node *node, plan_explainer *out) {
+    static const char *const key_labels[] = {"left key", "right key"};
+    static const char *const kept_labels[] = {"left keep", "right keep"};
+    const join_detail *join = node->detail;
+    const size_t split = (size_t)node->inputs[0]->width;
+    const size_t width = split + (size_t)node->inputs[1]->width;
+    silt_field *fields = memory_new(sizeof(silt_field) * (width + 1));
+    for (size_t i = 0; i < width; i++)
+        fields[i] = i < split ? node->inputs[0]->fields[i] : node->inputs[1]->fields[i - split];
+    explain_flag(out, join_kind_name(join->origin.kind), true);
+    explain_flag(out, "single", join->origin.is_single);
+    for (int side = 0; side < 2; side++) {
+        explain_columns(out, key_labels[side], join->sides[side].key, node->inputs[side]->fields);
+        explain_columns(out, kept_labels[side], join->sides[side].kept, node->inputs[side]->fields);
+    }
+    explain_filter(out, "on", join->condition, fields);
+    explain_flag(out, "final", join->waits_for_end);
+    free(fields);
+}
+
+static const plan_node_type join_node = {
+    .name = "Join",
+    .derive = derive,
+    .push_filter = push_filter,
+    .prune = prune,
+    .demand = demand,
+    .lower = lower,
+    .explain = explain,
+};
+
+plan_node *plan_regular_join(const plan_context *context, plan_join join) {
+    join_detail detail = {.origin = join};
+    plan_node model = {.type = &join_node, .detail = &detail, .at = join.at, .inputs = join.inputs, .input_count = 2};
+    model.fields = ARENA_ARRAY(context->arena, silt_field, join.inputs[0]->width + join.inputs[1]->width + 1);
+    for (int side = 0; side < (join_emits_pairs(join.kind) ? 2 : 1); side++) {
+        detail.sides[side].kept = columns_range(context->arena, 0, join.inputs[side]->width);
+        for (int i = 0; i < join.inputs[side]->width; i++)
+            model.fields[model.width++] = join.inputs[side]->fields[i];
+    }
+    if (join.kind == JOIN_MARK)
+        model.fields[model.width++] = (silt_field){"$matched", &type_boolean};
+    add_conditions(context, &detail, join.inputs, &detail.origin);
+    return plan_node_new(context, model, sizeof detail);
+}
