@@ -1,5 +1,7 @@
 #include "operator/join_store.h"
 
+#include "base/error.h"
+
 enum { ROW_OFFSET = 8 };
 
 join_store join_store_open(silt_arena *arena, state_heap *heap, row_layout layout, bool retracts, bool counts_matches) {
