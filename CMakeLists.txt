@@ -28,7 +28,7 @@ file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/src/cli/")
 add_library(engine STATIC ${ENGINE_SOURCES})
 target_include_directories(engine PUBLIC src include)
-target_link_libraries(engine PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(engine PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS src/cli/*.c)
 if(CLI_SOURCES)

@@ -141,6 +141,78 @@ typedef struct {
 
 silt_progress silt_get_progress(silt_session *session);
 
+/* User functions. A shared library exports a silt_user_function, and links against nothing of Silt's. The manual's
+ * page on user functions says which member of a datum holds each type. */
+
+enum { SILT_FUNCTION_VERSION = 1, SILT_MAX_STATE_BYTES = 32768 };
+
+typedef struct silt_datum silt_datum;
+
+/* One value. */
+struct silt_datum {
+    union {
+        bool boolean;
+        int64_t integer;
+        double floating;
+        struct {
+            uint64_t low;
+            int64_t high;
+        } wide;
+        struct {
+            const char *bytes; /* With no NUL at the end. */
+            size_t length;
+        } text;
+        struct {
+            const silt_datum *items; /* Those of a MAP or MULTISET alternate between key and value. */
+            size_t count;
+        } nested;
+    };
+    bool is_null; /* The rest of an argument that is NULL is zero. */
+};
+
+typedef struct silt_function_call silt_function_call;
+
+/* One call, for a batch of rows. All that it hands out lasts until the function returns, and no longer. */
+struct silt_function_call {
+    size_t row_count;
+    int arg_count;
+    const silt_datum *const *args; /* args[arg][row] */
+    silt_datum *results;           /* One for each row, zeroed. They may point into arguments and states. */
+    void *const *states;           /* Each row's group, for an aggregate. Rows may share one. */
+
+    /* How far a table function has got: the row that it is at, and a number of its own. Both start at 0. */
+    size_t row;
+    uint64_t position;
+
+    /* Zeroed memory for results to point to. */
+    void *(*allocate)(silt_function_call *call, size_t size);
+    /* Adds a result of `row`, and gives its zeroed fields. NULL if there is no room: return, to be called again. */
+    silt_datum *(*add_row)(silt_function_call *call);
+    /* Fails the statement with a copy of this message. Always false. */
+    bool (*fail)(silt_function_call *call, const char *message);
+};
+
+/* Called on many threads at once. False if it has failed. */
+typedef bool (*silt_function_step)(silt_function_call *call);
+
+/* Has `scalar`, or `table`, or `add` and `result`. */
+typedef struct {
+    int version;           /* SILT_FUNCTION_VERSION */
+    const char *signature; /* As in SQL: "(x BIGINT) RETURNS DOUBLE". If NULL, CREATE FUNCTION must give one. */
+    bool is_volatile;      /* A scalar or table function may give other results for the same arguments. */
+
+    silt_function_step scalar; /* Fills in `results`. */
+    silt_function_step table;  /* Is called until `row` is `row_count`. */
+
+    /* A state starts zeroed, and is aligned to 8 bytes. It is moved, spilled and saved, so it holds no pointers. */
+    size_t state_size;
+    bool ignores_order;         /* The result does not depend on the order of the rows. */
+    silt_function_step add;     /* Adds each row to its state. */
+    silt_function_step retract; /* Takes each row back. Only an input that updates needs it. */
+    silt_function_step result;  /* Fills in `results` from `states`, which it leaves as they are. Has no arguments. */
+    void (*merge)(void *state, const void *other); /* Optional. Makes sliding windows and sessions faster. */
+} silt_user_function;
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,5 +1,6 @@
 #include "catalog/catalog.h"
 
+#include "catalog/functions.h"
 #include "catalog/names.h"
 #include "sql/parser.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 struct silt_catalog {
     silt_arena arena;
     VECTOR(schema_entry) schemas; /* The default one is first. */
+    catalog_functions functions;
 };
 
 #define REMOVE_AT(vector, index)                                                                                       \
@@ -63,6 +65,10 @@ void catalog_free(silt_catalog *catalog) {
 
 silt_arena *catalog_arena(silt_catalog *catalog) {
     return &catalog->arena;
+}
+
+catalog_functions *catalog_functions_of(silt_catalog *catalog) {
+    return &catalog->functions;
 }
 
 bool catalog_keep(silt_catalog *catalog, const ast_statement *statement, const ast_statement **out, silt_error *err) {
@@ -131,8 +137,8 @@ bool catalog_create_schema(silt_catalog *catalog, ast_names path, bool if_not_ex
     return true;
 }
 
-static bool schema_of(const silt_catalog *catalog, const char *current, ast_names path, catalog_schema **out,
-                      silt_error *err) {
+bool catalog_schema_of(const silt_catalog *catalog, const char *current, ast_names path, catalog_schema **out,
+                       silt_error *err) {
     ast_name implied = {current ? current : CATALOG_DEFAULT_SCHEMA, path.items[0].at};
     ast_names schema_path = {.items = &implied, .count = 1};
     if (path.count > 1)
@@ -151,7 +157,7 @@ static bool fail_not_found(const catalog_schema *schema, int found, const char *
 bool catalog_find(const silt_catalog *catalog, const char *current, ast_names path, const catalog_relation **out,
                   silt_error *err) {
     catalog_schema *schema;
-    TRY(schema_of(catalog, current, path, &schema, err));
+    TRY(catalog_schema_of(catalog, current, path, &schema, err));
     ast_name name = path.items[path.count - 1];
     int found = name_find(relation_names(schema), name.text);
     if (found < 0)
@@ -170,7 +176,7 @@ bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast
         .is_temporary = create->is_temporary,
         .comment = create->comment,
     };
-    TRY(schema_of(catalog, current, create->name, &out->schema, err));
+    TRY(catalog_schema_of(catalog, current, create->name, &out->schema, err));
     int found = name_find_exact(relation_names(out->schema), name.text);
     const catalog_relation *old = NULL;
     if (found >= 0) {
@@ -221,9 +227,11 @@ static bool drop_schema(silt_catalog *catalog, const char *current, const ast_st
         return silt_fail(err, "55006", name.at, "schema \"%s\" cannot be dropped, as it is the %s one", schema->name,
                          found == 0 ? "default" : "current");
     }
-    if (schema->entries.count && !drop->is_cascade) {
-        error_set(err, "2BP01", name.at, "schema \"%s\" still holds \"%s\"", schema->name,
-                  schema->entries.items[0].name);
+    const char *held = schema->entries.count ? schema->entries.items[0].name : NULL;
+    for (size_t i = 0; !held && i < catalog->functions.count; i++)
+        held = catalog->functions.items[i]->schema == schema ? catalog->functions.items[i]->name : NULL;
+    if (held && !drop->is_cascade) {
+        error_set(err, "2BP01", name.at, "schema \"%s\" still holds \"%s\"", schema->name, held);
         return silt_hint(err, "Add CASCADE to drop what it holds too.");
     }
     REMOVE_AT(&catalog->schemas, found);
@@ -234,7 +242,7 @@ static bool drop_relation(silt_catalog *catalog, const char *current, const ast_
     relation_kind kind = drop->object == AST_OBJECT_VIEW ? RELATION_VIEW : RELATION_CONNECTOR_TABLE;
     ast_name name = drop->name.items[drop->name.count - 1];
     catalog_schema *schema;
-    if (!schema_of(catalog, current, drop->name, &schema, err))
+    if (!catalog_schema_of(catalog, current, drop->name, &schema, err))
         return drop->if_exists;
     int found = name_find(relation_names(schema), name.text);
     if (found < 0)
@@ -256,6 +264,8 @@ static bool drop_relation(silt_catalog *catalog, const char *current, const ast_
 bool catalog_drop(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err) {
     if (drop->object == AST_OBJECT_SCHEMA)
         return drop_schema(catalog, current, drop, err);
+    if (drop->object == AST_OBJECT_FUNCTION)
+        return catalog_drop_function(catalog, current, drop, err);
     if (drop->object == AST_OBJECT_TABLE || drop->object == AST_OBJECT_VIEW)
         return drop_relation(catalog, current, drop, err);
     return silt_fail(err, SILT_UNSUPPORTED, drop->at, "this kind of DROP is not supported yet");

@@ -49,6 +49,9 @@ MUST_USE bool catalog_keep(silt_catalog *catalog, const ast_statement *statement
 MUST_USE bool catalog_create_schema(silt_catalog *catalog, ast_names path, bool if_not_exists, silt_error *err);
 /* For USE, too. The default schema also answers to Flink's name for it, default_database. */
 MUST_USE bool catalog_find_schema(const silt_catalog *catalog, ast_names path, catalog_schema **out, silt_error *err);
+/* The schema of the table, view or function that `path` names. */
+MUST_USE bool catalog_schema_of(const silt_catalog *catalog, const char *current, ast_names path, catalog_schema **out,
+                                silt_error *err);
 /* Lives as long as the catalog. */
 const char *catalog_schema_name(const catalog_schema *schema);
 
@@ -65,7 +68,7 @@ void catalog_put(silt_catalog *catalog, const catalog_relation *relation);
 
 void catalog_remove(const catalog_relation *relation);
 
-/* DROP TABLE, VIEW or SCHEMA. */
+/* DROP TABLE, VIEW, FUNCTION or SCHEMA. */
 MUST_USE bool catalog_drop(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err);
 
 /* These count through all of them in the order of creation, and give NULL after the last. */

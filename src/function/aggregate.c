@@ -50,6 +50,14 @@ bool aggregate_needs_order(const aggregate_function *function) {
     return function->needs_order;
 }
 
+bool aggregate_check_retracts(const aggregate_call *call, silt_error *err) {
+    if (!call->function->cannot_retract)
+        return true;
+    error_set(err, SILT_UNSUPPORTED, call->at, "function %s cannot take rows back, as it must here",
+              call->function->name);
+    return silt_hint(err, "Give it a retract step.");
+}
+
 bool aggregate_drops_duplicates(const aggregate_call *call) {
     const aggregate_function *function = call->function;
     return (call->is_distinct || function->implies_distinct) && call->args.count && !function->ignores_duplicates;

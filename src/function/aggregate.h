@@ -25,6 +25,8 @@ const char *aggregate_name(const aggregate_function *function);
 bool aggregate_needs_order(const aggregate_function *function);
 /* Whether two groups of insert-only rows, whose columns are `input`, can be made one without seeing the rows again. */
 bool aggregate_can_merge(const aggregate_call *call, const silt_field *input);
+/* Fails if the function cannot take a row back. */
+MUST_USE bool aggregate_check_retracts(const aggregate_call *call, silt_error *err);
 /* Whether the call has to remember the values that it has seen. */
 bool aggregate_drops_duplicates(const aggregate_call *call);
 /* The function to call for IGNORE NULLS. NULL if there is none. */

@@ -2,6 +2,7 @@
 
 #include "plan/bind/define.h"
 #include "plan/bind/table.h"
+#include "plan/bind/user_function.h"
 #include "plan/node/sink.h"
 #include "plan/passes.h"
 
@@ -82,10 +83,12 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
         return catalog_drop(catalog, settings->schema, statement, err);
     if (statement->kind == AST_CREATE_SCHEMA)
         return catalog_create_schema(catalog, statement->name, statement->if_not_exists, err);
-    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW && statement->kind != AST_ALTER)
-        return bind_unsupported(statement->at, "this statement", err);
     SCOPED(arena_free) silt_arena arena = {0};
     silt_binder binder = binder_new(catalog, settings, &arena);
+    if (statement->kind == AST_CREATE_FUNCTION)
+        return bind_create_function(&binder, statement, err);
+    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW && statement->kind != AST_ALTER)
+        return bind_unsupported(statement->at, "this statement", err);
     return create(&binder, statement, NULL, err);
 }
 

@@ -146,10 +146,6 @@ static bool use(const statement_run *run, silt_error *err) {
     return true;
 }
 
-static bool refuse(const ast_statement *statement, const char *what, silt_error *err) {
-    return silt_fail(err, SILT_UNSUPPORTED, statement->at, "%s is not supported yet", what);
-}
-
 bool statement_execute(statement_run *run, silt_error *err) {
     const ast_statement *statement = run->statement;
     const silt_property *setting = statement->options.items;
@@ -160,6 +156,7 @@ bool statement_execute(statement_run *run, silt_error *err) {
         return run_dataflow(run, err);
     case AST_CREATE_TABLE:
     case AST_CREATE_VIEW:
+    case AST_CREATE_FUNCTION:
     case AST_CREATE_SCHEMA:
     case AST_DROP:
     case AST_ALTER:
@@ -174,8 +171,6 @@ bool statement_execute(statement_run *run, silt_error *err) {
         return show_settings(run, err);
     case AST_EXPLAIN:
         return explain(run, err);
-    case AST_CREATE_FUNCTION:
-        return refuse(statement, "CREATE FUNCTION", err);
     default:
         return statement_show(run, err);
     }

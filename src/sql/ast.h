@@ -356,6 +356,8 @@ struct ast_statement {
     ast_names partitioned_by, distributed_by, like;
     VECTOR(ast_like_option) like_options;
 
+    bool has_parameters; /* A list of them, which may be empty. */
+    bool returns_table;  /* Then `returns` is a ROW. */
     const silt_type *returns;
     ast_name body, language; /* The language is in upper case. */
     ast_names libraries;     /* USING JAR '...' */

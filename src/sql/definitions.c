@@ -184,6 +184,7 @@ static void parse_function_body(sql_parser *p, ast_statement *statement) {
 static void parse_create_function(sql_parser *p, ast_statement *statement) {
     statement->kind = AST_CREATE_FUNCTION;
     parse_new_name(p, statement, "a name for the function");
+    statement->has_parameters = is_at(p, 0, "(");
     if (!take(p, "( )") && take(p, "(")) {
         do {
             ast_column parameter = {.name = parse_name(p, "the name of a parameter")};
@@ -192,8 +193,12 @@ static void parse_create_function(sql_parser *p, ast_statement *statement) {
             ARENA_PUSH(p->arena, &statement->schema.columns, parameter);
         } while (expect_any(p, PHRASES(")", ",")));
     }
-    if (take(p, "RETURNS"))
+    statement->returns_table = take(p, "RETURNS TABLE");
+    if (statement->returns_table)
+        statement->returns = parse_row_fields(p);
+    else if (take(p, "RETURNS"))
         statement->returns = parse_type(p);
+    parse_comment(p, statement);
     parse_function_body(p, statement);
 }
 

@@ -95,6 +95,8 @@ const silt_type *parse_interval_type(sql_parser *p);
 /* types.c */
 
 const silt_type *parse_type(sql_parser *p);
+/* What follows the word ROW. */
+const silt_type *parse_row_fields(sql_parser *p);
 /* After TIMESTAMP: whether a clause makes it an instant. */
 bool parse_time_zone_clause(sql_parser *p);
 

@@ -87,7 +87,7 @@ static const silt_type *parse_inner_type(sql_parser *p) {
     return type;
 }
 
-static const silt_type *parse_row(sql_parser *p) {
+const silt_type *parse_row_fields(sql_parser *p) {
     if (take(p, "<>"))
         return type_row(p->arena, NULL, 0);
     const char *closer = expect_any(p, PHRASES("<", "(")) ? ")" : ">";
@@ -137,7 +137,7 @@ static const silt_type *parse_base_type(sql_parser *p) {
     if (take(p, "INTERVAL"))
         return parse_interval_type(p);
     if (take(p, "ROW"))
-        return parse_row(p);
+        return parse_row_fields(p);
     static const silt_type_id collections[] = {TYPE_ARRAY, TYPE_MAP, TYPE_MULTISET};
     int collection = take_any(p, PHRASES("ARRAY", "MAP", "MULTISET"));
     if (collection >= 0)

@@ -80,6 +80,7 @@ struct aggregate_function {
     bool needs_order;
     bool ignores_duplicates; /* DISTINCT changes nothing. */
     bool implies_distinct;
+    bool cannot_retract;
     bool keeps_nulls;                         /* Otherwise a row with a NULL argument is skipped. */
     bool grows;                               /* The result may be as large as the group. */
     const aggregate_function *ignoring_nulls; /* What IGNORE NULLS makes of one that keeps them. */

@@ -1,6 +1,8 @@
 /* plan/bind/aggregate.c: a call of an aggregate function, or of GROUPING. */
 #include "plan/bind/calls.h"
 
+#include "plan/bind/user_function.h"
+
 #include <strings.h>
 
 enum { MAX_GROUPING_ARGS = 63 };
@@ -80,7 +82,7 @@ bool bind_aggregate(silt_binder *binder, const bind_scope *scope, const ast_expr
         return bind_grouping(binder, &inner, call, out, err);
 
     pending_aggregate aggregate = {
-        .call = {.function = aggregate_find(call->name.text), .is_distinct = call->is_distinct, .at = call->at}};
+        .call = {.function = bind_find_aggregate(binder, call), .is_distinct = call->is_distinct, .at = call->at}};
     TRY(bind_arguments(binder, &inner, call, &aggregate, err));
     TRY(guard_arguments(binder, &aggregate, err));
     select_calls *calls = scope->calls;

@@ -20,6 +20,8 @@ typedef struct {
     const bound_with *withs;          /* The innermost name that a WITH has given. */
     VECTOR(bound_relation) relations; /* Each is bound once, and shared by all that name it. */
     int depth;
+    const struct inlined_call *inlining; /* The innermost SQL function whose body is being bound. */
+    int inlined_count;
 } silt_binder;
 
 /* The columns that one item of FROM gives. */

@@ -3,6 +3,7 @@
 #include "plan/bind/calls.h"
 
 #include "base/suggest.h"
+#include "plan/bind/user_function.h"
 
 /* A shorthand that repeats its operand may not grow past this many parts, so that nesting cannot double it for ever. */
 enum { MAX_REPEATED_PARTS = 200000 };
@@ -91,15 +92,19 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
                       silt_error *err) {
     if (call->over)
         return bind_over(binder, scope, call, out, err);
-    if (bind_is_aggregate(call))
+    const catalog_function *own = bind_find_function(binder, call);
+    if (own ? own->callable.kind == USER_AGGREGATE : bind_is_aggregate(call))
         return bind_aggregate(binder, scope, call, out, err);
-    TRY(check_plain_call(call, err));
+    if (!own)
+        TRY(check_plain_call(call, err));
     if (call->is_distinct || call->filter || call->order_by.count || call->ignores_nulls ||
         (call->args.count == 1 && call->args.items[0]->kind == AST_STAR)) {
         error_set(err, SILT_UNDEFINED_FUNCTION, call->name.at, "\"%s\" is not an aggregate function", call->name.text);
         suggest_aggregate(call, err);
         return false;
     }
+    if (own)
+        return bind_user_call(binder, scope, own, call, out, err);
     plan_exprs args = {0};
     TRY(bind_exprs(binder, scope, call->args, &args, err));
     for (size_t i = 0; i < COUNT_OF(shorthands); i++) {
@@ -109,6 +114,7 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
     if (expr_call(&binder->plan.env, call->name.text, args.items, (int)args.count, call->at, out, err))
         return true;
     suggest_aggregate(call, err);
+    bind_suggest_function(binder, call, err);
     return false;
 }
 

@@ -41,8 +41,9 @@ static void demand(const plan_node *node, int input, plan_demand *asked) {
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)err;
     const aggregate_detail *detail = node->detail;
+    for (int i = 0; plan_updates(node->inputs[0]) && i < detail->grouping.call_count; i++)
+        TRY(aggregate_check_retracts(&detail->grouping.calls[i], err));
     group_aggregate_spec spec = {
         .key = detail->grouping.key,
         .calls = detail->grouping.calls,
