@@ -22,7 +22,7 @@ static char *put_decimal(char *out, int128 unscaled, int scale) {
     return print_integer(mempcpy(print_decimal(out, unscaled, digits - 1), "E", 1), digits - 1 - scale);
 }
 
-static char *put_scalar(char *out, const silt_type *type, const silt_value *value) {
+char *changelog_write_scalar(char *out, const silt_type *type, const silt_value *value) {
     if (type->id == TYPE_DECIMAL)
         return put_decimal(out, value_wide(type, value), type->scale);
     if (type->id == TYPE_TIME)
@@ -63,7 +63,7 @@ void changelog_write_value(silt_buffer *out, const silt_type *type, const silt_v
     if (value->is_null || type->id == TYPE_NULL)
         buffer_puts(out, "null");
     else if (type->storage != STORAGE_TEXT)
-        buffer_end_at(out, put_scalar(buffer_reserve(out, PRINT_MAX_SCALAR), type, value));
+        buffer_end_at(out, changelog_write_scalar(buffer_reserve(out, PRINT_MAX_SCALAR), type, value));
     else if (type_is_nested(type))
         write_nested(out, type, &value->text);
     else if (type_is_binary(type))

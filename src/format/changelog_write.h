@@ -5,4 +5,6 @@
 #include "base/buffer.h"
 #include "column/value.h"
 
+/* A value that is not NULL and not held as text. Writes at most PRINT_MAX_SCALAR bytes and returns the end. */
+char *changelog_write_scalar(char *out, const silt_type *type, const silt_value *value);
 void changelog_write_value(silt_buffer *out, const silt_type *type, const silt_value *value);

@@ -1,8 +1,8 @@
-/* format/format.h: bytes to rows. A format knows records; its connector knows files, streams and line numbers. */
+/* format/format.h: bytes to rows and back. A format knows records; its connector knows files, streams and line numbers.
+ */
 #pragma once
 
-#include "io/reader.h"
-#include "io/table.h"
+#include "io/connector.h"
 
 enum {
     FORMAT_PADDING = 64,                /* Readable bytes that follow the input of a decoder. */
@@ -39,6 +39,7 @@ typedef struct {
 
 struct silt_decoder {
     const char *charset; /* What the connector converts from. NULL for UTF-8. */
+    bool is_binary;      /* The first bytes of a file are data, whatever they look like. */
     /* Optional. Looks at the start of a file, after any byte-order mark, for a header within `max_lines` lines.
      * `input` holds that many lines, or the whole file. */
     bool (*read_head)(const silt_decoder *decoder, const format_input *input, size_t max_lines, silt_arena *arena,
@@ -53,15 +54,23 @@ struct silt_decoder {
 typedef struct {
     const char *name;
     const char *summary;
-    const silt_option *options; /* Named without the "name." prefix. */
-    size_t config_size;         /* Of the zeroed struct that they fill. */
-    unsigned changes;           /* CHANGES_* that decoding can give. */
-    /* `wanted` has an entry for each of the table's columns. Metadata columns are not in the records. */
+    const silt_option *options;  /* Named without the "name." prefix. */
+    size_t config_size;          /* Of the zeroed struct that they fill. */
+    unsigned changes;            /* CHANGES_* that its records can hold. */
+    const io_metadata *metadata; /* What its records say besides their rows, as in io_traits. May be NULL. */
+    /* `wanted` has an entry for each of the table's columns. Metadata columns are not fields of the rows. */
     bool (*new_decoder)(const void *config, const io_table *table, const bool *wanted, silt_arena *arena,
                         const silt_decoder **out, silt_error *err);
 } silt_format;
 
 /* Ends with NULL. */
 extern const silt_format *const silt_formats[];
+
+/* guess_start and whole_records, for a format whose records end at line feeds and hold none. */
+size_t format_after_first_line(const silt_decoder *decoder, const char *bytes, size_t length);
+size_t format_whole_lines(const silt_decoder *decoder, const char *bytes, size_t length);
+
+/* The position of a key in a list of metadata, which may be NULL. -1 if it is not there. */
+int format_find_metadata(const io_metadata *metadata, const char *key);
 
 MUST_USE bool format_find(const char *name, silt_span at, const silt_format **out, silt_error *err);

@@ -154,8 +154,8 @@ def test_options_that_only_tune_flink_are_accepted(tmp_path):
 @pytest.mark.parametrize(
     ("option", "words"),
     [
-        ("source.monitor-interval", "not supported"),
-        ("sink.rolling-policy.file-size", "not supported"),
+        ("source.monitor-intervals", "source.monitor-interval"),
+        ("sink.partition-commit.trigger", "partition-time"),
         ("csv.feild-delimiter", "csv.field-delimiter"),
         ("json.ignore-parse-errors", "json.ignore-parse-errors"),
     ],

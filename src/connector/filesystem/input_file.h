@@ -2,6 +2,7 @@
  * a few keep a descriptor, and the rest are opened for each read. Errors name the cause; the caller adds the place. */
 #pragma once
 
+#include "column/value.h"
 #include "connector/records/byte_stream.h"
 
 #include <sys/stat.h>
@@ -15,7 +16,8 @@ typedef struct {
     dev_t device;
     ino_t inode;
     bool is_regular, is_standard_input;
-    int kept_fd; /* Or -1. */
+    const silt_value *partition; /* The values that its folders give. */
+    int kept_fd;                 /* Or -1. */
 } input_file;
 
 input_file input_file_from_status(const char *path, const char *name, const struct stat *status);

@@ -15,7 +15,7 @@
 
 typedef struct {
     silt_arena *arena;
-    silt_reporter *reporter;
+    const listing_request *request;
     silt_span at;
     pcre2_code *pattern; /* May be NULL. */
     pcre2_match_data *match;
@@ -27,6 +27,9 @@ typedef struct {
 typedef struct folder {
     const struct folder *parent;
     input_file entry;
+    int depth;
+    silt_value *values; /* Of the partition key, */
+    bool *is_known;     /* as far as the path so far gives them. */
 } folder;
 
 typedef VECTOR(const char *) name_list;
@@ -41,7 +44,7 @@ static bool local_path(const silt_property *path, const char **out, silt_error *
         text += strlen("file:");
     } else if (scheme && strncmp(text + scheme, "://", 3) == 0) {
         /* The rest may hold a password, so it is neither repeated nor pointed at. */
-        error_set(err, SILT_UNSUPPORTED, NO_SPAN, "connector \"filesystem\" cannot read \"%.*s://\" paths", (int)scheme,
+        error_set(err, SILT_UNSUPPORTED, NO_SPAN, "connector \"filesystem\" cannot use \"%.*s://\" paths", (int)scheme,
                   text);
         return silt_hint(err, "Give a local file or folder, or pipe the data in with 'path' = '-'.");
     }
@@ -98,8 +101,17 @@ static bool matches(file_search *search, const char *path, bool *out, silt_error
     return silt_fail(err, SILT_LIMIT, NO_SPAN, "option \"" PATTERN_OPTION "\" takes too long to match \"%s\"", path);
 }
 
+static void skip(const file_search *search, const char *name, const char *reason) {
+    if (search->request->skipped)
+        search->request->skipped(search->request->context, name, reason);
+}
+
+static bool is_hidden(const file_search *search, const char *name) {
+    return (name[0] == '.' || name[0] == '_') && partition_level_of(search->request->scheme, name) < 0;
+}
+
 /* Lists what is not hidden, and closes the folder again, so that depth costs no descriptors. Fails with errno. */
-static bool read_names(const char *path, silt_arena *arena, name_list *names) {
+static bool read_names(const file_search *search, const char *path, silt_arena *arena, name_list *names) {
     DIR *directory = opendir(path);
     if (!directory)
         return false;
@@ -108,7 +120,7 @@ static bool read_names(const char *path, silt_arena *arena, name_list *names) {
         const struct dirent *entry = readdir(directory);
         if (!entry)
             break;
-        if (entry->d_name[0] != '.' && entry->d_name[0] != '_')
+        if (!is_hidden(search, entry->d_name))
             ARENA_PUSH(arena, names, arena_strdup(arena, entry->d_name));
     }
     int cause = errno;
@@ -127,15 +139,53 @@ static bool is_within(const folder *current, const input_file *entry) {
 
 static bool add_folder(file_search *search, const folder *current, silt_error *err);
 
+static bool add_subfolder(file_search *search, const folder *parent, input_file entry, const char *leaf,
+                          silt_error *err) {
+    if (is_within(parent, &entry))
+        return true;
+    const partition_scheme *scheme = search->request->scheme;
+    folder child = {parent, entry, parent->depth + 1, parent->values, parent->is_known};
+    int level = partition_level_of(scheme, leaf);
+    if (level >= 0) {
+        child.values = arena_copy(search->arena, child.values, sizeof *child.values * (size_t)scheme->count);
+        child.is_known = arena_copy(search->arena, child.is_known, (size_t)scheme->count);
+        if (!partition_read_value(scheme, level, leaf, search->arena, &child.values[level], err))
+            return silt_prefix(err, "%s: ", entry.name);
+        child.is_known[level] = true;
+        if (!partition_may_match(scheme, search->request->filter, child.values, child.is_known))
+            return true;
+    }
+    return add_folder(search, &child, err);
+}
+
+static bool add_file(file_search *search, const folder *parent, input_file file, silt_error *err) {
+    const partition_scheme *scheme = search->request->scheme;
+    if (parent->depth < scheme->count) {
+        skip(search, file.name, "skipped, because it is not in the folder of a partition");
+        return true;
+    }
+    for (int level = 0; level < scheme->count; level++) {
+        if (parent->is_known[level])
+            continue;
+        error_set(err, SILT_BAD_DATA, NO_SPAN, "%s: no folder gives a value for partition column \"%s\"", file.name,
+                  partition_column(scheme, level)->name);
+        return silt_hint(err, "Its folders are named %sVALUE.", scheme->prefixes[level]);
+    }
+    file.partition = parent->values;
+    ARENA_PUSH(search->arena, search->files, file);
+    return true;
+}
+
 static bool add_entry(file_search *search, const folder *parent, const char *leaf, silt_error *err) {
     const char *path = join_path(search->arena, parent->entry.path, leaf);
     const char *name = join_path(search->arena, parent->entry.name, leaf);
     struct stat status;
-    int cause = stat(path, &status) == 0 ? 0 : errno;
-    if (cause == 0 && S_ISDIR(status.st_mode)) {
-        const folder child = {parent, input_file_from_status(path, name, &status)};
-        return is_within(parent, &child.entry) || add_folder(search, &child, err);
-    }
+    if (lstat(path, &status) != 0)
+        return errno == ENOENT || cannot_read(search, name, err); /* It has been renamed or removed meanwhile. */
+    bool keeps_link = search->request->lists_links && parent->depth >= search->request->scheme->count;
+    int cause = !S_ISLNK(status.st_mode) || keeps_link || stat(path, &status) == 0 ? 0 : errno;
+    if (cause == 0 && S_ISDIR(status.st_mode))
+        return add_subfolder(search, parent, input_file_from_status(path, name, &status), leaf, err);
     bool is_wanted = false;
     TRY(matches(search, path, &is_wanted, err));
     if (!is_wanted)
@@ -144,30 +194,30 @@ static bool add_entry(file_search *search, const folder *parent, const char *lea
         errno = cause;
         return cannot_read(search, name, err);
     }
-    if (cause == 0 && S_ISREG(status.st_mode))
-        ARENA_PUSH(search->arena, search->files, input_file_from_status(path, name, &status));
-    else
-        report_notice(search->reporter, "%s: skipped, because it is not a file or a folder", name);
+    if (cause == 0 && (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)))
+        return add_file(search, parent, input_file_from_status(path, name, &status), err);
+    skip(search, name, "skipped, because it is not a file or a folder");
     return true;
 }
 
 static bool add_folder(file_search *search, const folder *current, silt_error *err) {
     SCOPED(arena_free) silt_arena scratch = {0};
     name_list names = {0};
-    if (!read_names(current->entry.path, &scratch, &names))
-        return cannot_read(search, current->entry.name, err);
+    if (!read_names(search, current->entry.path, &scratch, &names))
+        return (errno == ENOENT && current->parent) || cannot_read(search, current->entry.name, err);
     for (size_t i = 0; i < names.count; i++)
         TRY(add_entry(search, current, names.items[i], err));
     return true;
 }
 
 /* Offers a name near the first part of the path that is missing. */
-static bool hint_near_name(silt_arena *arena, const char *path, silt_error *err) {
+static bool hint_near_name(const file_search *files, const char *path, silt_error *err) {
+    silt_arena *arena = files->arena;
     char *parent = arena_strdup(arena, path);
     for (char *slash = strrchr(parent, '/'); slash; slash = strrchr(parent, '/')) {
         *slash = '\0';
         name_list names = {0};
-        if (!read_names(*parent ? parent : "/", arena, &names))
+        if (!read_names(files, *parent ? parent : "/", arena, &names))
             continue;
         suggestion search = {.typed = slash + 1};
         for (size_t i = 0; i < names.count; i++) {
@@ -185,21 +235,23 @@ static bool missing_path(const file_search *search, const char *path, const char
         return silt_hint(err, "A path has no wildcards. Name the folder, and set '" PATTERN_OPTION "'.");
     if (name[0] != '/')
         error_set_hint(err, "It was looked for at %s.", path);
-    return hint_near_name(search->arena, path, err);
+    return hint_near_name(search, path, err);
 }
 
-static bool absolute_path(const file_search *search, const char *base_folder, const char *name, const char **out,
-                          silt_error *err) {
-    *out = name;
-    if (name[0] == '/')
+bool listing_root(const io_table *table, silt_arena *arena, const char **out, silt_error *err) {
+    const silt_property *path = properties_find(table->properties, "path");
+    const char *name = NULL;
+    TRY(local_path(path, &name, err));
+    *out = strcmp(name, "-") == 0 || strcmp(name, "/dev/stdin") == 0 ? NULL : name;
+    if (!*out || name[0] == '/')
         return true;
-    const char *base = base_folder && *base_folder ? base_folder : ".";
+    const char *base = table->base_folder && *table->base_folder ? table->base_folder : ".";
     char *resolved = realpath(base, NULL);
     if (!resolved)
-        return cannot_read(search, base, err);
+        return silt_fail(err, SILT_IO, path->value_at, "cannot read \"%s\": %s", base, strerror(errno));
     while (name[0] == '.' && (name[1] == '/' || name[1] == '\0'))
         name += 1 + strspn(name + 1, "/");
-    *out = join_path(search->arena, resolved, name);
+    *out = join_path(arena, resolved, name);
     free(resolved);
     return true;
 }
@@ -223,17 +275,23 @@ static bool add_standard_input(file_search *search, silt_error *err) {
     return true;
 }
 
-static bool add_path(file_search *search, const char *base_folder, const char *name, silt_error *err) {
-    if (strcmp(name, "-") == 0 || strcmp(name, "/dev/stdin") == 0)
-        return add_standard_input(search, err);
+static bool add_path(file_search *search, const char *name, silt_error *err) {
+    const partition_scheme *scheme = search->request->scheme;
     const char *path = NULL;
-    TRY(absolute_path(search, base_folder, name, &path, err));
-    struct stat status;
-    if (stat(path, &status) != 0)
+    TRY(listing_root(scheme->table, search->arena, &path, err));
+    struct stat status = {0};
+    if (path && stat(path, &status) != 0)
         return errno == ENOENT ? missing_path(search, path, name, err) : cannot_read(search, name, err);
-    const folder root = {.entry = input_file_from_status(path, name, &status)};
+    const folder root = {.entry = input_file_from_status(path, name, &status),
+                         .values = ARENA_ZEROS(search->arena, silt_value, scheme->count),
+                         .is_known = ARENA_ZEROS(search->arena, bool, scheme->count)};
     if (S_ISDIR(status.st_mode))
         return add_folder(search, &root, err);
+    if (scheme->count)
+        return silt_fail(err, SILT_BAD_PARAMETER, search->at, "table \"%s\" is partitioned, but \"%s\" is not a folder",
+                         scheme->table->name, name);
+    if (!path)
+        return add_standard_input(search, err);
     bool is_wanted = false;
     TRY(matches(search, path, &is_wanted, err));
     if (is_wanted)
@@ -245,17 +303,17 @@ static int compare_paths(const void *a, const void *b) {
     return strcmp(((const input_file *)a)->path, ((const input_file *)b)->path);
 }
 
-bool listing_find(const io_table *table, silt_reporter *reporter, silt_arena *arena, input_files *out,
-                  silt_error *err) {
+bool listing_find(const listing_request *request, silt_arena *arena, input_files *out, silt_error *err) {
+    const io_table *table = request->scheme->table;
     const silt_property *path = properties_find(table->properties, "path");
     const char *name = NULL;
     TRY(local_path(path, &name, err));
     *out = (input_files){0};
-    file_search search = {.arena = arena, .reporter = reporter, .at = path->value_at, .files = out};
+    file_search search = {.arena = arena, .request = request, .at = path->value_at, .files = out};
     TRY(compile_pattern(table, &search.pattern, err));
     if (search.pattern)
         search.match = pcre2_match_data_create(1, NULL);
-    bool ok = add_path(&search, table->base_folder, name, err);
+    bool ok = add_path(&search, name, err);
     pcre2_match_data_free(search.match);
     pcre2_code_free(search.pattern);
     TRY(ok);
@@ -263,7 +321,6 @@ bool listing_find(const io_table *table, silt_reporter *reporter, silt_arena *ar
     if (out->count)
         qsort(out->items, out->count, sizeof *out->items, compare_paths);
     else if (search.unmatched)
-        report_notice(reporter, "%s: no file matches '" PATTERN_OPTION "', which must match a whole absolute path",
-                      name);
+        skip(&search, name, "no file matches '" PATTERN_OPTION "', which must match a whole absolute path");
     return true;
 }

@@ -1,8 +1,8 @@
 #include "connector/filesystem/source.h"
 
 #include "base/clock.h"
-#include "connector/filesystem/listing.h"
-#include "connector/filesystem/options.h"
+#include "connector/filesystem/lookout.h"
+#include "connector/filesystem/part_names.h"
 #include "connector/filesystem/pipe.h"
 #include "connector/filesystem/ranges.h"
 #include "connector/records/record_stream.h"
@@ -40,7 +40,7 @@ static const file_compression compressions[] = {
 };
 
 typedef struct {
-    input_file *file;
+    input_file file;
     record_origin origin;
     const file_compression *compression; /* May be NULL. */
     bool is_stream;                      /* It can only be read in order. */
@@ -61,24 +61,30 @@ typedef struct {
 typedef struct {
     silt_source source;
     record_format format;
-    file_split *splits;
+    partition_scheme scheme;
+    silt_arena *arena;
+    pthread_mutex_t files_lock; /* The lookout adds files while others are claimed. */
+    VECTOR(file_split *) files;
+    file_lookout lookout;
+    size_t current_file; /* Where one split takes all the files of a watched folder in turn. */
 } file_source;
 
 static bool open_stream(file_source *source, file_split *split, silt_error *err) {
     byte_stream *bytes = NULL;
-    if (split->file->is_regular)
-        bytes = input_file_stream(split->file);
-    else if (!pipe_open(split->file, &bytes, err))
+    if (split->file.is_regular)
+        bytes = input_file_stream(&split->file);
+    else if (!pipe_open(&split->file, &bytes, err))
         return record_error_place(err, &split->origin, 0);
     if (split->compression)
         split->compression->decompress(&bytes);
     return record_stream_open(&source->format, &split->origin, bytes, &split->stream, err);
 }
 
-static bool claim_piece(silt_source *base, size_t index, size_t size_hint, silt_arena *arena, source_claim *out,
-                        silt_error *err) {
-    file_source *source = (file_source *)base;
-    file_split *split = &source->splits[index];
+static bool claim_from_file(file_source *source, size_t index, size_t size_hint, silt_arena *arena, source_claim *out,
+                            silt_error *err) {
+    pthread_mutex_lock(&source->files_lock);
+    file_split *split = source->files.items[index];
+    pthread_mutex_unlock(&source->files_lock);
     file_piece piece = {.split = split};
     if (split->is_stream) {
         if (!split->stream.format)
@@ -108,9 +114,20 @@ static silt_text text_of_path(const char *path, silt_arena *arena) {
     return text_view(text, length);
 }
 
-static const silt_value *metadata_of(const input_file *file, silt_arena *arena) {
+/* The values of the partition follow the connector's own metadata. */
+static const io_metadata *list_metadata(const partition_scheme *scheme, silt_arena *arena) {
+    io_metadata *list = ARENA_ZEROS(arena, io_metadata, METADATA_COUNT + scheme->count + 1);
+    memcpy(list, filesystem_metadata, sizeof filesystem_metadata);
+    for (int level = 0; level < scheme->count; level++)
+        list[METADATA_COUNT + level] = (io_metadata){scheme->prefixes[level], partition_column(scheme, level)->type};
+    return list;
+}
+
+static const silt_value *metadata_of(const partition_scheme *scheme, const input_file *file, silt_arena *arena) {
     const char *slash = strrchr(file->path, '/');
-    silt_value *values = ARENA_ZEROS(arena, silt_value, METADATA_COUNT);
+    silt_value *values = ARENA_ZEROS(arena, silt_value, METADATA_COUNT + scheme->count);
+    for (int level = 0; level < scheme->count; level++)
+        values[METADATA_COUNT + level] = file->partition[level];
     values[METADATA_PATH].text = text_of_path(file->path, arena);
     values[METADATA_NAME].text = text_of_path(slash ? slash + 1 : file->path, arena);
     values[METADATA_SIZE].i64 = (int64_t)file->size;
@@ -119,9 +136,8 @@ static const silt_value *metadata_of(const input_file *file, silt_arena *arena) 
 }
 
 static bool read_piece(silt_source *base, void *claimed, silt_arena *arena, silt_reader **out, silt_error *err) {
-    (void)base;
     file_piece *piece = claimed;
-    const silt_value *metadata = metadata_of(piece->split->file, arena);
+    const silt_value *metadata = metadata_of(&((file_source *)base)->scheme, &piece->split->file, arena);
     if (!piece->split->is_stream)
         return range_piece_read(&piece->range, metadata, arena, out, err);
     *out = stream_piece_read(&piece->streamed, metadata, arena);
@@ -158,12 +174,13 @@ static void locate_fault(silt_source *base, void *claimed, silt_error *err) {
 
 static void close_source(silt_source *base) {
     file_source *source = (file_source *)base;
-    for (size_t i = 0; i < base->split_count; i++) {
-        file_split *split = &source->splits[i];
+    for (size_t i = 0; i < source->files.count; i++) {
+        file_split *split = source->files.items[i];
         if (split->is_stream)
             record_stream_close(&split->stream);
-        input_file_release(split->file);
+        input_file_release(&split->file);
     }
+    lookout_close(&source->lookout);
     record_format_close(&source->format);
 }
 
@@ -176,10 +193,16 @@ static const file_compression *compression_of(const char *path) {
     return NULL;
 }
 
-static bool add_split(file_source *source, input_file *file, silt_error *err) {
-    file_split *split = &source->splits[source->source.split_count++];
-    split->file = file;
-    split->origin = (record_origin){file->name, file->is_regular ? FILE_HEADER_LINES : PIPE_HEADER_LINES};
+static size_t header_lines_of(const input_file *file) {
+    if (!file->is_regular)
+        return PIPE_HEADER_LINES;
+    return part_name_is_from_sink(file->path) ? 0 : FILE_HEADER_LINES;
+}
+
+static bool add_file(file_source *source, const input_file *file, silt_error *err) {
+    file_split *split = ARENA_NEW(source->arena, file_split);
+    split->file = *file;
+    split->origin = (record_origin){file->name, header_lines_of(file)};
     split->compression = compression_of(file->path);
     if (split->compression && !split->compression->decompress) {
         error_set(err, SILT_UNSUPPORTED, NO_SPAN, "%s: cannot decompress %s files", file->name,
@@ -188,33 +211,106 @@ static bool add_split(file_source *source, input_file *file, silt_error *err) {
     }
     split->is_stream = !file->is_regular || split->compression || source->format.charset;
     if (!split->is_stream)
-        split->ranges = (range_split){&source->format, &split->origin, file};
-    if (file->is_regular)
-        return true;
+        split->ranges = (range_split){&source->format, &split->origin, &split->file};
+    pthread_mutex_lock(&source->files_lock);
+    ARENA_PUSH(source->arena, &source->files, split);
+    pthread_mutex_unlock(&source->files_lock);
+    return file->is_regular || open_stream(source, split, err);
+}
+
+/* Answers as a lookout does. */
+static bool look_for_files(file_source *source, source_claim *out, silt_error *err) {
+    input_files found = {0};
+    bool ok = lookout_find(&source->lookout, &found, err);
+    for (size_t i = 0; ok && i < found.count; i++)
+        ok = add_file(source, &found.items[i], err);
+    free(found.items);
+    *out = (source_claim){.status = CLAIM_BLOCKED,
+                          .wait_fd = -1,
+                          .wait_until = source->lookout.next_look_us,
+                          .split_count = 1 + source->files.count};
+    return ok;
+}
+
+static bool claim_piece(silt_source *base, size_t index, size_t size_hint, silt_arena *arena, source_claim *out,
+                        silt_error *err) {
+    file_source *source = (file_source *)base;
+    if (base->has_lookout && index == 0)
+        return look_for_files(source, out, err);
+    return claim_from_file(source, index - base->has_lookout, size_hint, arena, out, err);
+}
+
+static bool claim_in_turn(silt_source *base, size_t index, size_t size_hint, silt_arena *arena, source_claim *out,
+                          silt_error *err) {
+    (void)index;
+    file_source *source = (file_source *)base;
+    do {
+        if (source->current_file == source->files.count)
+            TRY(look_for_files(source, out, err));
+        if (source->current_file == source->files.count)
+            return true;
+        TRY(claim_from_file(source, source->current_file, size_hint, arena, out, err));
+        source->current_file += out->status == CLAIM_END || out->is_last;
+    } while (out->status == CLAIM_END);
+    out->is_last = false;
+    return true;
+}
+
+static void report_skipped(void *reporter, const char *name, const char *reason) {
+    report_notice(reporter, "%s: %s", name, reason);
+}
+
+static bool list_files(file_source *source, const source_request *request, silt_error *err) {
+    listing_request listing = {&source->scheme, request->filter, .skipped = report_skipped,
+                               .context = request->reporter};
+    input_files files;
+    TRY(listing_find(&listing, source->arena, &files, err));
+    for (size_t i = 0; i < files.count; i++) {
+        TRY(add_file(source, &files.items[i], err));
+        source->source.is_live |= !files.items[i].is_regular;
+    }
+    source->source.split_count = files.count;
+    return true;
+}
+
+/* Live splits are read in no fixed order. So files are splits only where each needs a watermark of its own, and not
+ * where they hold changes, whose order is their meaning. */
+static bool watch_files(file_source *source, const source_request *request, int64_t interval_us, silt_error *err) {
+    const io_table *table = source->scheme.table;
+    const char *root = NULL;
+    TRY(listing_root(table, source->arena, &root, err));
+    struct stat status;
+    if (!root || (stat(root, &status) == 0 && !S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode)))
+        return filesystem_refuse_option(table, "source.monitor-interval", "needs a folder, not a pipe", err);
+    source->lookout = (file_lookout){{&source->scheme, request->filter}, request->reporter, interval_us};
     source->source.is_live = true;
-    return open_stream(source, split, err);
+    source->source.split_count = 1;
+    source->source.has_lookout = request->has_watermark && source->format.format->changes == CHANGES_INSERT;
+    if (!source->source.has_lookout)
+        source->source.claim = claim_in_turn;
+    source_claim first;
+    return look_for_files(source, &first, err);
 }
 
 bool filesystem_open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
                             silt_error *err) {
     file_source *source = ARENA_NEW(arena, file_source);
+    *source = (file_source){.arena = arena, .files_lock = PTHREAD_MUTEX_INITIALIZER};
     source->source = (silt_source){.claim = claim_piece,
                                    .read = read_piece,
                                    .finish = finish_piece,
                                    .settle = settle_piece,
                                    .locate = locate_fault,
                                    .close = close_source};
-    filesystem_config config = {0};
-    TRY(record_format_open(&filesystem_connector, table, &config, filesystem_metadata, request, arena, &source->format,
-                           err));
-    input_files files;
-    TRY(listing_find(table, request->reporter, arena, &files, err));
-    source->splits = ARENA_ZEROS(arena, file_split, files.count);
-    for (size_t i = 0; i < files.count; i++) {
-        if (!add_split(source, &files.items[i], err)) {
-            close_source(&source->source);
-            return false;
-        }
+    filesystem_config config;
+    TRY(filesystem_configure(table, arena, &config, err));
+    TRY(partition_scheme_make(table, config.default_partition, arena, &source->scheme, err));
+    TRY(record_format_open(&filesystem_connector, partition_stored_table(&source->scheme, arena), &config,
+                           list_metadata(&source->scheme, arena), request, arena, &source->format, err));
+    int64_t interval_us = config.monitor_interval_us;
+    if (!(interval_us ? watch_files(source, request, interval_us, err) : list_files(source, request, err))) {
+        close_source(&source->source);
+        return false;
     }
     *out = &source->source;
     return true;

@@ -1,9 +1,8 @@
-/* connector/filesystem/source.h: reading a table's files, each of which is a split. */
+/* connector/filesystem/source.h: reading a table's files, once or as they appear. */
 #pragma once
 
-#include "io/connector.h"
+#include "connector/filesystem/options.h"
 
-extern const silt_connector filesystem_connector;
 extern const io_metadata filesystem_metadata[];
 
 MUST_USE bool filesystem_open_source(const io_table *table, const source_request *request, silt_arena *arena,

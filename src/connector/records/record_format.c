@@ -26,8 +26,8 @@ static const struct {
     {"PK\x03\x04", 4, NULL, "a zip archive or a workbook", "Unpack the archive, or save the sheet as CSV."},
 };
 
-static bool configure(const silt_connector *connector, const io_table *table, void *config, silt_arena *arena,
-                      const silt_format **format, const void **format_config, silt_error *err) {
+bool record_format_configure(const silt_connector *connector, const io_table *table, void *config, silt_arena *arena,
+                             const silt_format **format, const void **format_config, silt_error *err) {
     const char *owner = arena_printf(arena, "connector \"%s\"", connector->name);
     const silt_property *name = properties_find(table->properties, "format");
     if (!name) {
@@ -45,27 +45,28 @@ static bool configure(const silt_connector *connector, const io_table *table, vo
     return options_fill(table->properties, groups, COUNT_OF(groups), owner, table->at, err);
 }
 
+static const io_metadata *join_metadata(const io_metadata *first, const io_metadata *second, silt_arena *arena) {
+    VECTOR(io_metadata) all = {0};
+    for (; first && first->key; first++)
+        ARENA_PUSH(arena, &all, *first);
+    for (; second && second->key; second++)
+        ARENA_PUSH(arena, &all, *second);
+    ARENA_PUSH(arena, &all, (io_metadata){0});
+    return all.items;
+}
+
 bool record_format_describe(const silt_connector *connector, const io_table *table, void *config, silt_arena *arena,
-                            unsigned *changes, silt_error *err) {
+                            io_traits *traits, silt_error *err) {
     const silt_format *format = NULL;
     const void *format_config = NULL;
-    TRY(configure(connector, table, config, arena, &format, &format_config, err));
+    TRY(record_format_configure(connector, table, config, arena, &format, &format_config, err));
     bool *wanted = ARENA_ARRAY(arena, bool, table->column_count);
     memset(wanted, true, (size_t)table->column_count);
     const silt_decoder *decoder = NULL;
     TRY(format->new_decoder(format_config, table, wanted, arena, &decoder, err));
-    *changes = format->changes;
+    traits->source_changes = traits->sink_changes = format->changes;
+    traits->metadata = join_metadata(traits->metadata, format->metadata, arena);
     return !decoder->charset || byte_stream_check_charset(decoder->charset, table->at, err);
-}
-
-static bool find_metadata(const silt_connector *connector, const io_table *table, const io_metadata *metadata,
-                          const char *key, int *slot, silt_error *err) {
-    for (*slot = 0; metadata && metadata[*slot].key; ++*slot) {
-        if (strcmp(metadata[*slot].key, key) == 0)
-            return true;
-    }
-    return silt_fail(err, SILT_BAD_DEFINITION, table->at, "connector \"%s\" has no metadata \"%s\"", connector->name,
-                     key);
 }
 
 bool record_format_open(const silt_connector *connector, const io_table *table, void *config,
@@ -73,7 +74,7 @@ bool record_format_open(const silt_connector *connector, const io_table *table, 
                         record_format *out, silt_error *err) {
     *out = (record_format){.metadata = metadata, .reporter = request->reporter, .head_lock = PTHREAD_MUTEX_INITIALIZER};
     const void *format_config = NULL;
-    TRY(configure(connector, table, config, arena, &out->format, &format_config, err));
+    TRY(record_format_configure(connector, table, config, arena, &out->format, &format_config, err));
     TRY(out->format->new_decoder(format_config, table, request->wanted, arena, &out->decoder, err));
     const char *charset = out->decoder->charset;
     if (charset && strcasecmp(charset, "UTF-8") != 0 && strcasecmp(charset, "UTF8") != 0)
@@ -81,9 +82,8 @@ bool record_format_open(const silt_connector *connector, const io_table *table, 
 
     int *slots = ARENA_ARRAY(arena, int, table->column_count);
     for (int i = 0; i < table->column_count; i++) {
-        slots[i] = NOT_METADATA;
-        if (table->columns[i].metadata_key && request->wanted[i])
-            TRY(find_metadata(connector, table, metadata, table->columns[i].metadata_key, &slots[i], err));
+        const char *key = table->columns[i].metadata_key;
+        slots[i] = key ? format_find_metadata(metadata, key) : NOT_METADATA;
     }
     out->metadata_slots = slots;
     out->skipped = report_tally(
@@ -154,14 +154,17 @@ static bool find_header(record_format *format, const format_input *input, size_t
 
 bool record_format_read_head(record_format *format, const record_origin *origin, const format_input *input,
                              format_head *out, silt_error *err) {
+    *out = (format_head){.decoder = format->decoder};
+    if (format->decoder->is_binary)
+        return true;
     if (!check_is_text(format->format, input, err))
         return silt_prefix(err, "%s: ", origin->name);
     size_t mark_length = starts_with(input, UTF8_MARK, strlen(UTF8_MARK)) ? strlen(UTF8_MARK) : 0;
     size_t length = input->length - mark_length;
     const format_input text = {input->bytes + mark_length, length, length, input->ends_input};
 
-    *out = (format_head){.decoder = format->decoder};
-    if (format->decoder->read_head && length && !find_header(format, &text, origin->header_lines, out, err))
+    bool may_have_header = format->decoder->read_head && length && origin->header_lines;
+    if (may_have_header && !find_header(format, &text, origin->header_lines, out, err))
         return silt_prefix(err, "%s: ", origin->name);
     out->data_offset += mark_length;
     if (out->title_lines)

@@ -15,7 +15,7 @@ enum { FILE_HEADER_LINES = 20, PIPE_HEADER_LINES = 1 };
 /* A file or stream, as messages and metadata columns know it. */
 typedef struct {
     const char *name;
-    size_t header_lines; /* How far down a header may be. */
+    size_t header_lines; /* How far down a header may be. 0 if it is known to have none. */
 } record_origin;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     const silt_decoder *decoder;
     const char *charset; /* What input must be converted from, or NULL. */
     const io_metadata *metadata;
-    const int *metadata_slots; /* For each column: its place in the connector's metadata, or NOT_METADATA. */
+    const int *metadata_slots; /* For each column: its place in the connector's metadata, or else NOT_METADATA. */
     silt_reporter *reporter;
     silt_tally *skipped;
 
@@ -34,10 +34,15 @@ typedef struct {
     const silt_decoder *last_decoder;
 } record_format;
 
-/* Fills `config` from the connector's options, checks the format's options and the columns' types, and gives the
- * changes that the format can hold. */
+/* Fills `config` from the connector's options, and finds the format and its own. */
+MUST_USE bool record_format_configure(const silt_connector *connector, const io_table *table, void *config,
+                                      silt_arena *arena, const silt_format **format, const void **format_config,
+                                      silt_error *err);
+
+/* Fills `config` too, checks the columns' types, and sets the traits that the format decides. Its metadata keys are
+ * added to the connector's. */
 MUST_USE bool record_format_describe(const silt_connector *connector, const io_table *table, void *config,
-                                     silt_arena *arena, unsigned *changes, silt_error *err);
+                                     silt_arena *arena, io_traits *traits, silt_error *err);
 
 /* Fills `config` too. `metadata` is as in io_traits. Closing is harmless after a failure, if `out` was zeroed. */
 MUST_USE bool record_format_open(const silt_connector *connector, const io_table *table, void *config,

@@ -1,4 +1,5 @@
 /* connector/socket/socket.c: records from a TCP server, until it closes the connection. */
+#include "connector/common_options.h"
 #include "connector/records/record_stream.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@ extern const silt_connector socket_connector;
 
 typedef struct {
     const char *hostname, *format;
-    int64_t port, delimiter;
+    int64_t port, delimiter, idle_timeout_us;
 } socket_config;
 
 typedef struct {
@@ -31,6 +32,7 @@ static const silt_option socket_options[] = {
     {"format", OPTION_TEXT, FIELD(format), .required = true, .help = "How each record is encoded."},
     {"byte-delimiter", OPTION_INTEGER, FIELD(delimiter), .fallback = "10", .min = INT8_MIN, .max = UINT8_MAX,
      .help = "The byte that ends a record, as a number."},
+    {"scan.watermark.idle-timeout", OPTION_DURATION, FIELD(idle_timeout_us), .help = IDLE_TIMEOUT_HELP},
     {0},
 };
 
@@ -119,7 +121,9 @@ static void close_source(silt_source *base) {
 static bool describe(const io_table *table, silt_arena *arena, io_traits *out, silt_error *err) {
     socket_config config = {0};
     *out = (io_traits){.is_unbounded = true};
-    return record_format_describe(&socket_connector, table, &config, arena, &out->source_changes, err);
+    TRY(record_format_describe(&socket_connector, table, &config, arena, out, err));
+    out->idle_timeout_us = config.idle_timeout_us;
+    return true;
 }
 
 static bool open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,

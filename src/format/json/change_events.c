@@ -1,4 +1,4 @@
-/* Debezium's and Canal's messages. The envelope is read first, and then the rows that it calls for.
+/* Debezium's, Canal's and Maxwell's messages. The envelope is read first, and then the rows that it calls for.
  * Every value that a decision rests on is pinned, so that a layout learned from the message keeps it. */
 #include "format/json/decoder.h"
 
@@ -7,6 +7,9 @@ static const char *const debezium_keys[] = {"schema", "payload", "before", "afte
 
 enum { CANAL_DATA, CANAL_DATABASE, CANAL_IS_DDL, CANAL_OLD, CANAL_TABLE, CANAL_TYPE, CANAL_KEY_COUNT };
 static const char *const canal_keys[] = {"data", "database", "isDdl", "old", "table", "type"};
+
+enum { MAXWELL_DATA, MAXWELL_OLD, MAXWELL_TYPE, MAXWELL_KEY_COUNT };
+static const char *const maxwell_keys[] = {"data", "old", "type"};
 
 static void pin(json_reader *reader, field_span span, bool is_verbatim) {
     /* Only a line of several messages could need more, and no layout is learned from one. */
@@ -175,6 +178,16 @@ static bool add_canal_rows(json_reader *reader, const field_span *members, silt_
     return true;
 }
 
+/* The last two rows are an update, whose old row has only the fields that changed. */
+static void complete_old_row(json_reader *reader) {
+    field_span *before = json_row(reader, reader->row_count - 2);
+    const field_span *after = json_row(reader, reader->row_count - 1);
+    for (size_t slot = JSON_FIRST_FIELD_SLOT; slot < reader->decoder->stride; slot++) {
+        if (json_span_is_missing(before[slot]))
+            before[slot] = after[slot];
+    }
+}
+
 static bool add_canal_updates(json_reader *reader, const field_span *members, silt_error *err) {
     if (reader->decoder->has_primary_key && lead_of(reader, members[CANAL_OLD]) == 'n') {
         pin(reader, members[CANAL_OLD], true);
@@ -191,12 +204,7 @@ static bool add_canal_updates(json_reader *reader, const field_span *members, si
                              "\"old\" has fewer rows than \"data\" in a canal-json update");
         TRY(json_read_row(reader, &old, 2, ROW_UPDATE_BEFORE, err));
         TRY(json_read_row(reader, &data, 2, ROW_UPDATE_AFTER, err));
-        field_span *before = json_row(reader, reader->row_count - 2);
-        const field_span *after = json_row(reader, reader->row_count - 1);
-        for (size_t slot = JSON_FIRST_FIELD_SLOT; slot < reader->decoder->stride; slot++) {
-            if (json_span_is_missing(before[slot]))
-                before[slot] = after[slot];
-        }
+        complete_old_row(reader);
     }
     return true;
 }
@@ -233,4 +241,62 @@ static bool read_canal(json_reader *reader, json_cursor *cursor, silt_error *err
 void json_prepare_canal(json_decoder *decoder, silt_arena *arena) {
     decoder->read_record = read_canal;
     decoder->envelope_keys = json_keys_new(arena, canal_keys, CANAL_KEY_COUNT);
+}
+
+static bool add_maxwell_row(json_reader *reader, const field_span *members, int key, silt_row_kind kind,
+                            silt_error *err) {
+    pin(reader, members[key], false);
+    if (lead_of(reader, members[key]) == '{') {
+        json_cursor cursor = cursor_at(reader, members[key]);
+        return json_read_row(reader, &cursor, 1, kind, err);
+    }
+    error_set(err, SILT_BAD_DATA, NO_SPAN, "\"%s\" is %s in a maxwell-json message of type %s", maxwell_keys[key],
+              excerpt_at(reader, members[key]).text, excerpt_at(reader, members[MAXWELL_TYPE]).text);
+    return key == MAXWELL_OLD && silt_hint(err, "An update without its old values needs the table's PRIMARY KEY.");
+}
+
+static bool add_maxwell_update(json_reader *reader, const field_span *members, silt_error *err) {
+    if (reader->decoder->has_primary_key && lead_of(reader, members[MAXWELL_OLD]) == 'n') {
+        pin(reader, members[MAXWELL_OLD], true);
+        return add_maxwell_row(reader, members, MAXWELL_DATA, ROW_UPDATE_AFTER, err);
+    }
+    TRY(add_maxwell_row(reader, members, MAXWELL_OLD, ROW_UPDATE_BEFORE, err));
+    TRY(add_maxwell_row(reader, members, MAXWELL_DATA, ROW_UPDATE_AFTER, err));
+    complete_old_row(reader);
+    return true;
+}
+
+static bool read_maxwell(json_reader *reader, json_cursor *cursor, silt_error *err) {
+    enum { TYPE_INSERT, TYPE_BOOTSTRAP_INSERT, TYPE_UPDATE, TYPE_DELETE };
+    static const char *const types[] = {"insert",
+                                        "bootstrap-insert",
+                                        "update",
+                                        "delete",
+                                        "bootstrap-start",
+                                        "bootstrap-complete",
+                                        "database-create",
+                                        "database-alter",
+                                        "database-drop",
+                                        "table-create",
+                                        "table-alter",
+                                        "table-drop",
+                                        NULL};
+    field_span members[MAXWELL_KEY_COUNT];
+    bool is_null;
+    TRY(read_envelope(reader, cursor, 0, members, &is_null, err));
+    if (is_null)
+        return true;
+    if (json_span_is_missing(members[MAXWELL_TYPE]))
+        return fail_not_a_message(reader, "type", err);
+    int type = read_choice(reader, members[MAXWELL_TYPE], types);
+    if (type == TYPE_UPDATE)
+        return add_maxwell_update(reader, members, err);
+    if (type <= TYPE_DELETE)
+        return add_maxwell_row(reader, members, MAXWELL_DATA, type == TYPE_DELETE ? ROW_DELETE : ROW_INSERT, err);
+    return types[type] || fail_operation(reader, "type", members[MAXWELL_TYPE], false, err);
+}
+
+void json_prepare_maxwell(json_decoder *decoder, silt_arena *arena) {
+    decoder->read_record = read_maxwell;
+    decoder->envelope_keys = json_keys_new(arena, maxwell_keys, MAXWELL_KEY_COUNT);
 }

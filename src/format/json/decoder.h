@@ -126,6 +126,7 @@ json_token json_token_at(const json_reader *reader, field_span span, field_span 
 
 void json_prepare_debezium(json_decoder *decoder, silt_arena *arena);
 void json_prepare_canal(json_decoder *decoder, silt_arena *arena);
+void json_prepare_maxwell(json_decoder *decoder, silt_arena *arena);
 
 /* values.c */
 

@@ -1,4 +1,4 @@
-/* The three formats' options, and the decoder that they make for a table. */
+/* The four formats' options, and the decoder that they make for a table. */
 #include "base/cpu.h"
 #include "format/json/decoder.h"
 
@@ -56,24 +56,14 @@ static const silt_option canal_options[] = {
            .help = "Read only the tables whose whole name matches this regular expression."),
     {0}};
 
-static size_t guess_start(const silt_decoder *decoder, const char *bytes, size_t length) {
-    (void)decoder;
-    const char *line_feed = memchr(bytes, '\n', length);
-    return line_feed ? (size_t)(line_feed - bytes) + 1 : NO_OFFSET;
-}
-
-static size_t whole_records(const silt_decoder *decoder, const char *bytes, size_t length) {
-    (void)decoder;
-    const char *line_feed = memrchr(bytes, '\n', length);
-    return line_feed ? (size_t)(line_feed - bytes) + 1 : 0;
-}
+static const silt_option maxwell_options[] = {COMMON_OPTIONS, {0}};
 
 static json_decoder *new_common_decoder(const silt_format *format, const json_config *config, const io_table *table,
                                         const bool *wanted, silt_arena *arena) {
     bool use_avx2 = cpu_has_avx2();
     json_decoder *decoder = ARENA_NEW(arena, json_decoder);
     *decoder = (json_decoder){
-        .base = {.guess_start = guess_start, .whole_records = whole_records, .open = json_reader_open},
+        .base = {.guess_start = format_after_first_line, .whole_records = format_whole_lines, .open = json_reader_open},
         .format_name = format->name,
         .matcher = json_matcher_for(use_avx2),
         .uses_layouts = true,
@@ -125,6 +115,15 @@ static bool new_debezium_decoder(const void *options, const io_table *table, con
     (void)err;
     json_decoder *decoder = new_common_decoder(&debezium_json_format, options, table, wanted, arena);
     json_prepare_debezium(decoder, arena);
+    *out = &decoder->base;
+    return true;
+}
+
+static bool new_maxwell_decoder(const void *options, const io_table *table, const bool *wanted, silt_arena *arena,
+                                const silt_decoder **out, silt_error *err) {
+    (void)err;
+    json_decoder *decoder = new_common_decoder(&maxwell_json_format, options, table, wanted, arena);
+    json_prepare_maxwell(decoder, arena);
     *out = &decoder->base;
     return true;
 }
@@ -184,3 +183,10 @@ const silt_format canal_json_format = {.name = "canal-json",
                                        .config_size = sizeof(json_config),
                                        .changes = CHANGES_ALL,
                                        .new_decoder = new_canal_decoder};
+
+const silt_format maxwell_json_format = {.name = "maxwell-json",
+                                         .summary = "A Maxwell change message on each line.",
+                                         .options = maxwell_options,
+                                         .config_size = sizeof(json_config),
+                                         .changes = CHANGES_ALL,
+                                         .new_decoder = new_maxwell_decoder};

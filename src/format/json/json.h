@@ -7,4 +7,4 @@
 
 #include "format/format.h"
 
-extern const silt_format json_format, debezium_json_format, canal_json_format;
+extern const silt_format json_format, debezium_json_format, canal_json_format, maxwell_json_format;
