@@ -68,6 +68,13 @@ static bool guard_arguments(silt_binder *binder, pending_aggregate *aggregate, s
     return true;
 }
 
+bool bind_aggregate_call(silt_binder *binder, const bind_scope *inner, const ast_expr *call,
+                         const aggregate_function *function, pending_aggregate *out, silt_error *err) {
+    *out = (pending_aggregate){.call = {.function = function, .is_distinct = call->is_distinct, .at = call->at}};
+    TRY(bind_arguments(binder, inner, call, out, err));
+    return guard_arguments(binder, out, err);
+}
+
 bool bind_aggregate(silt_binder *binder, const bind_scope *scope, const ast_expr *call, const silt_expr **out,
                     silt_error *err) {
     if (!scope->allows_aggregates) {
@@ -81,10 +88,8 @@ bool bind_aggregate(silt_binder *binder, const bind_scope *scope, const ast_expr
     if (is_grouping(call))
         return bind_grouping(binder, &inner, call, out, err);
 
-    pending_aggregate aggregate = {
-        .call = {.function = bind_find_aggregate(binder, call), .is_distinct = call->is_distinct, .at = call->at}};
-    TRY(bind_arguments(binder, &inner, call, &aggregate, err));
-    TRY(guard_arguments(binder, &aggregate, err));
+    pending_aggregate aggregate;
+    TRY(bind_aggregate_call(binder, &inner, call, bind_find_aggregate(binder, call), &aggregate, err));
     select_calls *calls = scope->calls;
     size_t position = 0;
     while (position < calls->aggregates.count && !same_aggregate(&calls->aggregates.items[position], &aggregate))

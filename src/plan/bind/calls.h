@@ -18,8 +18,11 @@ typedef struct {
     const silt_expr *filter; /* May be NULL. */
 } pending_aggregate;
 
+typedef struct pending_over_call pending_over_call;
+
 typedef struct {
     const ast_expr *ast;
+    const pending_over_call *call;
     const ast_order *directions;
     plan_exprs partition, order;
 } pending_over;
@@ -35,6 +38,9 @@ struct select_calls {
 
 /* aggregate.c */
 bool bind_is_aggregate(const ast_expr *call);
+/* Binds the arguments and the filter in `inner`, for a caller that computes the aggregate itself. */
+MUST_USE bool bind_aggregate_call(silt_binder *binder, const bind_scope *inner, const ast_expr *call,
+                                  const aggregate_function *function, pending_aggregate *out, silt_error *err);
 MUST_USE bool bind_aggregate(silt_binder *binder, const bind_scope *scope, const ast_expr *call, const silt_expr **out,
                              silt_error *err);
 

@@ -3,6 +3,7 @@
 #include "plan/bind/calls.h"
 
 #include "base/suggest.h"
+#include "function/analytic.h"
 #include "plan/bind/user_function.h"
 
 /* A shorthand that repeats its operand may not grow past this many parts, so that nesting cannot double it for ever. */
@@ -65,14 +66,13 @@ static bool check_plain_call(const ast_expr *call, silt_error *err) {
     static const ast_name group_windows[] = {{"TUMBLE"},        {"HOP"},        {"SESSION"},        {"TUMBLE_START"},
                                              {"TUMBLE_END"},    {"HOP_START"},  {"TUMBLE_ROWTIME"}, {"HOP_END"},
                                              {"SESSION_START"}, {"SESSION_END"}};
-    static const ast_name rankings[] = {{"ROW_NUMBER"}, {"RANK"}, {"DENSE_RANK"}, {"LAG"}, {"LEAD"}, {"NTILE"}};
     ast_name name = call->name;
     if (name_find(NAMES_OF(group_windows, COUNT_OF(group_windows), text), name.text) >= 0) {
         error_set(err, SILT_UNSUPPORTED, name.at, "%s as a group window is not supported yet", name.text);
         return silt_hint(err,
                          "Read FROM TUMBLE(TABLE t, DESCRIPTOR(ts), size), and GROUP BY window_start, window_end.");
     }
-    if (name_find(NAMES_OF(rankings, COUNT_OF(rankings), text), name.text) >= 0)
+    if (analytic_find(name.text))
         return silt_fail(err, SILT_SYNTAX, name.at, "%s needs an OVER clause", name.text);
     if (call->path.count)
         return silt_fail(err, SILT_UNDEFINED_FUNCTION, call->at, "the schema has no function \"%s\"", name.text);

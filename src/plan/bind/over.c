@@ -1,10 +1,10 @@
 /* plan/bind/over.c: calls with OVER. */
-#include "plan/bind/calls.h"
+#include "plan/bind/over_call.h"
 
 #include "plan/node/calc.h"
+#include "plan/node/over.h"
 #include "plan/node/rank.h"
-
-#include <strings.h>
+#include "plan/ordering.h"
 
 enum { MAX_OVER_CALLS = 256 };
 
@@ -22,6 +22,11 @@ static bool resolve_window(const ast_query *query, const ast_window *written, as
             out->partition_by = named->partition_by;
         if (!out->order_by.count)
             out->order_by = named->order_by;
+        if (!out->frame) {
+            out->frame = named->frame;
+            out->start = named->start;
+            out->end = named->end;
+        }
     }
     return true;
 }
@@ -32,10 +37,6 @@ bool bind_over(silt_binder *binder, const bind_scope *scope, const ast_expr *cal
         error_set(err, "42P20", call->at, "OVER is not allowed in %s", scope->clause);
         return silt_hint(err, "Filter on it with QUALIFY, or select it in a subquery.");
     }
-    if (strcasecmp(call->name.text, "ROW_NUMBER") != 0)
-        return bind_unsupported(call->at, arena_printf(binder->arena, "%s with OVER", call->name.text), err);
-    if (call->args.count || call->filter)
-        return silt_fail(err, SILT_SYNTAX, call->at, "ROW_NUMBER takes no arguments and no FILTER");
     select_calls *calls = scope->calls;
     if (calls->overs.count == MAX_OVER_CALLS)
         return silt_fail(err, SILT_LIMIT, call->at, "a SELECT may have at most %d calls with OVER", MAX_OVER_CALLS);
@@ -47,9 +48,12 @@ bool bind_over(silt_binder *binder, const bind_scope *scope, const ast_expr *cal
     inner.allows_over = false;
     pending_over over = {.ast = call, .directions = window.order_by.items};
     TRY(bind_exprs(binder, &inner, window.partition_by, &over.partition, err));
-    for (size_t i = 0; i < window.order_by.count; i++)
-        TRY(bind_exprs(binder, &inner, (ast_exprs){&window.order_by.items[i].expr, 1}, &over.order, err));
-    *out = expr_column(binder->arena, FIRST_OVER_COLUMN + (int)calls->overs.count, &type_bigint, call->at);
+    TRY(bind_order_exprs(binder, &inner, window.order_by, &over.order, err));
+    pending_over_call *own = ARENA_NEW(binder->arena, pending_over_call);
+    TRY(bind_over_call(binder, &inner, call, &window, over.order, own, err));
+    over.call = own;
+    *out = expr_column(binder->arena, FIRST_OVER_COLUMN + (int)calls->overs.count, own->call.call.type, call->at);
+    ARENA_PUSH(binder->arena, &calls->dependents, own->operands);
     ARENA_PUSH(binder->arena, &calls->overs, over);
     ARENA_PUSH(binder->arena, &calls->dependents, over.partition);
     ARENA_PUSH(binder->arena, &calls->dependents, over.order);
@@ -62,17 +66,94 @@ static const silt_expr *after_over(void *results, const silt_expr *part) {
     return ((const plan_exprs *)results)->items[part->column - FIRST_OVER_COLUMN];
 }
 
+static bool same_exprs(plan_exprs a, plan_exprs b) {
+    TRY(a.count == b.count);
+    for (size_t i = 0; i < a.count; i++)
+        TRY(expr_equal(a.items[i], b.items[i]));
+    return true;
+}
+
+static bool same_window(const pending_over *a, const pending_over *b) {
+    TRY(same_exprs(a->partition, b->partition) && same_exprs(a->order, b->order));
+    for (size_t i = 0; i < a->order.count; i++)
+        TRY(a->directions[i].is_descending == b->directions[i].is_descending &&
+            a->directions[i].nulls == b->directions[i].nulls);
+    return true;
+}
+
+/* It gets a node of its own, which a filter on it can replace. */
+static bool can_be_limited(const pending_over *over) {
+    const analytic_function *function = over->call->call.analytic;
+    return function && function->id == ANALYTIC_ROW_NUMBER;
+}
+
+/* Nodes are stacked in this order. Those that follow time need insert-only rows, and only the top one can be limited.
+ */
+typedef enum { LAYER_BY_TIME, LAYER_RANKING_BY_TIME, LAYER_OTHER, LAYER_RANKING, LAYER_COUNT } over_layer;
+
+static over_layer layer_of(const plan_context *context, const plan_node *input, const pending_over *over) {
+    bool follows_time = false;
+    if (over->order.count && over->order.items[0]->kind == EXPR_COLUMN) {
+        sort_key lead = {over->order.items[0]->column, over->directions[0].is_descending};
+        over_call call = over->call->call;
+        plan_over_window window = {.order = {&lead, (int)over->order.count}, .calls = &call, .call_count = 1};
+        follows_time = over_follows_time(context, input, &window);
+    }
+    if (can_be_limited(over))
+        return follows_time ? LAYER_RANKING_BY_TIME : LAYER_RANKING;
+    return follows_time ? LAYER_BY_TIME : LAYER_OTHER;
+}
+
+typedef VECTOR(size_t) over_group;
+
+static void add_ranking(const plan_context *context, const select_calls *calls, over_group group, plan_node **node,
+                        plan_exprs results) {
+    const pending_over *over = &calls->overs.items[group.items[0]];
+    plan_ranking ranking = {.directions = over->directions};
+    ranking.partition = plan_materialize(context, node, over->partition);
+    ranking.order = plan_materialize(context, node, over->order);
+    *node = plan_rank(context, *node, ranking, over->ast->at);
+    for (size_t i = 0; i < group.count; i++)
+        results.items[group.items[i]] = plan_column(context, *node, (*node)->width - 1);
+}
+
+static void add_window(const plan_context *context, const select_calls *calls, over_group group, plan_node **node,
+                       plan_exprs results) {
+    const pending_over *over = &calls->overs.items[group.items[0]];
+    plan_over_window window = {.calls = ARENA_ARRAY(context->arena, over_call, group.count)};
+    window.partition = plan_materialize(context, node, over->partition);
+    window.order = ordering_of(context->arena, plan_materialize(context, node, over->order), over->directions);
+    for (size_t i = 0; i < group.count; i++)
+        window.calls[window.call_count++] =
+            over_call_materialize(context, calls->overs.items[group.items[i]].call, node);
+    const int first = (*node)->width;
+    *node = plan_over(context, *node, window, over->ast->at);
+    for (size_t i = 0; i < group.count; i++)
+        results.items[group.items[i]] = plan_column(context, *node, first + (int)i);
+}
+
 void bind_over_nodes(silt_binder *binder, select_calls *calls, plan_node **node) {
     const plan_context *context = &binder->plan;
-    plan_exprs results = {0};
-    for (size_t i = 0; i < calls->overs.count; i++) {
-        const pending_over *over = &calls->overs.items[i];
-        plan_ranking ranking = {.directions = over->directions};
-        ranking.partition = plan_materialize(context, node, over->partition);
-        ranking.order = plan_materialize(context, node, over->order);
-        *node = plan_rank(context, *node, ranking, over->ast->at);
-        ARENA_PUSH(binder->arena, &results, plan_column(context, *node, (*node)->width - 1));
+    const pending_over *overs = calls->overs.items;
+    const size_t count = calls->overs.count;
+    plan_exprs results = {ARENA_ZEROS(binder->arena, const silt_expr *, count), count};
+    over_layer *layers = ARENA_ARRAY(binder->arena, over_layer, count);
+    for (size_t i = 0; i < count; i++)
+        layers[i] = layer_of(context, *node, &overs[i]);
+    for (over_layer layer = 0; layer < LAYER_COUNT; layer++) {
+        for (size_t i = 0; i < count; i++) {
+            if (layers[i] != layer || results.items[i])
+                continue;
+            const bool is_ranking = can_be_limited(&overs[i]);
+            over_group group = {0};
+            for (size_t j = i; j < count; j++) {
+                if (layers[j] == layer && same_window(&overs[i], &overs[j]) &&
+                    (!is_ranking || overs[j].call->call.analytic == overs[i].call->call.analytic))
+                    ARENA_PUSH(binder->arena, &group, j);
+            }
+            (is_ranking ? add_ranking : add_window)(context, calls, group, node, results);
+        }
     }
-    if (results.count)
+    if (count)
         calls_rewrite(binder->arena, calls, after_over, &results);
 }

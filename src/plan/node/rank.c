@@ -2,11 +2,21 @@
 
 #include "plan/node/calc.h"
 #include "plan/node/deduplicate.h"
+#include "plan/node/over.h"
 #include "plan/node/window.h"
+#include "plan/ordering.h"
+
+/* A ranking that no filter limits is a call with OVER like any other. */
+static plan_over_window as_window(const plan_context *context, const plan_ranking *ranking) {
+    over_call *call = ARENA_NEW(context->arena, over_call);
+    *call = (over_call){.analytic = analytic_find("ROW_NUMBER"), .call = {.type = &type_bigint, .filter = -1}};
+    return (plan_over_window){ranking->partition, ordering_of(context->arena, ranking->order, ranking->directions),
+                              call, 1};
+}
 
 static void derive(const plan_context *context, plan_node *node) {
-    (void)context;
-    plan_derive_as_input(node);
+    plan_over_window window = as_window(context, node->detail);
+    over_derive(context, node, &window);
 }
 
 static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
@@ -34,13 +44,10 @@ static bool ranks_within_windows(const plan_context *context, const plan_node *r
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)out;
-    (void)inputs;
-    if (ranks_within_windows(context, node))
-        return silt_fail(err, SILT_UNSUPPORTED, node->at, "ROW_NUMBER() within each window is not supported yet");
-    error_set(err, SILT_UNSUPPORTED, node->at, "ROW_NUMBER() is not supported yet, other than to deduplicate");
-    return silt_hint(err, "Deduplication orders insert-only rows by one time attribute, which is a WATERMARK or "
-                          "PROCTIME() column, and keeps those whose number is 1.");
+    (void)err;
+    plan_over_window window = as_window(context, node->detail);
+    over_lower(context, node, &window, out, inputs);
+    return true;
 }
 
 static const plan_node_type rank_node = {.name = "Rank", .derive = derive, .prune = prune, .lower = lower};

@@ -1,0 +1,258 @@
+/* OVER for rows that may come and go anywhere in their partition. Each row is stored with the results that it was last
+ * emitted with. A change sweeps the rows that it can reach, and those whose results differ are updated. */
+#include "base/buffer.h"
+#include "operator/over_bounds.h"
+#include "operator/over_sweep.h"
+
+enum { RESULTS_EMITTED = 1 }; /* In the owner's bytes of a row of results. */
+
+/* The part of a sweep that one change caused. */
+typedef struct {
+    uint32_t cause;
+    state_ref entry;
+    size_t first;       /* Its first row in the sweep. */
+    const char *erased; /* A copy of the item that it took out, or NULL. */
+} over_revision;
+
+typedef struct {
+    const over_spec *spec;
+    const operator_context *context;
+    partition_table *partitions;
+    over_sweep *sweep;
+    row_layout results;
+    int dense_rank;        /* Which result is one, or -1. */
+    bool is_alike_for_all; /* All rows of a partition have the same results. */
+
+    const silt_batch *input;
+    partition_offers offers;
+    uint32_t next_change;
+    bool is_sweeping; /* For the change before the next, which reaches up to `end`. */
+    uint64_t end;
+
+    over_revision *revisions;
+    size_t revision_count;
+    silt_buffer items, kinds, causes; /* The output of one pull. */
+    size_t update_count, work;
+} revising_over;
+
+static void free_output(void *self) {
+    revising_over *op = self;
+    buffer_free(&op->items);
+    buffer_free(&op->kinds);
+    buffer_free(&op->causes);
+}
+
+static bool revising_open(const void *untyped, operator_context *context, void **self, silt_error *err) {
+    (void)err;
+    const over_spec *spec = untyped;
+    revising_over *op = ARENA_NEW(context->arena, revising_over);
+    *op = (revising_over){.spec = spec, .context = context, .dense_rank = -1, .is_alike_for_all = true};
+    for (int i = 0; i < spec->call_count; i++) {
+        const over_call *call = &spec->calls[i];
+        if (call->analytic && call->analytic->id == ANALYTIC_DENSE_RANK)
+            op->dense_rank = i;
+        op->is_alike_for_all &=
+            !call->analytic && call->frame.start.kind == BOUND_NONE && call->frame.end.kind == BOUND_NONE;
+    }
+    op->results = row_layout_all(context->arena, context->output.fields + context->inputs[0].count, spec->call_count);
+    op->sweep = sweep_open(spec, context, sizeof(row_partition), true);
+    op->partitions =
+        partitions_open(context, &spec->timeline.partitions, sweep_record_size(op->sweep), op->results.size);
+    sweep_attach(op->sweep, op->partitions);
+    op->revisions = ARENA_ARRAY(context->arena, over_revision, context->batch_rows + 1);
+    arena_defer(context->arena, free_output, op);
+    *self = op;
+    return true;
+}
+
+static bool revising_push(void *self, int input, const silt_batch *changes, silt_error *err) {
+    (void)input;
+    (void)err;
+    revising_over *op = self;
+    op->input = changes;
+    op->offers = partitions_offer(op->partitions, changes);
+    op->next_change = 0;
+    return true;
+}
+
+static void emit(revising_over *op, silt_row_kind kind, const char *item, uint32_t cause) {
+    buffer_append(&op->items, item, op->partitions->shape.item_size);
+    buffer_put(&op->kinds, (char)kind);
+    buffer_append(&op->causes, &cause, sizeof cause);
+}
+
+static void store_results(revising_over *op, char *item, const char *fresh, uint32_t cause) {
+    state_heap *heap = op->context->heap;
+    char *held = item + op->partitions->layout.size;
+    const bool is_update = held[0] & RESULTS_EMITTED;
+    if (is_update && row_equal(heap, &op->results, held, fresh))
+        return;
+    if (is_update && op->spec->emits_update_before)
+        emit(op, ROW_UPDATE_BEFORE, item, cause);
+    op->update_count += is_update;
+    row_release(heap, &op->results, held);
+    copy_words(held, fresh, op->results.size);
+    row_keep(heap, &op->results, held);
+    held[0] = RESULTS_EMITTED;
+    emit(op, is_update ? ROW_UPDATE_AFTER : ROW_INSERT, item, cause);
+}
+
+/* Finishes the sweep, and turns it into changes. */
+static bool settle(revising_over *op, silt_error *err) {
+    silt_arena *scratch = op->context->scratch;
+    const size_t count = sweep_count(op->sweep);
+    arena_mark mark = arena_here(scratch);
+    silt_column *columns = ARENA_ARRAY(scratch, silt_column, op->results.column_count);
+    const char *const *items;
+    TRY(sweep_finish(op->sweep, &items, columns, err));
+    char *fresh = arena_alloc(scratch, count * op->results.size);
+    rows_encode(&op->results, columns, count, fresh, op->results.size);
+    for (size_t r = 0; r < op->revision_count; r++) {
+        const over_revision *revision = &op->revisions[r];
+        partition_write(op->partitions, revision->entry)->is_marked = false;
+        if (revision->erased)
+            emit(op, ROW_DELETE, revision->erased, revision->cause);
+        const size_t end = r + 1 < op->revision_count ? revision[1].first : count;
+        for (size_t i = revision->first; i < end; i++)
+            store_results(op, (char *)items[i], fresh + i * op->results.size, revision->cause);
+    }
+    op->revision_count = 0;
+    op->work += count;
+    arena_rewind(scratch, mark);
+    return true;
+}
+
+/* The mark says that the sweep points into the partition. */
+static over_revision *begin_revision(revising_over *op, uint32_t cause) {
+    over_revision *revision = &op->revisions[op->revision_count++];
+    *revision = (over_revision){.cause = cause, .entry = op->offers.entries[cause], .first = sweep_count(op->sweep)};
+    partition_write(op->partitions, revision->entry)->is_marked = true;
+    return revision;
+}
+
+static void aim(revising_over *op, row_partition *partition, row_range range) {
+    int64_t dense_rank = 0;
+    if (op->dense_rank >= 0 && range.first > 0) {
+        const char *item = partition_row(op->partitions, partition, range.first - 1);
+        dense_rank = row_i64(&op->results, item + op->partitions->layout.size, op->dense_rank);
+    }
+    sweep_seek(op->sweep, partition, range.first, dense_rank);
+    op->end = range.end;
+    op->is_sweeping = true;
+}
+
+/* Sweeps the changed row and a neighbour. If that keeps its results, so do all the others. */
+static bool try_neighbour(revising_over *op, uint32_t cause, uint64_t position, bool *is_enough, silt_error *err) {
+    const state_ref entry = op->offers.entries[cause];
+    row_partition *partition = partition_write(op->partitions, entry);
+    const size_t updates_before = op->update_count;
+    const uint64_t first = position - (position > 0);
+    aim(op, partition, (row_range){first, MIN(first + 2, partition_end(partition))});
+    bool is_swept = sweep_run(op->sweep, entry, partition, op->end);
+    TRY(settle(op, err));
+    *is_enough = is_swept && op->update_count == updates_before;
+    op->is_sweeping = false;
+    begin_revision(op, cause);
+    return true;
+}
+
+static bool apply_change(revising_over *op, silt_error *err) {
+    enum { WORTH_A_TRY = 16 };
+    const partition_table *partitions = op->partitions;
+    const uint32_t cause = op->next_change++;
+    const state_ref entry = op->offers.entries[cause];
+    const char *row = op->offers.items + cause * partitions->shape.item_size;
+    const bool is_insert = !row_kind_retracts(batch_kind(op->input, cause));
+    row_partition *partition = partition_write(partitions, entry);
+    if (partition->is_marked)
+        TRY(settle(op, err));
+    op->work++;
+    uint64_t position;
+    if (is_insert) {
+        position = partition_place(partitions, partition, row);
+        partition_insert(partitions, partition, position, row);
+        begin_revision(op, cause);
+    } else {
+        if (!partition_find(partitions, partition, row, &position))
+            return true;
+        const char *item = partition_row(partitions, partition, position);
+        begin_revision(op, cause)->erased = arena_copy(op->context->scratch, item, partitions->shape.item_size);
+        row_release(partitions->heap, &op->results, item + partitions->layout.size);
+        partition_erase(partitions, partition, position);
+    }
+    sweep_change(op->sweep, entry, partition, position, row, is_insert);
+    bool is_done = false;
+    if (op->is_alike_for_all && partition->rows.count >= WORTH_A_TRY)
+        TRY(try_neighbour(op, cause, position, &is_done, err));
+    if (!is_done)
+        aim(op, partition, over_reach(op->spec, partitions, partition, position, row, is_insert));
+    return true;
+}
+
+static void remove_emptied(const revising_over *op) {
+    state_ref *emptied = ARENA_ARRAY(op->context->scratch, state_ref, op->input->row_count);
+    size_t count = 0;
+    for (size_t i = 0; i < op->input->row_count; i++) {
+        row_partition *partition = partition_write(op->partitions, op->offers.entries[i]);
+        if (partition->rows.count == 0 && !partition->is_marked) {
+            partition->is_marked = true;
+            emptied[count++] = op->offers.entries[i];
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        partitions_remove(op->partitions, emptied[i]);
+}
+
+static silt_batch output_batch(const revising_over *op) {
+    const operator_context *context = op->context;
+    const row_layout *layout = &op->partitions->layout;
+    const size_t count = op->kinds.length;
+    silt_batch out = batch_new(context->scratch, context->output.count, count);
+    const char **rows = ARENA_ARRAY(context->scratch, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = op->items.data + i * op->partitions->shape.item_size;
+    rows_decode(context->heap, layout, rows, count, context->scratch, out.columns);
+    for (size_t i = 0; i < count; i++)
+        rows[i] += layout->size;
+    rows_decode(context->heap, &op->results, rows, count, context->scratch, out.columns + layout->column_count);
+    out.kinds = (uint8_t *)op->kinds.data;
+    batch_follow(context->scratch, &out, op->input, (const uint32_t *)op->causes.data);
+    return out;
+}
+
+static bool revising_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
+    revising_over *op = self;
+    if (!op->input)
+        return true;
+    op->items.length = op->kinds.length = op->causes.length = op->work = 0;
+    if (op->is_sweeping)
+        begin_revision(op, op->next_change - 1);
+    for (;;) {
+        if (op->is_sweeping) {
+            state_ref entry = op->offers.entries[op->next_change - 1];
+            op->is_sweeping = !sweep_run(op->sweep, entry, partition_write(op->partitions, entry), op->end);
+        }
+        if (op->is_sweeping || op->next_change == op->input->row_count || op->work >= op->context->batch_rows ||
+            sweep_is_full(op->sweep))
+            break;
+        TRY(apply_change(op, err));
+    }
+    TRY(settle(op, err));
+    if (op->kinds.length)
+        *out = output_batch(op);
+    if (op->is_sweeping || op->next_change < op->input->row_count) {
+        *flow = FLOW_MORE;
+        return true;
+    }
+    if (op->input->kinds)
+        remove_emptied(op);
+    op->input = NULL;
+    return true;
+}
+
+const operator_type revising_over_operator = {
+    .name = "RevisingOver",
+    .open = revising_open,
+    .push = revising_push,
+    .pull = revising_pull,
+};
