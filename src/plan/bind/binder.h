@@ -62,6 +62,7 @@ MUST_USE bool bind_query(silt_binder *binder, const ast_query *query, plan_node 
 MUST_USE bool bind_check_width(size_t width, silt_span at, silt_error *err);
 /* Gives the columns the listed names, if there are any. */
 MUST_USE bool bind_rename(silt_binder *binder, ast_names names, const char *owner, plan_node **node, silt_error *err);
+MUST_USE bool bind_name_fields(ast_names names, const char *owner, silt_field *fields, int width, silt_error *err);
 /* NULL if no WITH gives that name. */
 plan_node *bind_find_with(const silt_binder *binder, const char *name);
 void bind_suggest_with(const silt_binder *binder, const char *typed, silt_error *err);

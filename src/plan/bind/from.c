@@ -1,4 +1,5 @@
 /* plan/bind/from.c: the items of FROM, and the tables and views that they name. */
+#include "plan/bind/correlate.h"
 #include "plan/bind/table.h"
 
 #include "plan/node/calc.h"
@@ -63,6 +64,8 @@ static bool bind_named(silt_binder *binder, const ast_from *from, plan_node **ou
 }
 
 bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err) {
+    if (bind_is_correlate(binder, from))
+        return bind_lone_correlate(binder, from, out, err);
     plan_node *node = NULL;
     scope_range range = {0};
     switch (from->kind) {
@@ -84,7 +87,7 @@ bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *o
         node = plan_pick(&binder->plan, out->node, scope_shown(binder, out));
         break;
     default:
-        return bind_unsupported(from->at, from->kind == AST_FROM_UNNEST ? "UNNEST" : "MATCH_RECOGNIZE", err);
+        return bind_unsupported(from->at, "MATCH_RECOGNIZE", err);
     }
     if (from->alias.text)
         range = (scope_range){.name = from->alias.text};

@@ -26,24 +26,24 @@ bool bind_check_width(size_t width, silt_span at, silt_error *err) {
            silt_fail(err, SILT_LIMIT, at, "a row may have at most %d columns", PLAN_MAX_COLUMNS);
 }
 
-bool bind_rename(silt_binder *binder, ast_names names, const char *owner, plan_node **node, silt_error *err) {
-    if (!names.count)
-        return true;
-    int width = (*node)->width;
-    if (names.count != (size_t)width) {
+bool bind_name_fields(ast_names names, const char *owner, silt_field *fields, int width, silt_error *err) {
+    if (names.count && names.count != (size_t)width) {
         return silt_fail(err, SILT_SYNTAX, ast_path_span(names), "\"%s\" has %d columns, but %zu names are given",
                          owner, width, names.count);
     }
-    const char **texts = ARENA_ARRAY(binder->arena, const char *, width);
-    plan_exprs columns = {0};
-    for (int i = 0; i < width; i++) {
-        texts[i] = names.items[i].text;
-        if (name_find_exact(NAMES_OF(names.items, i, text), texts[i]) >= 0)
-            return silt_fail(err, SILT_DUPLICATE_COLUMN, names.items[i].at, "column \"%s\" is named twice", texts[i]);
-        ARENA_PUSH(binder->arena, &columns, plan_column(&binder->plan, *node, i));
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = fields[i].name = names.items[i].text;
+        if (name_find_exact(NAMES_OF(names.items, i, text), name) >= 0)
+            return silt_fail(err, SILT_DUPLICATE_COLUMN, names.items[i].at, "column \"%s\" is named twice", name);
     }
-    *node = plan_project(&binder->plan, *node, columns, texts);
     return true;
+}
+
+bool bind_rename(silt_binder *binder, ast_names names, const char *owner, plan_node **node, silt_error *err) {
+    if (!names.count)
+        return true;
+    *node = plan_pick(&binder->plan, *node, columns_range(binder->arena, 0, (*node)->width));
+    return bind_name_fields(names, owner, (*node)->fields, (*node)->width, err);
 }
 
 plan_node *bind_find_with(const silt_binder *binder, const char *name) {

@@ -71,3 +71,7 @@ plan_node *plan_window_aggregate(const plan_context *context, plan_node *input, 
     model.detail = &detail;
     return plan_node_new(context, model, sizeof detail);
 }
+
+bool plan_is_window_aggregate(const plan_node *node) {
+    return node->type == &window_aggregate_node;
+}

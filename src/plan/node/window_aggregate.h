@@ -6,3 +6,4 @@
 
 plan_node *plan_window_aggregate(const plan_context *context, plan_node *input, window_shape shape,
                                  plan_grouping grouping);
+bool plan_is_window_aggregate(const plan_node *node);
