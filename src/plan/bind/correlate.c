@@ -41,6 +41,11 @@ static bool name_columns(silt_binder *binder, const ast_from *from, const table_
 bool bind_correlate(silt_binder *binder, const ast_from *join, const bind_scope *left, bind_scope *out,
                     silt_error *err) {
     const ast_from *from = join->right;
+    if (join->join == AST_JOIN_RIGHT || join->join == AST_JOIN_FULL || join->is_natural || join->using.count) {
+        error_set(err, SILT_UNSUPPORTED, from->at, "%s needs a cross, inner or left join with ON",
+                  from->call->name.text);
+        return silt_hint(err, "If it reads nothing to its left, put it in a subquery.");
+    }
     table_binding function;
     bind_scope right;
     TRY(bind_call(binder, from->call, *left, &function, err));

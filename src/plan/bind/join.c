@@ -1,9 +1,12 @@
 /* plan/bind/join.c: the sides and the condition of a join, and the choice of its kind. */
 #include "plan/bind/join.h"
 
+#include "plan/bind/correlate.h"
+#include "plan/node/time_join.h"
+
 plan_node *bind_join_node(silt_binder *binder, plan_join join) {
-    /* A join that time bounds is chosen here, before the regular one. */
-    return plan_regular_join(&binder->plan, join);
+    plan_node *bounded = plan_time_join(&binder->plan, join);
+    return bounded ? bounded : plan_regular_join(&binder->plan, join);
 }
 
 static join_kind kind_of(const ast_from *join) {
@@ -19,6 +22,8 @@ bool bind_join(silt_binder *binder, const ast_from *join, bind_scope *out, silt_
     bind_scope left;
     bind_scope right;
     TRY(bind_from(binder, join->left, &left, err));
+    if (bind_is_correlate(binder, join->right))
+        return bind_correlate(binder, join, &left, out, err);
     TRY(bind_from_timeless(binder, join->right, &right, err));
     TRY(scope_join(binder, &left, &right, join->right->at, out, err));
     plan_exprs conjuncts = {0};

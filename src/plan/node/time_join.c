@@ -49,13 +49,46 @@ static bool filter_side(const plan_context *context, plan_node *node, int side, 
     return true;
 }
 
+static void add_key(const plan_context *context, time_join_spec *spec, plan_node **inputs, plan_join_key key) {
+    const int count = spec->sides[0].key.count;
+    bool *matches_nulls = ARENA_ARRAY(context->arena, bool, count + 1);
+    for (int k = 0; k <= count; k++)
+        matches_nulls[k] = k < count ? spec->matches_nulls[k] : key.matches_nulls;
+    spec->matches_nulls = matches_nulls;
+    for (int side = 0; side < 2; side++) {
+        int *columns = ARENA_ARRAY(context->arena, int, count + 1);
+        for (int k = 0; k < count; k++)
+            columns[k] = spec->sides[side].key.items[k];
+        plan_exprs expr = {.items = &key.sides[side], .count = 1};
+        columns[count] = plan_materialize(context, &inputs[side], expr).items[0];
+        spec->sides[side].key = (silt_column_list){columns, count + 1};
+    }
+}
+
+/* An equality in WHERE is as good a key of an inner join as one in ON. */
+static bool take_as_key(const plan_context *context, plan_node *node, const silt_expr *condition) {
+    time_join_spec *spec = &((time_join_detail *)node->detail)->spec;
+    const int left_width = spec->sides[JOIN_LEFT_SIDE].kept.count;
+    int *map = ARENA_ARRAY(context->arena, int, node->width);
+    for (int i = 0; i < node->width; i++) {
+        map[i] = i < left_width ? spec->sides[JOIN_LEFT_SIDE].kept.items[i]
+                                : node->inputs[0]->width + spec->sides[JOIN_RIGHT_SIDE].kept.items[i - left_width];
+    }
+    condition = expr_renumber(context->arena, condition, map);
+    plan_join join = plan_join_of(context, JOIN_INNER, node->inputs[0], node->inputs[1],
+                                  (plan_exprs){.items = &condition, .count = 1}, node->at);
+    TRY(join.keys.count == 1);
+    add_key(context, spec, node->inputs, join.keys.items[0]);
+    return true;
+}
+
 static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
     const join_kind kind = ((const time_join_detail *)node->detail)->spec.kind;
     for (int side = 0; side < 2; side++) {
         if (!join_pads(kind, !side) && filter_side(context, node, side, condition))
             return true;
     }
-    return false;
+    return kind == JOIN_INNER && take_as_key(context, node, condition);
 }
 
 static void prune_side(const plan_context *context, plan_pruner *pruner, plan_node *node, int input, const bool *kept) {
@@ -185,34 +218,11 @@ static const plan_node_type window_join_node = {
     .explain = explain,
 };
 
-/* Filters an input by the part of the condition that is about it alone, if its unmatched rows are not emitted. */
-static bool filter_before(const plan_context *context, plan_join *join, const silt_expr *condition) {
-    TRY(!condition->is_volatile && !expr_can_fail(condition));
-    const int left_width = join->inputs[JOIN_LEFT_SIDE]->width;
-    for (int side = 0; side < 2; side++) {
-        const int first = side == JOIN_LEFT_SIDE ? 0 : left_width;
-        const int end = first + join->inputs[side]->width;
-        bool emits_unmatched = join_pads(join->kind, side) || (join->kind == JOIN_ANTI && side == JOIN_LEFT_SIDE);
-        if (emits_unmatched || !expr_reads_within(condition, first, end))
-            continue;
-        condition = expr_renumber(context->arena, condition, columns_range(context->arena, -first, end).items);
-        join->inputs[side] = plan_filter(context, join->inputs[side], (plan_exprs){.items = &condition, .count = 1});
-        return true;
-    }
-    return false;
-}
-
 /* `spec` has its clock, its window and what its sides say about time. */
 static plan_node *build(const plan_context *context, plan_join join, time_join_spec spec) {
     silt_arena *arena = context->arena;
-    time_join_detail detail = {.spec = spec};
-    for (size_t i = 0; i < join.residual.count; i++) {
-        if (!filter_before(context, &join, join.residual.items[i]))
-            ARENA_PUSH(arena, &detail.condition, join.residual.items[i]);
-    }
-    bool *matches_nulls = ARENA_ARRAY(arena, bool, join.keys.count);
+    time_join_detail detail = {.spec = spec, .condition = join.residual};
     detail.spec.kind = join.kind;
-    detail.spec.matches_nulls = matches_nulls;
     plan_node model = {.type = spec.window ? &window_join_node : &interval_join_node, .detail = &detail, .at = join.at};
     model.inputs = join.inputs;
     model.input_count = 2;
@@ -221,14 +231,10 @@ static plan_node *build(const plan_context *context, plan_join join, time_join_s
         const plan_node *input = join.inputs[side];
         for (int c = 0; c < input->width && (side == JOIN_LEFT_SIDE || join_emits_pairs(join.kind)); c++)
             model.fields[model.width++] = input->fields[c];
-        plan_exprs keys = {0};
-        for (size_t k = 0; k < join.keys.count; k++) {
-            ARENA_PUSH(arena, &keys, join.keys.items[k].sides[side]);
-            matches_nulls[k] = join.keys.items[k].matches_nulls;
-        }
         detail.spec.sides[side].kept = columns_range(arena, 0, input->width);
-        detail.spec.sides[side].key = plan_materialize(context, &join.inputs[side], keys);
     }
+    for (size_t k = 0; k < join.keys.count; k++)
+        add_key(context, &detail.spec, join.inputs, join.keys.items[k]);
     return plan_node_new(context, model, sizeof detail);
 }
 
@@ -308,7 +314,7 @@ static plan_node *try_interval_join(const plan_context *context, const plan_join
 }
 
 plan_node *plan_time_join(const plan_context *context, plan_join join) {
-    if (join.kind == JOIN_MARK || plan_updates(join.inputs[0]) || plan_updates(join.inputs[1]))
+    if (join.kind == JOIN_MARK || join.is_single || plan_updates(join.inputs[0]) || plan_updates(join.inputs[1]))
         return NULL;
     plan_node *node = try_window_join(context, &join);
     return node || !join_emits_pairs(join.kind) ? node : try_interval_join(context, &join);
