@@ -4,6 +4,7 @@ typedef struct {
     const window_shape *shape;
     const operator_context *context;
     silt_batch input;
+    window_fanout fanout;
 } window_assign;
 
 static bool window_assign_open(const void *spec, operator_context *context, void **self, silt_error *err) {
@@ -16,32 +17,41 @@ static bool window_assign_open(const void *spec, operator_context *context, void
 
 static bool window_assign_push(void *self, int input, const silt_batch *changes, silt_error *err) {
     (void)input, (void)err;
-    ((window_assign *)self)->input = *changes;
+    window_assign *op = self;
+    silt_arena *scratch = op->context->scratch;
+    const size_t count = changes->row_count;
+    const int64_t *times = times_in_us(scratch, &changes->columns[op->shape->time_column], count);
+    op->input = *changes;
+    op->fanout = (window_fanout){.firsts = windows_find(scratch, op->shape, times, count), .row_count = count};
+    if (!window_is_single(op->shape))
+        op->fanout.lasts = windows_find_last(scratch, op->shape, times, count);
     return true;
 }
 
 static bool window_assign_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
-    (void)flow, (void)err;
+    (void)err;
     window_assign *op = self;
     silt_arena *scratch = op->context->scratch;
-    const silt_batch *input = &op->input;
-    const size_t count = input->row_count;
-
-    const silt_column *time = &input->columns[op->shape->time_column];
-    window_list windows = windows_find(scratch, op->shape, times_in_us(scratch, time, count), count);
-    silt_column of_windows[WINDOW_COLUMN_COUNT];
-    window_columns(scratch, op->shape, windows.ends, windows.count, op->context->output.fields + input->column_count,
-                   of_windows);
-
-    *out = batch_new(scratch, input->column_count + WINDOW_COLUMN_COUNT, count);
-    memcpy(out->columns, input->columns, sizeof(silt_column) * (size_t)input->column_count);
-    for (int c = 0; c < WINDOW_COLUMN_COUNT; c++) {
-        silt_column *column = &out->columns[input->column_count + c];
-        *column = column_gather(scratch, &of_windows[c], windows.of_row, count);
-        column->nulls = time->nulls;
+    silt_batch rows = op->input;
+    window_list windows = op->fanout.firsts;
+    if (op->fanout.lasts) {
+        window_pairs pairs = window_fanout_next(&op->fanout, op->shape, op->context, flow);
+        rows = batch_gather(scratch, &rows, pairs.rows, pairs.count);
+        windows = windows_ending(scratch, op->shape, pairs.ends, pairs.count);
     }
-    out->kinds = input->kinds;
-    batch_follow(scratch, out, input, NULL);
+    silt_column of_windows[WINDOW_COLUMN_COUNT];
+    window_columns(scratch, op->shape, NULL, windows.ends, windows.count,
+                   op->context->output.fields + rows.column_count, of_windows);
+
+    *out = batch_new(scratch, rows.column_count + WINDOW_COLUMN_COUNT, rows.row_count);
+    memcpy(out->columns, rows.columns, sizeof(silt_column) * (size_t)rows.column_count);
+    for (int c = 0; c < WINDOW_COLUMN_COUNT; c++) {
+        silt_column *column = &out->columns[rows.column_count + c];
+        *column = column_gather(scratch, &of_windows[c], windows.of_row, rows.row_count);
+        column->nulls = rows.columns[op->shape->time_column].nulls;
+    }
+    out->kinds = rows.kinds;
+    batch_follow(scratch, out, &rows, NULL);
     return true;
 }
 

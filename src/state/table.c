@@ -205,6 +205,17 @@ void table_remove(const state_table *table, state_ref entry) {
     heap_retire(table->heap, entry, table->record_size + table->key.size);
 }
 
+void table_remove_all(const state_table *table, const state_ref *entries, size_t count) {
+    const slot_array array = slots_of(table);
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count) {
+            uint64_t hash = *(const uint32_t *)table_key(table, entries[i + PREFETCH_DISTANCE]);
+            __builtin_prefetch(&array.slots[home_of(&array, hash << 32)], 1);
+        }
+        table_remove(table, entries[i]);
+    }
+}
+
 void table_decode_keys(const state_table *table, const state_ref *entries, size_t count, silt_arena *arena,
                        silt_column *out) {
     const char **keys = ARENA_ARRAY(arena, const char *, count);

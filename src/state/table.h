@@ -22,6 +22,7 @@ void table_upsert(const state_table *table, const silt_column *keys, size_t coun
                   state_ref *entries);
 /* The caller has released what the record owns. Later rows of a batch may hold the same entry, so remove after it. */
 void table_remove(const state_table *table, state_ref entry);
+void table_remove_all(const state_table *table, const state_ref *entries, size_t count); /* With prefetching. */
 
 static inline const char *table_key(const state_table *table, state_ref entry) {
     return heap_read(table->heap, entry + table->record_size, table->key.size);

@@ -10,6 +10,7 @@ enum {
     FIRST_AGGREGATE_COLUMN = 1 << 20,
     FIRST_GROUPING_COLUMN = 2 << 20,
     FIRST_OVER_COLUMN = 3 << 20,
+    FIRST_WINDOW_COLUMN = FIRST_OVER_COLUMN - WINDOW_COLUMN_COUNT, /* Of a group window. */
 };
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
 
 struct select_calls {
     const ast_query *query;
+    const struct grouped_window *group_window; /* Of GROUP BY TUMBLE(...) and its like, or NULL. */
     VECTOR(pending_aggregate) aggregates;
     VECTOR(plan_exprs) groupings; /* The arguments of each GROUPING. */
     VECTOR(pending_over) overs;
@@ -57,6 +59,15 @@ MUST_USE bool bind_grouping_sets(silt_binder *binder, const bind_scope *scope, a
 /* group.c */
 MUST_USE bool bind_group(silt_binder *binder, const bind_scope *scope, const grouping_sets *sets, plan_node **node,
                          silt_error *err);
+
+MUST_USE bool bind_distinct(silt_binder *binder, plan_node **node, silt_error *err);
+
+/* group_window.c. Takes a group window out of `group_by`, and notes it in the scope's calls. */
+MUST_USE bool bind_group_window(silt_binder *binder, const bind_scope *scope, ast_exprs *group_by, silt_error *err);
+/* TUMBLE, TUMBLE_START and their like, in an expression. */
+bool bind_is_window_call(const ast_expr *call);
+MUST_USE bool bind_window_call(silt_binder *binder, const bind_scope *scope, const ast_expr *call,
+                               const silt_expr **out, silt_error *err);
 
 /* over.c */
 MUST_USE bool bind_over(silt_binder *binder, const bind_scope *scope, const ast_expr *call, const silt_expr **out,

@@ -63,15 +63,7 @@ static const struct {
 };
 
 static bool check_plain_call(const ast_expr *call, silt_error *err) {
-    static const ast_name group_windows[] = {{"TUMBLE"},        {"HOP"},        {"SESSION"},        {"TUMBLE_START"},
-                                             {"TUMBLE_END"},    {"HOP_START"},  {"TUMBLE_ROWTIME"}, {"HOP_END"},
-                                             {"SESSION_START"}, {"SESSION_END"}};
     ast_name name = call->name;
-    if (name_find(NAMES_OF(group_windows, COUNT_OF(group_windows), text), name.text) >= 0) {
-        error_set(err, SILT_UNSUPPORTED, name.at, "%s as a group window is not supported yet", name.text);
-        return silt_hint(err,
-                         "Read FROM TUMBLE(TABLE t, DESCRIPTOR(ts), size), and GROUP BY window_start, window_end.");
-    }
     if (analytic_find(name.text))
         return silt_fail(err, SILT_SYNTAX, name.at, "%s needs an OVER clause", name.text);
     if (call->path.count)
@@ -95,6 +87,8 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
     const catalog_function *own = bind_find_function(binder, call);
     if (own ? own->callable.kind == USER_AGGREGATE : bind_is_aggregate(call))
         return bind_aggregate(binder, scope, call, out, err);
+    if (!own && bind_is_window_call(call))
+        return bind_window_call(binder, scope, call, out, err);
     if (!own)
         TRY(check_plain_call(call, err));
     if (call->is_distinct || call->filter || call->order_by.count || call->ignores_nulls ||

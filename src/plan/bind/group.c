@@ -2,6 +2,7 @@
  * sets, and an aggregate, which is a window's if a window's bounds are among the keys. */
 #include "plan/bind/calls.h"
 
+#include "plan/bind/window.h"
 #include "plan/node/calc.h"
 #include "plan/node/expand.h"
 #include "plan/node/group_aggregate.h"
@@ -12,7 +13,6 @@ typedef struct {
     const select_calls *calls;
     const grouping_sets *sets;
 
-    plan_node *window;    /* NULL unless it is grouped by. */
     int *window_columns;  /* For each key: which window_column it is, or -1. */
     int key_count;        /* Without the window's. With the number of the set, which is last, if there are several. */
     plan_node *aggregate; /* The result, */
@@ -23,35 +23,6 @@ typedef struct {
 
 static bool has_several_sets(const group_builder *group) {
     return group->sets->sets.count > 1;
-}
-
-static bool is_in_every_set(const grouping_sets *sets, size_t key) {
-    for (size_t i = 0; i < sets->sets.count; i++)
-        TRY(sets->sets.items[i][key]);
-    return true;
-}
-
-/* In batch mode no row is late, so a window's bounds are keys like any other. */
-static void find_window(group_builder *group, plan_node *input) {
-    plan_exprs keys = group->sets->keys;
-    bool is_key[WINDOW_COLUMN_COUNT] = {0};
-    group->window_columns = ARENA_ARRAY(group->binder->arena, int, keys.count);
-    for (size_t i = 0; i < keys.count; i++) {
-        window_column which;
-        plan_node *window = NULL;
-        if (keys.items[i]->kind == EXPR_COLUMN && is_in_every_set(group->sets, i))
-            window = plan_trace_window(input, keys.items[i]->column, &which);
-        group->window_columns[i] = window ? (int)which : -1;
-        if (window) {
-            group->window = window;
-            is_key[which] = true;
-        }
-    }
-    if (is_key[WINDOW_START] && is_key[WINDOW_END] && !group->binder->plan.settings->is_batch)
-        return;
-    group->window = NULL;
-    for (size_t i = 0; i < keys.count; i++)
-        group->window_columns[i] = -1;
 }
 
 static const silt_expr *bigint_constant(silt_arena *arena, int64_t value) {
@@ -122,20 +93,24 @@ static plan_grouping lay_out_calls(const group_builder *group, plan_exprs *colum
 
 static void build_aggregate(group_builder *group, plan_node *input) {
     const plan_context *context = &group->binder->plan;
+    group->window_columns = ARENA_ARRAY(context->arena, int, group->sets->keys.count);
+    const grouped_window *window =
+        bind_grouped_window(context, group->calls, group->sets, &input, group->window_columns);
     plan_exprs columns = lay_out_keys(group);
     plan_grouping grouping = lay_out_calls(group, &columns);
-    window_shape shape = {0};
-    if (group->window) {
-        /* The aggregate finds each row's window from its time. Pruning removes the window node if that is then idle. */
-        shape = plan_window_shape(group->window);
-        input = plan_graft(context, input, group->window, group->window, shape.time_column);
-        shape.time_column = argument_column(group, &columns, plan_column(context, input, input->width - 1));
-    }
+    int time = window ? argument_column(group, &columns, window->time) : -1;
+    int start = window && window->start ? argument_column(group, &columns, window->start) : -1;
     input = plan_project(context, input, columns, NULL);
     if (has_several_sets(group))
         input = expand_sets(group, input);
-    group->aggregate = group->window ? plan_window_aggregate(context, input, shape, grouping)
-                                     : plan_group_aggregate(context, input, grouping);
+    if (!window) {
+        group->aggregate = plan_group_aggregate(context, input, grouping);
+        return;
+    }
+    window_shape shape = window->shape;
+    shape.time_column = time;
+    group->aggregate = window->start ? plan_attached_aggregate(context, input, shape, start, time, grouping)
+                                     : plan_window_aggregate(context, input, shape, grouping);
     for (size_t i = 0; i < group->sets->keys.count; i++) {
         if (group->window_columns[i] >= 0)
             group->key_columns[i] = group->aggregate->width - WINDOW_COLUMN_COUNT + group->window_columns[i];
@@ -177,6 +152,10 @@ static const silt_expr *after_grouping(void *context, const silt_expr *part) {
         return NULL;
     if (part->column >= FIRST_OVER_COLUMN)
         return part;
+    if (part->column >= FIRST_WINDOW_COLUMN) {
+        int first = group->aggregate->width - WINDOW_COLUMN_COUNT;
+        return expr_column(arena, first + part->column - FIRST_WINDOW_COLUMN, part->type, part->at);
+    }
     if (part->column >= FIRST_GROUPING_COLUMN)
         return group->groupings.items[part->column - FIRST_GROUPING_COLUMN];
     if (part->column >= FIRST_AGGREGATE_COLUMN)
@@ -189,7 +168,6 @@ static const silt_expr *after_grouping(void *context, const silt_expr *part) {
 bool bind_group(silt_binder *binder, const bind_scope *scope, const grouping_sets *sets, plan_node **node,
                 silt_error *err) {
     group_builder group = {.binder = binder, .calls = scope->calls, .sets = sets};
-    find_window(&group, *node);
     build_aggregate(&group, *node);
     for (size_t i = 0; i < scope->calls->groupings.count; i++) {
         const silt_expr *value;
@@ -203,5 +181,26 @@ bool bind_group(silt_binder *binder, const bind_scope *scope, const grouping_set
         return silt_hint(err, "Add it to GROUP BY, or put it in an aggregate such as MAX or LAST_VALUE.");
     }
     *node = group.aggregate;
+    return true;
+}
+
+/* SELECT DISTINCT groups by every column, so with a window's bounds among them it is a window aggregate too. */
+bool bind_distinct(silt_binder *binder, plan_node **node, silt_error *err) {
+    silt_arena *arena = binder->arena;
+    const plan_node *input = *node;
+    grouping_sets sets = {0};
+    const char **names = ARENA_ARRAY(arena, const char *, input->width);
+    bool *has_key = ARENA_ARRAY(arena, bool, input->width);
+    for (int i = 0; i < input->width; i++) {
+        ARENA_PUSH(arena, &sets.keys, plan_column(&binder->plan, input, i));
+        names[i] = input->fields[i].name;
+        has_key[i] = true;
+    }
+    ARENA_PUSH(arena, &sets.sets, has_key);
+    plan_exprs outputs = exprs_copy(arena, sets.keys);
+    select_calls calls = {0};
+    ARENA_PUSH(arena, &calls.dependents, outputs);
+    TRY(bind_group(binder, &(bind_scope){.fields = input->fields, .calls = &calls}, &sets, node, err));
+    *node = plan_project(&binder->plan, *node, outputs, names);
     return true;
 }

@@ -3,7 +3,6 @@
 
 #include "base/hash.h"
 #include "plan/node/calc.h"
-#include "plan/node/group_aggregate.h"
 
 typedef struct {
     plan_exprs exprs;
@@ -103,6 +102,8 @@ bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, s
     TRY(bind_from_where(binder, query, &scope, err));
     select_calls calls = {.query = query};
     scope.calls = &calls;
+    ast_exprs group_by = query->group_by;
+    TRY(bind_group_window(binder, &scope, &group_by, err));
     scope.clause = "SELECT";
     scope.allows_aggregates = scope.allows_over = true;
     select_list list = {0};
@@ -121,7 +122,7 @@ bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, s
         grouping_sets sets = {0};
         scope.clause = "GROUP BY";
         scope.allows_aggregates = false;
-        TRY(bind_grouping_sets(binder, &scope, query->group_by, list.exprs, &sets, err));
+        TRY(bind_grouping_sets(binder, &scope, group_by, list.exprs, &sets, err));
         TRY(bind_group(binder, &scope, &sets, &node, err));
     }
     if (having)
@@ -130,10 +131,8 @@ bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, s
     if (qualify)
         bind_filter(binder, *qualify, &node);
     node = plan_project(&binder->plan, node, list.exprs, list.names.items);
-    if (query->is_distinct) {
-        plan_grouping all_columns = {.key = columns_range(binder->arena, 0, node->width)};
-        node = plan_group_aggregate(&binder->plan, node, all_columns);
-    }
+    if (query->is_distinct)
+        TRY(bind_distinct(binder, &node, err));
     *out = node;
     return true;
 }

@@ -23,8 +23,8 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     prune_input(pruner, node, 0, kept);
 }
 
-/* The rows that are left when the input ends: counts the copies of each, and makes that many. */
-static plan_node *final_rows(const plan_context *context, plan_node *input) {
+/* Counts the copies of each row, and makes that many. */
+plan_node *plan_final_rows(const plan_context *context, plan_node *input) {
     plan_grouping grouping = {.key = columns_range(context->arena, 0, input->width)};
     if (input->has_key)
         return plan_group_aggregate(context, input, grouping);
@@ -39,7 +39,7 @@ static void prepare(const plan_context *context, plan_node *node) {
     plan_node *input = node->inputs[0];
     bool can_drop_update_before = plan_as_calc(input) && input->consumer_count <= 1;
     if (context->settings->is_batch && plan_updates(input))
-        node->inputs[0] = final_rows(context, input);
+        node->inputs[0] = plan_final_rows(context, input);
     else if ((input->changes & ~sink->traits.sink_changes & CHANGES_UPDATE_BEFORE) && !can_drop_update_before)
         node->inputs[0] = plan_filter(context, input, (plan_exprs){0});
 }

@@ -2,26 +2,56 @@
 
 #include "plan/explain.h"
 #include "plan/node/calc.h"
+#include "plan/node/sink.h"
 
-void window_fields(silt_arena *arena, const silt_type *time_type, silt_field fields[WINDOW_COLUMN_COUNT]) {
+typedef struct {
+    window_shape shape;
+    silt_column_list partition;
+} window_detail;
+
+const char *window_kind_name(window_kind kind) {
+    static const char *const names[] = {"TUMBLE", "HOP", "CUMULATE", "SESSION"};
+    return names[kind];
+}
+
+void window_fields(silt_arena *arena, const window_shape *shape, silt_field fields[WINDOW_COLUMN_COUNT]) {
     const silt_type *bound = type_sized(arena, TYPE_TIMESTAMP, 3);
     fields[WINDOW_START] = (silt_field){"window_start", bound};
     fields[WINDOW_END] = (silt_field){"window_end", bound};
-    fields[WINDOW_TIME] = (silt_field){"window_time", type_sized(arena, time_type->id, 3)};
+    fields[WINDOW_TIME] = (silt_field){"window_time", shape->zone ? type_sized(arena, TYPE_TIMESTAMP_LTZ, 3) : bound};
 }
 
 void window_explain(const window_shape *shape, const silt_field *input_fields, plan_explainer *out) {
-    buffer_puts(explain_attribute(out, "tumble"), input_fields[shape->time_column].name);
-    explain_duration(out, "size", shape->size_us);
+    static const char *const labels[] = {"tumble", "hop", "cumulate", "session"};
+    buffer_puts(explain_attribute(out, labels[shape->kind]), input_fields[shape->time_column].name);
+    if (shape->kind == WINDOW_HOP || shape->kind == WINDOW_CUMULATE)
+        explain_duration(out, shape->kind == WINDOW_HOP ? "slide" : "step", shape->step_us);
+    explain_duration(out, shape->kind == WINDOW_SESSION ? "gap" : "size", shape->size_us);
     if (shape->offset_us)
         explain_duration(out, "offset", shape->offset_us);
     if (shape->zone)
         buffer_puts(explain_attribute(out, "zone"), zone_name(shape->zone));
 }
 
-void window_derive(plan_node *node, const window_shape *shape) {
+void window_derive(const plan_context *context, plan_node *node, const window_shape *shape) {
+    const int first = node->width - WINDOW_COLUMN_COUNT;
     for (int which = 0; which < WINDOW_COLUMN_COUNT; which++)
-        node->windows[node->width - WINDOW_COLUMN_COUNT + which] = (plan_window_role){shape, (window_column)which};
+        node->windows[first + which] = (plan_window_role){shape, (window_column)which};
+    if (!context->settings->is_batch)
+        node->times[first + WINDOW_TIME] = shape->is_processing_time ? TIME_PROCESSING : TIME_EVENT;
+}
+
+void window_lower(const plan_context *context, const plan_node *node, window_spec spec, bool needs_order,
+                  dataflow_node *out, dataflow_input *input) {
+    spec.is_batch = context->settings->is_batch;
+    spec.input_retracts = plan_updates(node->inputs[0]);
+    spec.table = node->table;
+    out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    out->reads_watermarks = !spec.is_batch && !spec.window.is_processing_time;
+    out->needs_clock = !spec.is_batch && spec.window.is_processing_time;
+    /* Whether a row is late for a session depends on the rows before it. */
+    bool forms_sessions = spec.window.kind == WINDOW_SESSION && !spec.is_attached;
+    lower_by_key(input, spec.key, needs_order || (forms_sessions && out->reads_watermarks));
 }
 
 static int find_role(const plan_node *node, silt_column_list columns, const window_shape *shape, window_column which) {
@@ -46,11 +76,13 @@ const window_shape *plan_window_among(const plan_node *node, silt_column_list co
 }
 
 static void derive(const plan_context *context, plan_node *node) {
-    (void)context;
-    const plan_node *input = node->inputs[0];
+    const window_detail *detail = node->detail;
     plan_derive_as_input(node);
-    window_derive(node, node->detail);
-    node->times[input->width + WINDOW_TIME] = input->times[plan_window_shape(node).time_column];
+    window_derive(context, node, &detail->shape);
+    if (!window_is_single(&detail->shape)) {
+        node->has_key = false;
+        node->key = (silt_column_list){0};
+    }
 }
 
 static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
@@ -60,27 +92,29 @@ static bool push_filter(const plan_context *context, plan_node *node, const silt
 }
 
 static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
-    (void)context;
-    if (prune_if_unread(pruner, node, kept))
+    window_detail *detail = node->detail;
+    if (detail->shape.kind == WINDOW_TUMBLE && prune_if_unread(pruner, node, kept))
         return;
-    window_shape *shape = node->detail;
     memset(kept + node->inputs[0]->width, true, WINDOW_COLUMN_COUNT);
-    kept[shape->time_column] = true;
-    shape->time_column = prune_input(pruner, node, 0, kept)[shape->time_column];
+    kept[detail->shape.time_column] = true;
+    columns_mark(detail->partition, kept);
+    const int *map = prune_input(pruner, node, 0, kept);
+    detail->shape.time_column = map[detail->shape.time_column];
+    detail->partition = columns_renumber(context->arena, detail->partition, map);
 }
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)context;
-    (void)inputs;
-    (void)err;
+    (void)context, (void)inputs, (void)err;
     out->type = &window_assign_operator;
-    out->spec = node->detail;
+    out->spec = &((const window_detail *)node->detail)->shape;
     return true;
 }
 
 static void explain(const plan_node *node, plan_explainer *out) {
-    window_explain(node->detail, node->inputs[0]->fields, out);
+    const window_detail *detail = node->detail;
+    window_explain(&detail->shape, node->inputs[0]->fields, out);
+    explain_columns(out, "partition", detail->partition, node->inputs[0]->fields);
 }
 
 static const plan_node_type window_node = {
@@ -94,20 +128,56 @@ static const plan_node_type window_node = {
     .explain = explain,
 };
 
-plan_node *plan_window(const plan_context *context, plan_node *input, window_shape shape) {
+/* Rows are held until their session closes, so their own times are no longer time attributes. */
+static void derive_session(const plan_context *context, plan_node *node) {
+    window_derive(context, node, &((const window_detail *)node->detail)->shape);
+}
+
+static bool push_session_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
+    return plan_filter_by_key(context, node, plan_window_partition(node), condition);
+}
+
+static bool lower_session(const plan_context *context, const plan_node *node, dataflow_node *out,
+                          dataflow_input *inputs, silt_error *err) {
+    (void)err;
+    const window_detail *detail = node->detail;
+    out->type = &session_assign_operator;
+    window_lower(context, node, (window_spec){.window = detail->shape, .key = detail->partition}, true, out, inputs);
+    return true;
+}
+
+static const plan_node_type session_node = {
+    .name = "Window",
+    .derive = derive_session,
+    .push_filter = push_session_filter,
+    .prune = prune,
+    .lower = lower_session,
+    .explain = explain,
+};
+
+plan_node *plan_window(const plan_context *context, plan_node *input, window_shape shape, silt_column_list partition) {
+    const plan_node_type *type = shape.kind == WINDOW_SESSION ? &session_node : &window_node;
+    /* A row that is taken back would still hold its session together. */
+    if (type == &session_node && context->settings->is_batch && plan_updates(input))
+        input = plan_final_rows(context, input);
+    window_detail detail = {shape, partition};
     silt_field fields[WINDOW_COLUMN_COUNT];
-    window_fields(context->arena, input->fields[shape.time_column].type, fields);
-    return plan_node_over(context, &window_node, input, &shape, sizeof shape, fields, WINDOW_COLUMN_COUNT);
+    window_fields(context->arena, &shape, fields);
+    return plan_node_over(context, type, input, &detail, sizeof detail, fields, WINDOW_COLUMN_COUNT);
 }
 
 plan_node *plan_trace_window(plan_node *node, int column, window_column *which) {
     plan_node *origin = plan_trace(node, &column);
-    if (origin->type != &window_node || column < origin->inputs[0]->width)
+    if ((origin->type != &window_node && origin->type != &session_node) || column < origin->inputs[0]->width)
         return NULL;
     *which = (window_column)(column - origin->inputs[0]->width);
     return origin;
 }
 
 window_shape plan_window_shape(const plan_node *window) {
-    return *(const window_shape *)window->detail;
+    return ((const window_detail *)window->detail)->shape;
+}
+
+silt_column_list plan_window_partition(const plan_node *window) {
+    return ((const window_detail *)window->detail)->partition;
 }

@@ -1,16 +1,16 @@
 #include "plan/node/window_aggregate.h"
 
+#include "plan/explain.h"
+#include "plan/node/calc.h"
+
 typedef struct {
     window_shape shape;
     plan_grouping grouping;
+    bool is_attached;
 } window_aggregate_detail;
 
 static void derive(const plan_context *context, plan_node *node) {
-    (void)context;
-    const window_aggregate_detail *detail = node->detail;
-    window_derive(node, &detail->shape);
-    node->times[node->width - WINDOW_COLUMN_COUNT + WINDOW_TIME] =
-        detail->shape.is_processing_time ? TIME_PROCESSING : TIME_EVENT;
+    window_derive(context, node, &((const window_aggregate_detail *)node->detail)->shape);
 }
 
 static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
@@ -23,32 +23,45 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     grouping_prune(context, pruner, node, &detail->grouping, kept, &detail->shape.time_column);
 }
 
+static bool can_merge(const plan_node *input, const plan_grouping *grouping) {
+    for (int i = 0; i < grouping->call_count; i++)
+        TRY(aggregate_can_merge(&grouping->calls[i], input->fields));
+    return !plan_updates(input);
+}
+
+static const operator_type *choose_operator(const plan_node *node) {
+    const window_aggregate_detail *detail = node->detail;
+    if (detail->is_attached)
+        return &window_aggregate_operator;
+    if (detail->shape.kind == WINDOW_SESSION)
+        return &session_aggregate_operator;
+    bool overlaps = detail->shape.size_us > detail->shape.step_us;
+    return overlaps && can_merge(node->inputs[0], &detail->grouping) ? &sliced_aggregate_operator
+                                                                     : &window_aggregate_operator;
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
+    (void)err;
     const window_aggregate_detail *detail = node->detail;
-    window_aggregate_spec spec = {
+    window_spec spec = {
         .window = detail->shape,
+        .is_attached = detail->is_attached,
         .key = detail->grouping.key,
         .calls = detail->grouping.calls,
         .call_count = detail->grouping.call_count,
-        .input_retracts = plan_updates(node->inputs[0]),
-        .table = node->table,
     };
-    if (spec.input_retracts && spec.window.is_processing_time) {
-        return silt_fail(err, SILT_UNSUPPORTED, node->at,
-                         "a processing-time window over updating rows is not supported yet");
-    }
-    out->type = &window_aggregate_operator;
-    out->spec = arena_copy(context->arena, &spec, sizeof spec);
-    out->reads_watermarks = !spec.window.is_processing_time;
-    out->needs_clock = spec.window.is_processing_time;
-    lower_by_key(&inputs[0], spec.key, grouping_needs_order(&detail->grouping));
+    out->type = choose_operator(node);
+    assert(out->type != &session_aggregate_operator || can_merge(node->inputs[0], &detail->grouping));
+    window_lower(context, node, spec, grouping_needs_order(&detail->grouping), out, inputs);
     return true;
 }
 
 static void explain(const plan_node *node, plan_explainer *out) {
     const window_aggregate_detail *detail = node->detail;
     window_explain(&detail->shape, node->inputs[0]->fields, out);
+    explain_flag(out, "attached", detail->is_attached);
+    explain_flag(out, "sliced", choose_operator(node) == &sliced_aggregate_operator);
     grouping_explain(node, &detail->grouping, out);
 }
 
@@ -61,15 +74,41 @@ static const plan_node_type window_aggregate_node = {
     .explain = explain,
 };
 
-plan_node *plan_window_aggregate(const plan_context *context, plan_node *input, window_shape shape,
-                                 plan_grouping grouping) {
-    window_aggregate_detail detail = {shape, grouping};
-    plan_node model = grouping_model(context, &grouping, &input, WINDOW_COLUMN_COUNT);
-    window_fields(context->arena, input->fields[shape.time_column].type,
-                  model.fields + model.width - WINDOW_COLUMN_COUNT);
+static plan_node *aggregate_new(const plan_context *context, plan_node *input, window_aggregate_detail detail) {
+    plan_node model = grouping_model(context, &detail.grouping, &input, WINDOW_COLUMN_COUNT);
+    window_fields(context->arena, &detail.shape, model.fields + model.width - WINDOW_COLUMN_COUNT);
     model.type = &window_aggregate_node;
     model.detail = &detail;
     return plan_node_new(context, model, sizeof detail);
+}
+
+plan_node *plan_window_aggregate(const plan_context *context, plan_node *input, window_shape shape,
+                                 plan_grouping grouping) {
+    if (shape.kind != WINDOW_SESSION || can_merge(input, &grouping))
+        return aggregate_new(context, input, (window_aggregate_detail){shape, grouping, false});
+    /* The sessions keep their rows, which are aggregated when they close. */
+    plan_node *sessions = plan_window(context, input, shape, grouping.key);
+    return plan_attached_aggregate(context, sessions, shape, input->width + WINDOW_START, input->width + WINDOW_END,
+                                   grouping);
+}
+
+plan_node *plan_attached_aggregate(const plan_context *context, plan_node *input, window_shape shape, int start_column,
+                                   int end_column, plan_grouping grouping) {
+    shape.time_column = end_column;
+    if (shape.kind != WINDOW_SESSION)
+        return aggregate_new(context, input, (window_aggregate_detail){shape, grouping, true});
+
+    /* A session's start does not follow from its end, so it joins the key. */
+    const int key_count = grouping.key.count;
+    int *key = ARENA_ARRAY(context->arena, int, key_count + 1);
+    for (int i = 0; i <= key_count; i++)
+        key[i] = i < key_count ? grouping.key.items[i] : start_column;
+    grouping.key = (silt_column_list){key, key_count + 1};
+    plan_node *node = aggregate_new(context, input, (window_aggregate_detail){shape, grouping, true});
+    int *others = ARENA_ARRAY(context->arena, int, node->width - 1);
+    for (int i = 0; i < node->width - 1; i++)
+        others[i] = i + (i >= key_count);
+    return plan_pick(context, node, (silt_column_list){others, node->width - 1});
 }
 
 bool plan_is_window_aggregate(const plan_node *node) {

@@ -4,6 +4,10 @@
 #include "plan/node/grouping.h"
 #include "plan/node/window.h"
 
+/* Finds each row's windows from its time. Sessions are those of the key. */
 plan_node *plan_window_aggregate(const plan_context *context, plan_node *input, window_shape shape,
                                  plan_grouping grouping);
+/* The same, for rows that come with their window, whose bounds are in these columns. */
+plan_node *plan_attached_aggregate(const plan_context *context, plan_node *input, window_shape shape, int start_column,
+                                   int end_column, plan_grouping grouping);
 bool plan_is_window_aggregate(const plan_node *node);

@@ -1,0 +1,280 @@
+/* HOP and CUMULATE. The rows of a key that have the same first and last window are aggregated together, as a slice,
+ * and a window's result is merged from its slices. A row that is partly late simply has a later first window.
+ * Only a key's next window is on the schedule. */
+#include "operator/key_records.h"
+#include "operator/schedule.h"
+#include "operator/window_gate.h"
+
+enum {
+    RECENT_SLICES = 4,         /* Looked at one by one, before a search. */
+    MERGES_PER_BATCH_ROW = 16, /* Bounds the state that one pull touches. */
+};
+
+typedef struct {
+    int64_t first, last; /* Ends of windows. */
+    state_ref record;
+    uint64_t arrival; /* Of its first row. */
+} slice;
+
+typedef struct {
+    state_list slices; /* By `first`, then by `last`, so those of the next window lead. */
+    int64_t next_end, due_us;
+    uint64_t arrival;
+    uint32_t scheduled; /* Items on the schedule. One that an earlier window overtook stays there, and is ignored. */
+    bool has_next;
+} sliced_key;
+
+typedef struct {
+    window_gate gate;
+    aggregator *aggregator;
+    key_records keys;
+    list_shape slices;
+    state_schedule schedule;
+    size_t keys_per_pull;
+} sliced_aggregate;
+
+static bool sliced_open(const void *untyped, operator_context *context, void **self, silt_error *err) {
+    (void)err;
+    const window_spec *spec = untyped;
+    sliced_aggregate *op = ARENA_NEW(context->arena, sliced_aggregate);
+    op->gate = gate_open(spec, context);
+    aggregator_spec calls = gate_calls(&op->gate);
+    op->aggregator = aggregator_open(&calls, context->arena, context->heap, context->reporter);
+    op->keys = key_records_open(context, spec->key, sizeof(sliced_key));
+    op->slices = list_shape_of(context->heap, sizeof(slice));
+    op->schedule = schedule_open(context);
+    size_t merges = spec->window.kind == WINDOW_HOP ? (size_t)(spec->window.size_us / spec->window.step_us) : 1;
+    op->keys_per_pull = MAX(context->batch_rows * MERGES_PER_BATCH_ROW / MAX(merges, (size_t)MERGES_PER_BATCH_ROW), 1);
+    *self = op;
+    return true;
+}
+
+static state_ref new_record(const sliced_aggregate *op) {
+    return heap_alloc_zeroed(op->slices.heap, aggregator_record_size(op->aggregator));
+}
+
+static void schedule_window(const sliced_aggregate *op, state_ref entry, int64_t end, uint64_t arrival) {
+    sliced_key *key = HEAP_WRITE(op->slices.heap, sliced_key, entry);
+    key->has_next = true;
+    key->next_end = end;
+    key->due_us = window_closes_at(&op->gate.spec->window, end);
+    key->arrival = arrival;
+    key->scheduled++;
+    schedule_add(&op->schedule, (schedule_item){key->due_us, entry, arrival});
+}
+
+static inline bool is_at_most(const void *listed, void *wanted) {
+    const slice *a = listed;
+    const slice *b = wanted;
+    return (a->first < b->first) | ((a->first == b->first) & (a->last <= b->last));
+}
+
+static state_ref find_or_add_slice(const sliced_aggregate *op, state_ref entry, slice wanted) {
+    sliced_key *key = HEAP_WRITE(op->slices.heap, sliced_key, entry);
+    uint64_t index = list_search(&op->slices, &key->slices, is_at_most, &wanted);
+    const slice *found = index ? list_read(&op->slices, &key->slices, index - 1) : NULL;
+    if (found && found->first == wanted.first && found->last == wanted.last)
+        return found->record;
+    wanted.record = new_record(op);
+    *(slice *)list_insert(&op->slices, &key->slices, index) = wanted;
+    if (!key->has_next || wanted.first < key->next_end)
+        schedule_window(op, entry, wanted.first, wanted.arrival);
+    return wanted.record;
+}
+
+static inline state_ref find_recent_slice(const sliced_aggregate *op, state_ref entry, int64_t first, int64_t last) {
+    const state_list *slices = &HEAP_READ(op->slices.heap, sliced_key, entry)->slices;
+    for (uint64_t back = 1; back <= MIN(slices->count, (uint64_t)RECENT_SLICES); back++) {
+        const slice *recent = list_read(&op->slices, slices, slices->count - back);
+        if (recent->first == first && recent->last == last)
+            return recent->record;
+    }
+    return 0;
+}
+
+static void prefetch_slices(const sliced_aggregate *op, state_ref entry) {
+    const state_list *slices = &HEAP_READ(op->slices.heap, sliced_key, entry)->slices;
+    heap_prefetch(op->slices.heap, slices->root);
+    heap_prefetch(op->slices.heap,
+                  slices->root + (slices->height == 0 && slices->count ? slices->count - 1 : 0) * sizeof(slice));
+}
+
+static bool sliced_push(void *self, int input, const silt_batch *changes, silt_error *err) {
+    (void)input;
+    const sliced_aggregate *op = self;
+    silt_arena *scratch = op->gate.context->scratch;
+    windowed_rows batch;
+    TRY(gate_admit(&op->gate, changes, &batch, err));
+    const size_t count = batch.rows.row_count;
+    if (count == 0)
+        return true;
+
+    const state_ref *entries = key_records_upsert(&op->keys, &batch.rows);
+    for (size_t i = 0; i < count; i++)
+        prefetch_slices(op, entries[i]);
+    state_ref *records = ARENA_ARRAY(scratch, state_ref, count);
+    for (size_t i = 0; i < count; i++) {
+        const int64_t first = batch.firsts.ends[batch.firsts.of_row[i]];
+        records[i] = find_recent_slice(op, entries[i], first, batch.lasts[i]);
+        if (!records[i]) {
+            slice wanted = {first, batch.lasts[i], .arrival = schedule_arrival(&op->schedule, &batch.rows, i)};
+            records[i] = find_or_add_slice(op, entries[i], wanted);
+        }
+    }
+    group_batch groups = aggregator_groups(op->aggregator, records, count, scratch);
+    return aggregator_update(op->aggregator, &groups, &batch.rows, scratch, err);
+}
+
+typedef VECTOR(state_ref) ref_list;
+
+/* What closing one window for each of some keys comes to. */
+typedef struct {
+    silt_arena *scratch;
+    ref_list into, from; /* Merges, in order. */
+    ref_list results;    /* The record of each window. */
+    ref_list spent;      /* Records to free afterwards. */
+    ref_list idle;       /* Keys to remove. */
+    VECTOR(slice) held;  /* Of the window in hand. */
+} closing_work;
+
+static void add_merge(closing_work *work, state_ref into, state_ref from) {
+    ARENA_PUSH(work->scratch, &work->into, into);
+    ARENA_PUSH(work->scratch, &work->from, from);
+}
+
+/* Holds the slices of the key's next window, and returns how many there were. Neighbours with the same last window
+ * share all that are left, so they become one. That is how CUMULATE keeps a running result. */
+static uint64_t hold_slices(const sliced_aggregate *op, const sliced_key *key, closing_work *work) {
+    work->held.count = 0;
+    uint64_t count = 0;
+    for (; count < key->slices.count; count++) {
+        const slice *next = list_read(&op->slices, &key->slices, count);
+        if (next->first > key->next_end)
+            break;
+        heap_prefetch(op->slices.heap, next->record);
+        slice *previous = work->held.count ? &work->held.items[work->held.count - 1] : NULL;
+        if (previous && previous->last == next->last) {
+            previous->arrival = MIN(previous->arrival, next->arrival);
+            add_merge(work, previous->record, next->record);
+            ARENA_PUSH(work->scratch, &work->spent, next->record);
+        } else {
+            ARENA_PUSH(work->scratch, &work->held, *next);
+        }
+    }
+    return count;
+}
+
+/* The result is built in the leading slice if no later window needs that. */
+static void merge_window(const sliced_aggregate *op, int64_t end, closing_work *work) {
+    const slice *held = work->held.items;
+    state_ref result = held[0].record;
+    if (work->held.count > 1 && held[0].last != end) {
+        result = new_record(op);
+        ARENA_PUSH(work->scratch, &work->spent, result);
+    }
+    for (size_t i = 0; i < work->held.count; i++) {
+        if (held[i].record != result)
+            add_merge(work, result, held[i].record);
+    }
+    ARENA_PUSH(work->scratch, &work->results, result);
+}
+
+/* Puts back the held slices that have windows left, in the place of the list's first `count`. */
+static void expire_slices(const sliced_aggregate *op, sliced_key *key, uint64_t count, closing_work *work) {
+    for (size_t i = work->held.count; i-- > 0;) {
+        const slice *held = &work->held.items[i];
+        if (held->last == key->next_end)
+            ARENA_PUSH(work->scratch, &work->spent, held->record);
+        else
+            *(slice *)list_write(&op->slices, &key->slices, --count) = *held;
+    }
+    if (count)
+        list_erase(&op->slices, &key->slices, 0, count);
+}
+
+static void schedule_next_window(const sliced_aggregate *op, state_ref entry, const sliced_key *key) {
+    const slice *leading = list_read(&op->slices, &key->slices, 0);
+    int64_t end = MAX(key->next_end + op->gate.spec->window.step_us, leading->first);
+    uint64_t arrival = leading->arrival;
+    for (uint64_t i = 1; op->schedule.sorted && i < key->slices.count; i++) {
+        const slice *next = list_read(&op->slices, &key->slices, i);
+        if (next->first > end)
+            break;
+        arrival = MIN(arrival, next->arrival);
+    }
+    schedule_window(op, entry, end, arrival);
+}
+
+static void close_window(const sliced_aggregate *op, state_ref entry, closing_work *work) {
+    sliced_key *key = HEAP_WRITE(op->slices.heap, sliced_key, entry);
+    uint64_t count = hold_slices(op, key, work);
+    merge_window(op, key->next_end, work);
+    expire_slices(op, key, count, work);
+    if (key->slices.count)
+        schedule_next_window(op, entry, key);
+    else if (!key->scheduled)
+        ARENA_PUSH(work->scratch, &work->idle, entry);
+}
+
+/* Lists the keys whose next window these items are for, and their windows. */
+static state_ref *claim_windows(const sliced_aggregate *op, const schedule_item *items, size_t count,
+                                closed_windows *closed, closing_work *work) {
+    state_ref *entries = ARENA_ARRAY(work->scratch, state_ref, count);
+    for (size_t i = 0; i < count; i++) {
+        sliced_key *key = HEAP_WRITE(op->slices.heap, sliced_key, items[i].ref);
+        key->scheduled--;
+        if (key->has_next && key->due_us == items[i].due_us && key->arrival == items[i].arrival) {
+            key->has_next = false;
+            prefetch_slices(op, items[i].ref);
+            closed->ends[closed->count] = key->next_end;
+            closed->due_us[closed->count] = key->due_us;
+            closed->arrivals[closed->count] = key->arrival;
+            entries[closed->count++] = items[i].ref;
+        } else if (!key->scheduled && !key->slices.count) {
+            ARENA_PUSH(work->scratch, &work->idle, items[i].ref);
+        }
+    }
+    return entries;
+}
+
+static void free_records(const sliced_aggregate *op, ref_list spent, silt_arena *scratch) {
+    group_batch groups = aggregator_groups(op->aggregator, spent.items, spent.count, scratch);
+    aggregator_release(op->aggregator, groups.records, spent.count);
+    const size_t size = aggregator_record_size(op->aggregator);
+    for (size_t i = 0; i < spent.count; i++)
+        heap_retire(op->slices.heap, spent.items[i], size);
+}
+
+static bool sliced_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
+    sliced_aggregate *op = self;
+    silt_arena *scratch = op->gate.context->scratch;
+    if (!op->gate.is_closing)
+        return true;
+    schedule_item *items = ARENA_ARRAY(scratch, schedule_item, op->keys_per_pull);
+    size_t count = schedule_take(&op->schedule, gate_closed_through(&op->gate), items, op->keys_per_pull);
+    op->gate.is_closing = count > 0;
+    if (count == 0)
+        return true;
+    *flow = FLOW_MORE;
+
+    closing_work work = {.scratch = scratch};
+    closed_windows closed = closed_windows_new(scratch, count);
+    const state_ref *entries = claim_windows(op, items, count, &closed, &work);
+    for (size_t i = 0; i < closed.count; i++)
+        close_window(op, entries[i], &work);
+    TRY(aggregator_merge(op->aggregator, work.into.items, work.from.items, work.into.count, scratch, err));
+    char **records = aggregator_groups(op->aggregator, work.results.items, closed.count, scratch).records;
+    const silt_column *keys = key_records_keys(&op->keys, entries, closed.count);
+    TRY(gate_emit(&op->gate, &closed, keys, op->aggregator, records, out, err));
+    free_records(op, work.spent, scratch);
+    key_records_remove(&op->keys, work.idle.items, work.idle.count);
+    return true;
+}
+
+const operator_type sliced_aggregate_operator = {
+    .name = "SlicedAggregate",
+    .open = sliced_open,
+    .push = sliced_push,
+    .advance = gate_advance,
+    .pull = sliced_pull,
+};
