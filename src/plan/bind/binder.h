@@ -5,6 +5,9 @@
 #include "plan/node.h"
 
 typedef struct bound_with bound_with;
+typedef struct bind_outer bind_outer;
+typedef struct bind_subqueries bind_subqueries;
+typedef struct linked_query linked_query;
 
 typedef struct {
     const catalog_relation *relation;
@@ -19,6 +22,8 @@ typedef struct {
     const char *schema;               /* Where a bare name is looked for. A view has its own, and its own zone. */
     const bound_with *withs;          /* The innermost name that a WITH has given. */
     VECTOR(bound_relation) relations; /* Each is bound once, and shared by all that name it. */
+    bind_outer *outer;                /* The query around the present subquery, or NULL. */
+    linked_query *linked;             /* The innermost query that may read it. */
     int depth;
     const struct inlined_call *inlining; /* The innermost SQL function whose body is being bound. */
     int inlined_count;
@@ -42,6 +47,8 @@ typedef struct {
     /* If `bare_fields` is set, `*` stands for the `shown` columns, and the others have no name in it. */
     silt_column_list shown;
     const silt_field *bare_fields;
+    bind_subqueries *subqueries; /* NULL where neither a subquery nor a column of an outer query may stand. */
+    plan_exprs links;            /* Conditions on the rows that read an outer query, and so are not yet applied. */
 
     const char *clause;  /* Where the expression stands, for errors. */
     select_calls *calls; /* Gathers the calls that these two allow. */
@@ -84,7 +91,9 @@ plan_node *bind_one_empty_row(silt_binder *binder, silt_span at);
 
 /* from.c */
 MUST_USE bool bind_from(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
-/* The same, for a caller that deals with its FOR SYSTEM_TIME. */
+/* The same, for a caller that deals with the scope's links, */
+MUST_USE bool bind_from_linked(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
+/* and with its FOR SYSTEM_TIME. */
 MUST_USE bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
 MUST_USE bool bind_view(silt_binder *binder, const catalog_relation *view, plan_node **out, silt_error *err);
 
@@ -100,6 +109,8 @@ bind_scope scope_of(silt_binder *binder, plan_node *node, const char *name, cons
 /* The columns that `*` stands for, and that a name reaches without its table's. */
 silt_column_list scope_shown(silt_binder *binder, const bind_scope *scope);
 void scope_show(silt_binder *binder, bind_scope *scope, silt_column_list shown);
+/* Takes in, without names, the columns that have been appended to its node. */
+void scope_widen(silt_binder *binder, bind_scope *scope);
 /* The columns of both, without a node. */
 MUST_USE bool scope_join(silt_binder *binder, const bind_scope *left, const bind_scope *right, silt_span at,
                          bind_scope *out, silt_error *err);

@@ -34,6 +34,7 @@ struct select_calls {
     VECTOR(pending_aggregate) aggregates;
     VECTOR(plan_exprs) groupings; /* The arguments of each GROUPING. */
     VECTOR(pending_over) overs;
+    plan_exprs link_keys; /* In a correlated query: the columns that tell one outer row's rows from another's. */
     /* Every list of expressions that is computed after grouping. Steps rewrite them for their own output. */
     VECTOR(plan_exprs) dependents;
 };
@@ -50,6 +51,7 @@ MUST_USE bool bind_aggregate(silt_binder *binder, const bind_scope *scope, const
 typedef struct {
     plan_exprs keys;
     VECTOR(const bool *) sets; /* Which of the keys each one has. There is at least one. */
+    bool is_whole;             /* No keys were written, so there is a row even for no rows. */
 } grouping_sets;
 
 /* `items` are the select list, for GROUP BY 1. */

@@ -1,6 +1,6 @@
 /* plan/bind/expr.c: expressions. Types are checked by function/expr.h; this resolves names and spells out shorthands.
  */
-#include "plan/bind/calls.h"
+#include "plan/bind/subquery.h"
 
 #include "base/suggest.h"
 #include "function/analytic.h"
@@ -135,7 +135,7 @@ bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast
     case AST_PARAMETER:
         return bind_unsupported(ast->at, "a parameter", err);
     default:
-        return bind_unsupported(ast->at, "a subquery in an expression", err);
+        return bind_subquery(binder, scope, ast, out, err);
     }
 }
 

@@ -42,5 +42,6 @@ void bind_filter_all(silt_binder *binder, plan_exprs conjuncts, plan_node **node
         else
             ARENA_PUSH(binder->arena, &filter, conjuncts.items[i]);
     }
-    *node = plan_filter(&binder->plan, *node, filter);
+    if (filter.count)
+        *node = plan_filter(&binder->plan, *node, filter);
 }

@@ -2,6 +2,7 @@
 #include "plan/bind/correlate.h"
 #include "plan/bind/table.h"
 
+#include "plan/bind/subquery.h"
 #include "plan/node/calc.h"
 
 bool bind_view(silt_binder *binder, const catalog_relation *view, plan_node **out, silt_error *err) {
@@ -11,10 +12,13 @@ bool bind_view(silt_binder *binder, const catalog_relation *view, plan_node **ou
     binder->plan.env.zone = view->zone;
     binder->schema = view->lookup_schema;
     binder->withs = NULL;
+    bind_outer *outer = binder->outer;
+    binder->outer = NULL;
     bool is_bound = bind_query(binder, view->query, out, err);
     binder->plan.env.zone = zone;
     binder->schema = schema;
     binder->withs = withs;
+    binder->outer = outer;
     return is_bound && bind_rename(binder, view->column_names, view->name, out, err);
 }
 
@@ -63,6 +67,22 @@ static bool bind_named(silt_binder *binder, const ast_from *from, plan_node **ou
     return share_relation(binder, relation, from, out, err);
 }
 
+static bool bind_derived(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err) {
+    linked_query rows = {0};
+    TRY(bind_linked_query(binder, from->query, &rows, err));
+    plan_node *named = rows.node;
+    if (rows.links.count)
+        named = plan_pick(&binder->plan, named, columns_range(binder->arena, 0, rows.width));
+    TRY(bind_rename(binder, from->column_aliases, from->alias.text, &named, err));
+    *out = scope_of(binder, named, from->alias.text, NULL);
+    if (rows.links.count) {
+        out->node = rows.node;
+        out->links = rows.links;
+        scope_widen(binder, out);
+    }
+    return true;
+}
+
 bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err) {
     if (bind_is_correlate(binder, from))
         return bind_lone_correlate(binder, from, out, err);
@@ -73,10 +93,7 @@ bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *o
         TRY(bind_named(binder, from, &node, &range, err));
         break;
     case AST_FROM_QUERY:
-        if (from->is_lateral)
-            return bind_unsupported(from->at, "LATERAL", err);
-        TRY(bind_query(binder, from->query, &node, err));
-        break;
+        return bind_derived(binder, from, out, err);
     case AST_FROM_FUNCTION:
         TRY(bind_table_function(binder, from->call, &node, err));
         break;
@@ -84,6 +101,8 @@ bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *o
         TRY(bind_join(binder, from, out, err));
         if (!from->alias.text)
             return true;
+        if (out->links.count)
+            return fail_correlated(out->links.items[0]->at, "a join that has an alias", err);
         node = plan_pick(&binder->plan, out->node, scope_shown(binder, out));
         break;
     default:
@@ -96,8 +115,13 @@ bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *o
     return true;
 }
 
-bool bind_from(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err) {
+bool bind_from_linked(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err) {
     if (from->as_of)
         return bind_unsupported(from->as_of->at, "FOR SYSTEM_TIME anywhere but on the right of a join", err);
     return bind_from_timeless(binder, from, out, err);
+}
+
+bool bind_from(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err) {
+    TRY(bind_from_linked(binder, from, out, err));
+    return !out->links.count || fail_correlated(out->links.items[0]->at, "this part of FROM", err);
 }

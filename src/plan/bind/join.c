@@ -2,6 +2,7 @@
 #include "plan/bind/join.h"
 
 #include "plan/bind/correlate.h"
+#include "plan/bind/subquery.h"
 #include "plan/node/time_join.h"
 
 plan_node *bind_join_node(silt_binder *binder, plan_join join) {
@@ -18,28 +19,123 @@ static join_kind kind_of(const ast_from *join) {
     return kinds[join->join];
 }
 
-bool bind_join(silt_binder *binder, const ast_from *join, bind_scope *out, silt_error *err) {
-    bind_scope left;
-    bind_scope right;
-    TRY(bind_from(binder, join->left, &left, err));
-    if (bind_is_correlate(binder, join->right))
-        return bind_correlate(binder, join, &left, out, err);
-    TRY(bind_from_timeless(binder, join->right, &right, err));
-    TRY(scope_join(binder, &left, &right, join->right->at, out, err));
+typedef struct {
+    const ast_from *ast;
+    join_kind kind;
+    bind_scope sides[2];
+    /* One side may read the other's columns, as parameters: it is LATERAL, or has taken a subquery of ON. */
+    int reader;
+    bind_outer read;
+} join_parts;
+
+/* An outer join's subqueries in ON filter the side that is not kept, which may read the other like a LATERAL one. */
+static bool bind_nested_conditions(silt_binder *binder, join_parts *join, ast_exprs nested, silt_error *err) {
+    if (join->kind == JOIN_FULL || join->ast->right->as_of) {
+        return silt_fail(err, SILT_UNSUPPORTED, nested.items[0]->at, "a subquery is not allowed in ON of a %s join",
+                         join->kind == JOIN_FULL ? "full" : "temporal left");
+    }
+    binder->outer = &join->read;
+    bool is_bound = true;
+    for (size_t i = 0; is_bound && i < nested.count; i++)
+        is_bound = bind_where(binder, &join->sides[join->reader], "ON", nested.items[i], err);
+    binder->outer = join->read.parent;
+    return is_bound;
+}
+
+static bool bind_right(silt_binder *binder, join_parts *join, silt_error *err) {
+    const ast_from *right = join->ast->right;
+    bool is_lateral = right->kind == AST_FROM_QUERY && right->is_lateral;
+    join->reader = join->kind == JOIN_RIGHT ? JOIN_LEFT_SIDE : JOIN_RIGHT_SIDE;
+    join->read =
+        (bind_outer){.scope = &join->sides[is_lateral ? JOIN_LEFT_SIDE : !join->reader], .parent = binder->outer};
+    if (is_lateral)
+        binder->outer = &join->read;
+    bool is_bound = bind_from_timeless(binder, right, &join->sides[JOIN_RIGHT_SIDE], err);
+    binder->outer = join->read.parent;
+    TRY(is_bound);
+    if (join->read.parameters.count && (join_pads(join->kind, JOIN_RIGHT_SIDE) || right->as_of))
+        return silt_fail(err, SILT_SYNTAX, right->at,
+                         "a LATERAL subquery that reads the left side needs an inner or a left join");
+    join->read.scope = &join->sides[!join->reader];
+    for (int side = 0; side < 2; side++) {
+        const bind_scope *scope = &join->sides[side];
+        bool is_padded = join_pads(join->kind, !side) || (side == JOIN_RIGHT_SIDE && right->as_of);
+        if (scope->links.count && is_padded && !(is_lateral && side == JOIN_RIGHT_SIDE))
+            return fail_correlated(scope->links.items[0]->at, "the optional side of an outer join", err);
+    }
+    return true;
+}
+
+/* Links to the other side become conditions. Those to an outer query pass on to `out`. */
+static void take_links(silt_binder *binder, const join_parts *join, plan_exprs *conjuncts, bind_scope *out) {
+    const int starts[] = {0, join->sides[0].width};
+    for (int side = 0; side < 2; side++) {
+        plan_exprs links = join->sides[side].links;
+        bool reads_partner = side == join->reader && join->read.parameters.count;
+        if (reads_partner)
+            links = links_in_join(binder->arena, links, join->read.parameters, starts[side], starts[!side]);
+        for (size_t i = 0; i < links.count; i++) {
+            if (reads_partner)
+                ARENA_PUSH(binder->arena, conjuncts, links.items[i]);
+            else
+                ARENA_PUSH(binder->arena, &out->links, expr_shift(binder->arena, links.items[i], 0, starts[side]));
+        }
+    }
+}
+
+static bool make_node(silt_binder *binder, const join_parts *join, plan_exprs conjuncts, bind_scope *out,
+                      silt_error *err) {
+    const bind_scope *left = &join->sides[JOIN_LEFT_SIDE];
+    const bind_scope *right = &join->sides[JOIN_RIGHT_SIDE];
+    plan_exprs local = {0};
+    for (size_t i = 0; i < conjuncts.count; i++) {
+        const silt_expr *condition = conjuncts.items[i];
+        if (reads_outer(condition) && join->kind != JOIN_INNER)
+            return fail_correlated(condition->at, "the condition of an outer join", err);
+        ARENA_PUSH(binder->arena, reads_outer(condition) ? &out->links : &local, condition);
+    }
+    if (join->ast->right->as_of)
+        return bind_temporal_join(binder, join->ast, left, right, local, &out->node, err);
+    if (join->kind == JOIN_INNER)
+        out->node = bind_join_in_order(binder, left->node, right->node, local, join->ast->at);
+    else
+        out->node = bind_join_on(binder, join->kind, left->node, right->node, local, join->ast->at);
+    return true;
+}
+
+bool bind_join(silt_binder *binder, const ast_from *ast, bind_scope *out, silt_error *err) {
+    join_parts join = {.ast = ast, .kind = kind_of(ast)};
+    const bind_scope *left = &join.sides[JOIN_LEFT_SIDE];
+    const bind_scope *right = &join.sides[JOIN_RIGHT_SIDE];
+    TRY(bind_from_linked(binder, ast->left, &join.sides[JOIN_LEFT_SIDE], err));
+    if (bind_is_correlate(binder, ast->right)) {
+        TRY(bind_correlate(binder, ast, left, out, err));
+        out->links = left->links;
+        return true;
+    }
+    TRY(bind_right(binder, &join, err));
+    ast_exprs plain = {0};
+    ast_exprs nested = {0};
+    if (ast->on)
+        split_by_subqueries(binder->arena, ast->on, &plain, &nested);
+    if (nested.count && join.kind != JOIN_INNER)
+        TRY(bind_nested_conditions(binder, &join, nested, err));
+    TRY(scope_join(binder, left, right, ast->right->at, out, err));
+
     plan_exprs conjuncts = {0};
     using_columns shared = {0};
-    if (join->is_natural || join->using.count)
-        TRY(bind_using(binder, join, &left, &right, &shared, &conjuncts, err));
-    if (join->on) {
+    take_links(binder, &join, &conjuncts, out);
+    if (ast->is_natural || ast->using.count)
+        TRY(bind_using(binder, ast, left, right, &shared, &conjuncts, err));
+    bind_scope on = *out;
+    on.subqueries = ARENA_NEW(binder->arena, bind_subqueries);
+    for (size_t i = 0; i < plain.count; i++) {
         const silt_expr *condition;
-        TRY(bind_condition(binder, out, "ON", join->on, &condition, err));
+        TRY(bind_condition(binder, &on, "ON", plain.items[i], &condition, err));
         exprs_add_conjuncts(binder->arena, &conjuncts, condition);
     }
-    if (join->right->as_of)
-        TRY(bind_temporal_join(binder, join, &left, &right, conjuncts, &out->node, err));
-    else if (kind_of(join) == JOIN_INNER)
-        out->node = bind_join_in_order(binder, left.node, right.node, conjuncts, join->at);
-    else
-        out->node = bind_join_on(binder, kind_of(join), left.node, right.node, conjuncts, join->at);
-    return bind_merge_using(binder, join, shared, out, err);
+    TRY(make_node(binder, &join, conjuncts, out, err));
+    for (size_t i = 0; join.kind == JOIN_INNER && i < nested.count; i++)
+        TRY(bind_where(binder, out, "ON", nested.items[i], err));
+    return bind_merge_using(binder, ast, shared, out, err);
 }

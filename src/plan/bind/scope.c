@@ -1,5 +1,5 @@
 /* plan/bind/scope.c: what a name in an expression means. */
-#include "plan/bind/calls.h"
+#include "plan/bind/subquery.h"
 
 bind_scope scope_of(silt_binder *binder, plan_node *node, const char *name, const char *schema) {
     bind_scope scope = {.node = node, .fields = node->fields, .width = node->width};
@@ -26,6 +26,18 @@ void scope_show(silt_binder *binder, bind_scope *scope, silt_column_list shown) 
         bare_fields[shown.items[i]] = scope->fields[shown.items[i]];
     scope->shown = shown;
     scope->bare_fields = bare_fields;
+}
+
+void scope_widen(silt_binder *binder, bind_scope *scope) {
+    if (scope->width == scope->node->width)
+        return;
+    silt_column_list shown = scope_shown(binder, scope);
+    silt_field *fields = ARENA_ARRAY(binder->arena, silt_field, scope->node->width);
+    for (int i = 0; i < scope->node->width; i++)
+        fields[i] = i < scope->width ? scope->fields[i] : scope->node->fields[i];
+    scope->fields = fields;
+    scope->width = scope->node->width;
+    scope_show(binder, scope, shown);
 }
 
 static void show_both(silt_binder *binder, const bind_scope *left, const bind_scope *right, bind_scope *out) {
@@ -168,10 +180,37 @@ static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_nam
     return true;
 }
 
+static bool knows_start(const bind_scope *scope, ast_names path) {
+    size_t parts;
+    return find_range(scope, path, path.count - 1, &parts) ||
+           name_find(column_names(scope, NULL), path.items[0].text) != NAME_MISSING;
+}
+
+/* Leaves *out NULL if no query around this one has the name. */
+static bool resolve_outer(silt_binder *binder, bind_outer *outer, ast_names path, size_t *parts, const silt_expr **out,
+                          silt_error *err) {
+    if (!outer)
+        return true;
+    if (knows_start(outer->scope, path))
+        TRY(resolve_column(binder, outer->scope, path, parts, out, err));
+    else
+        TRY(resolve_outer(binder, outer->parent, path, parts, out, err));
+    if (*out)
+        *out = outer_parameter(binder, outer, *out);
+    return true;
+}
+
 bool scope_resolve(silt_binder *binder, const bind_scope *scope, ast_names path, const silt_expr **out,
                    silt_error *err) {
     size_t parts;
-    TRY(resolve_column(binder, scope, path, &parts, out, err));
+    *out = NULL;
+    name_list aliases = {scope->aliases, scope->aliased.count, sizeof(const char *), 0};
+    if (binder->outer && !knows_start(scope, path) && name_find(aliases, path.items[0].text) < 0)
+        TRY(resolve_outer(binder, binder->outer, path, &parts, out, err));
+    if (*out && !scope->subqueries)
+        return fail_correlated(ast_path_span(path), scope->clause, err);
+    if (!*out)
+        TRY(resolve_column(binder, scope, path, &parts, out, err));
     for (; parts < path.count; parts++)
         TRY(scope_field(binder, *out, path.items[parts], ast_path_span(path), out, err));
     return true;
@@ -200,7 +239,7 @@ bool scope_expand(silt_binder *binder, const bind_scope *scope, const ast_expr *
     const scope_range *range = find_range(scope, star->path, star->path.count, &parts);
     if (parts < star->path.count)
         return expand_row(binder, scope, star, exprs, names, err);
-    if (!scope->width)
+    if (!scope_shown(binder, scope).count)
         return silt_fail(err, SILT_SYNTAX, star->at, "SELECT * needs a FROM");
     silt_column_list columns =
         range ? columns_range(binder->arena, range->first, range->count) : scope_shown(binder, scope);

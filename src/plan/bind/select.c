@@ -1,5 +1,5 @@
 /* plan/bind/select.c: the clauses of a SELECT, in the order in which they apply. */
-#include "plan/bind/calls.h"
+#include "plan/bind/subquery.h"
 
 #include "base/hash.h"
 #include "plan/node/calc.h"
@@ -44,7 +44,8 @@ static const char *implied_name(silt_arena *arena, const bind_scope *scope, cons
         return ast->name.text;
     if (ast->kind != AST_COLUMN)
         return arena_printf(arena, "EXPR$%zu", position);
-    return expr->kind == EXPR_COLUMN ? scope->fields[expr->column].name : ast->path.items[ast->path.count - 1].text;
+    return expr->kind == EXPR_COLUMN && expr->column < scope->width ? scope->fields[expr->column].name
+                                                                    : ast->path.items[ast->path.count - 1].text;
 }
 
 static bool bind_select_list(silt_binder *binder, const bind_scope *scope, const ast_query *query, select_list *list,
@@ -73,15 +74,11 @@ static bool bind_select_list(silt_binder *binder, const bind_scope *scope, const
 
 static bool bind_from_where(silt_binder *binder, const ast_query *query, bind_scope *scope, silt_error *err) {
     if (query->from)
-        TRY(bind_from(binder, query->from, scope, err));
+        TRY(bind_from_linked(binder, query->from, scope, err));
     else
         *scope = scope_of(binder, bind_one_empty_row(binder, query->at), NULL, NULL);
-    if (!query->where)
-        return true;
-    const silt_expr *condition;
-    TRY(bind_condition(binder, scope, "WHERE", query->where, &condition, err));
-    bind_filter(binder, condition, &scope->node);
-    return true;
+    scope->subqueries = ARENA_NEW(binder->arena, bind_subqueries);
+    return !query->where || bind_where(binder, scope, "WHERE", query->where, err);
 }
 
 /* Sets *out to where the condition is kept, as later steps rewrite it, or to NULL if there is none. */
@@ -117,19 +114,24 @@ bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, s
     scope.allows_over = false;
     TRY(bind_late_condition(binder, &scope, "HAVING", query->having, &having, err));
 
-    plan_node *node = scope.node;
+    grouping_sets sets = {0};
     if (query->has_group_by || having || calls.aggregates.count || calls.groupings.count) {
-        grouping_sets sets = {0};
         scope.clause = "GROUP BY";
         scope.allows_aggregates = false;
         TRY(bind_grouping_sets(binder, &scope, group_by, list.exprs, &sets, err));
-        TRY(bind_group(binder, &scope, &sets, &node, err));
+        TRY(select_before_grouping(binder, &scope, &sets, err));
+        plan_node *grouped = scope.node;
+        TRY(bind_group(binder, &scope, &sets, &grouped, err));
+        scope.node = grouped;
     }
+    TRY(select_after_grouping(binder, &scope, &sets, list.exprs, err));
+    plan_node *node = scope.node;
     if (having)
         bind_filter(binder, *having, &node);
     bind_over_nodes(binder, &calls, &node);
     if (qualify)
         bind_filter(binder, *qualify, &node);
+    TRY(select_hand_over_links(binder, &scope, &list.exprs, &list.names, err));
     node = plan_project(&binder->plan, node, list.exprs, list.names.items);
     if (query->is_distinct)
         TRY(bind_distinct(binder, &node, err));
