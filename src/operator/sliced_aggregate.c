@@ -127,19 +127,29 @@ static bool sliced_push(void *self, int input, const silt_batch *changes, silt_e
 
 typedef VECTOR(state_ref) ref_list;
 
+typedef struct {
+    ref_list into, from;
+} merge_list;
+
 /* What closing one window for each of some keys comes to. */
 typedef struct {
     silt_arena *scratch;
-    ref_list into, from; /* Merges, in order. */
-    ref_list results;    /* The record of each window. */
-    ref_list spent;      /* Records to free afterwards. */
-    ref_list idle;       /* Keys to remove. */
-    VECTOR(slice) held;  /* Of the window in hand. */
+    merge_list joins;   /* Of slices that become one. */
+    merge_list merges;  /* Of slices into results, after those. */
+    ref_list results;   /* The record of each window. */
+    ref_list spent;     /* Records to free afterwards. */
+    ref_list idle;      /* Keys to remove. */
+    VECTOR(slice) held; /* Of the window in hand. */
 } closing_work;
 
-static void add_merge(closing_work *work, state_ref into, state_ref from) {
-    ARENA_PUSH(work->scratch, &work->into, into);
-    ARENA_PUSH(work->scratch, &work->from, from);
+static void add_merge(silt_arena *scratch, merge_list *list, state_ref into, state_ref from) {
+    ARENA_PUSH(scratch, &list->into, into);
+    ARENA_PUSH(scratch, &list->from, from);
+}
+
+static bool run_merges(const sliced_aggregate *op, const merge_list *list, silt_error *err) {
+    return aggregator_merge(op->aggregator, list->into.items, list->from.items, list->into.count,
+                            op->gate.context->scratch, err);
 }
 
 /* Holds the slices of the key's next window, and returns how many there were. Neighbours with the same last window
@@ -155,7 +165,7 @@ static uint64_t hold_slices(const sliced_aggregate *op, const sliced_key *key, c
         slice *previous = work->held.count ? &work->held.items[work->held.count - 1] : NULL;
         if (previous && previous->last == next->last) {
             previous->arrival = MIN(previous->arrival, next->arrival);
-            add_merge(work, previous->record, next->record);
+            add_merge(work->scratch, &work->joins, previous->record, next->record);
             ARENA_PUSH(work->scratch, &work->spent, next->record);
         } else {
             ARENA_PUSH(work->scratch, &work->held, *next);
@@ -174,7 +184,7 @@ static void merge_window(const sliced_aggregate *op, int64_t end, closing_work *
     }
     for (size_t i = 0; i < work->held.count; i++) {
         if (held[i].record != result)
-            add_merge(work, result, held[i].record);
+            add_merge(work->scratch, &work->merges, result, held[i].record);
     }
     ARENA_PUSH(work->scratch, &work->results, result);
 }
@@ -262,7 +272,7 @@ static bool sliced_pull(void *self, silt_batch *out, operator_flow *flow, silt_e
     const state_ref *entries = claim_windows(op, items, count, &closed, &work);
     for (size_t i = 0; i < closed.count; i++)
         close_window(op, entries[i], &work);
-    TRY(aggregator_merge(op->aggregator, work.into.items, work.from.items, work.into.count, scratch, err));
+    TRY(run_merges(op, &work.joins, err) && run_merges(op, &work.merges, err));
     char **records = aggregator_groups(op->aggregator, work.results.items, closed.count, scratch).records;
     const silt_column *keys = key_records_keys(&op->keys, entries, closed.count);
     TRY(gate_emit(&op->gate, &closed, keys, op->aggregator, records, out, err));

@@ -287,8 +287,32 @@ bool aggregator_update(aggregator *agg, const group_batch *groups, const silt_ba
 
 bool aggregate_can_merge(const aggregate_call *call, const silt_field *input) {
     const aggregate_function *function = call->function;
-    TRY(!function->needs_order && !aggregate_drops_duplicates(call));
-    return kernels_for(function, call->args.count ? input[call->args.items[0]].type : NULL, false)->merge != NULL;
+    const silt_type *type = call->args.count ? input[call->args.items[0]].type : NULL;
+    return !function->needs_order && (aggregate_drops_duplicates(call) || kernels_for(function, type, false)->merge);
+}
+
+/* A DISTINCT call takes the values that are new to its group as it would take rows. */
+static bool merge_distinct(aggregator *agg, int set, distinct_merge merge, silt_arena *scratch, silt_error *err) {
+    const arena_mark mark = arena_here(scratch);
+    const size_t pins = heap_pins(agg->heap);
+    distinct_values values;
+    while (distinct_merge_next(&agg->sets[set], &merge, agg->record_size, scratch, &values)) {
+        for (int c = 0; c < agg->spec.call_count; c++) {
+            aggregator_call *own = &agg->calls[c];
+            if (own->set != set)
+                continue;
+            accumulator_rows rows = {.count = values.count,
+                                     .records = values.records,
+                                     .args = values.args,
+                                     .weights = values.weights[own->lane]};
+            own->acc.kernels->update(&own->acc, &rows);
+        }
+        TRY(check_kernels(agg, scratch, err));
+        arena_rewind(scratch, mark);
+        heap_unpin(agg->heap, pins);
+    }
+    arena_rewind(scratch, mark);
+    return true;
 }
 
 bool aggregator_merge(aggregator *agg, const state_ref *into, const state_ref *from, size_t count, silt_arena *scratch,
@@ -300,11 +324,14 @@ bool aggregator_merge(aggregator *agg, const state_ref *into, const state_ref *f
         *(uint64_t *)record += (uint64_t)group_rows(other);
         for (int c = 0; c < agg->spec.call_count; c++) {
             accumulator *acc = &agg->calls[c].acc;
-            if (acc->kernels)
+            if (acc->kernels && agg->calls[c].set < 0)
                 acc->kernels->merge(acc, record + acc->offset, other + acc->offset);
         }
     }
-    return check_kernels(agg, scratch, err);
+    TRY(check_kernels(agg, scratch, err));
+    for (int s = 0; s < agg->set_count; s++)
+        TRY(merge_distinct(agg, s, (distinct_merge){.into = into, .from = from, .count = count}, scratch, err));
+    return true;
 }
 
 /* Columns for the kernels to fill in, given each group's number of rows. */

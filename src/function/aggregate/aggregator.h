@@ -72,8 +72,8 @@ MUST_USE bool aggregator_slide(aggregator *agg, const group_batch *groups, const
 MUST_USE bool aggregator_results(aggregator *agg, char *const *records, size_t count, silt_arena *scratch,
                                  group_results *out, silt_error *err);
 
-/* Adds the rows of group from[i] to group into[i], one pair after the other. The former stays as it is.
- * For insert-only input, and calls of which aggregate_can_merge holds. */
+/* Adds the rows of group from[i] to group into[i]. The former stays as it is, and no group is in both lists.
+ * For insert-only input, groups that are released, and calls of which aggregate_can_merge holds. */
 MUST_USE bool aggregator_merge(aggregator *agg, const state_ref *into, const state_ref *from, size_t count,
                                silt_arena *scratch, silt_error *err);
 

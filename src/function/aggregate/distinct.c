@@ -1,5 +1,7 @@
 #include "function/aggregate/distinct.h"
 
+enum { RELEASE_RUN = 256 };
+
 /* An entry starts with as much of this as the set needs: nothing, `next`, or all of it if the input retracts. */
 typedef struct {
     state_ref next;
@@ -180,11 +182,61 @@ void distinct_filter(distinct_set *set, const state_ref *groups, char *const *re
         filter_inserts(&batch, input->row_count, rows, entries, count);
 }
 
+/* Lists a batch of the entries to merge, and the group that each goes to. */
+static size_t list_entries(const distinct_set *set, distinct_merge *merge, state_ref *entries, state_ref *groups) {
+    state_heap *heap = set->table.heap;
+    size_t count = 0;
+    while (count < BATCH_DEFAULT_ROWS && (merge->entry || merge->started < merge->count)) {
+        if (!merge->entry) {
+            merge->entry = *HEAP_READ(heap, state_ref, merge->from[merge->started++] + set->chain_offset);
+            continue;
+        }
+        entries[count] = merge->entry;
+        groups[count++] = merge->into[merge->started - 1];
+        merge->entry = *HEAP_READ(heap, state_ref, merge->entry);
+    }
+    return count;
+}
+
+bool distinct_merge_next(distinct_set *set, distinct_merge *merge, size_t record_size, silt_arena *scratch,
+                         distinct_values *out) {
+    state_heap *heap = set->table.heap;
+    state_ref *entries = ARENA_ARRAY(scratch, state_ref, BATCH_DEFAULT_ROWS);
+    state_ref *groups = ARENA_ARRAY(scratch, state_ref, BATCH_DEFAULT_ROWS);
+    const size_t count = list_entries(set, merge, entries, groups);
+    TRY(count > 0);
+    silt_column *keys = ARENA_ARRAY(scratch, silt_column, set->args.count + 1);
+    table_decode_keys(&set->table, entries, count, scratch, keys);
+    keys[0].values = groups;
+
+    *out = (distinct_values){count, ARENA_ARRAY(scratch, char *, count), keys + 1,
+                             ARENA_ARRAY(scratch, int8_t *, set->lane_count)};
+    for (int lane = 0; lane < set->lane_count; lane++)
+        out->weights[lane] = arena_alloc(scratch, count);
+    uint32_t *rows = ARENA_ARRAY(scratch, uint32_t, count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t seen = *HEAP_READ(heap, uint64_t, entries[i] + set->lanes_offset);
+        for (int lane = 0; lane < set->lane_count; lane++)
+            out->weights[lane][i] = (int8_t)(seen >> lane & 1);
+        out->records[i] = heap_write(heap, groups[i], record_size);
+        rows[i] = (uint32_t)i;
+    }
+    table_upsert(&set->table, keys, count, scratch, entries);
+    distinct_batch batch = {.set = set, .records = out->records, .weights = out->weights, .scratch = scratch};
+    filter_inserts(&batch, count, rows, entries, count);
+    return true;
+}
+
 void distinct_release(distinct_set *set, char *record) {
+    state_heap *heap = set->table.heap;
     state_ref *chain = chain_of(set, record);
-    while (*chain) {
-        state_ref entry = *chain;
-        *chain = *HEAP_READ(set->table.heap, state_ref, entry);
-        table_remove(&set->table, entry);
+    state_ref entries[RELEASE_RUN];
+    for (const size_t pins = heap_pins(heap); *chain; heap_unpin(heap, pins)) {
+        size_t count = 0;
+        for (; *chain && count < RELEASE_RUN; count++) {
+            entries[count] = *chain;
+            *chain = *HEAP_READ(heap, state_ref, *chain);
+        }
+        table_remove_all(&set->table, entries, count);
     }
 }

@@ -31,4 +31,24 @@ void distinct_open(distinct_set *set, silt_arena *arena, state_heap *heap, const
 void distinct_filter(distinct_set *set, const state_ref *groups, char *const *records, const silt_batch *input,
                      int8_t *const *weights, silt_arena *scratch);
 
+/* Adds the values of the groups from[i] to into[i], for input that does not retract. */
+typedef struct {
+    const state_ref *into, *from;
+    size_t count;
+    size_t started;  /* So many pairs, */
+    state_ref entry; /* of which the last goes on here. */
+} distinct_merge;
+
+/* Values on their way into groups. weights[lane] says which are new there. */
+typedef struct {
+    size_t count;
+    char **records;
+    silt_column *args;
+    int8_t **weights;
+} distinct_values;
+
+/* Merges a batch of values, and returns false if there were none left. */
+bool distinct_merge_next(distinct_set *set, distinct_merge *merge, size_t record_size, silt_arena *scratch,
+                         distinct_values *out);
+
 void distinct_release(distinct_set *set, char *record);
