@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     int64_t watermark; /* The least over the inputs, and never less than before. WATERMARK_END once they have ended. */
     bool is_idle;      /* Every input that has not ended is idle, so it holds back no watermark downstream. */
+    bool is_loading;   /* A source of an input that is loaded first has yet to give all that it held at the start. */
     int64_t clock_us;  /* The wall clock when the step began. */
 } operator_progress;
 

@@ -18,6 +18,7 @@ typedef struct {
     const silt_expr *watermark; /* A timestamp in 64 bits. */
     const silt_expr *filter;    /* May be NULL. */
     silt_column_list outputs;
+    bool is_unbounded;
     int64_t idle_timeout_us; /* A live split that has had no rows for this long holds back no watermark. 0 for never. */
 } dataflow_scan;
 
@@ -36,6 +37,8 @@ typedef struct {
     /* The consumer's own result depends on the order of these rows. The runtime works out what that needs upstream.
      * Without it, rows from one split or one key group still keep their order. */
     bool needs_order;
+    /* The consumer waits for this input to be loaded, which it learns from `is_loading`, and ignores its watermark. */
+    bool is_loaded_first;
 } dataflow_input;
 
 typedef enum { DATAFLOW_SCAN, DATAFLOW_OPERATOR, DATAFLOW_SINK } dataflow_kind;

@@ -21,8 +21,11 @@ void exchange_init(exchange *self, const vertex *consumer, silt_arena *arena) {
     self->watermark = WATERMARK_NONE;
     self->lanes = ARENA_ZEROS(arena, lane, self->lane_count);
     for (int i = 0; i < consumer->input_count; i++) {
-        for (size_t group = 0; group < producer_count(&consumer->inputs[i]); group++)
-            self->lanes[self->first_lanes[i] + group].is_ordered = consumer->inputs[i].is_ordered;
+        for (size_t group = 0; group < producer_count(&consumer->inputs[i]); group++) {
+            lane *way = &self->lanes[self->first_lanes[i] + group];
+            way->is_ordered = consumer->inputs[i].is_ordered;
+            way->is_loaded_first = consumer->inputs[i].is_loaded_first;
+        }
     }
 }
 
@@ -89,9 +92,15 @@ static bool has_enough_shipments(const exchange *self, bool is_stalled) {
 
 static operator_progress combine_progress(exchange *self) {
     watermark_combiner combined = watermark_combiner_new();
-    for (size_t i = 0; i < self->lane_count; i++)
-        watermark_combine(&combined, self->lanes[i].progress.watermark, self->lanes[i].progress.is_idle);
+    bool is_loading = false;
+    for (size_t i = 0; i < self->lane_count; i++) {
+        const lane *way = &self->lanes[i];
+        if (!way->is_loaded_first)
+            watermark_combine(&combined, way->progress.watermark, way->progress.is_idle);
+        is_loading |= way->progress.is_loading;
+    }
     operator_progress progress = watermark_combined(&combined, &self->watermark);
+    progress.is_loading = is_loading;
     progress.clock_us = self->lanes[0].progress.clock_us;
     return progress;
 }

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     silt_queue shipments;
     shipment *taken; /* By the routing that is under way. */
-    bool is_ordered, has_ended_step;
+    bool is_ordered, is_loaded_first, has_ended_step;
     bool has_last;
     merge_key last;             /* Of the rows that it has shipped in this step. */
     operator_progress progress; /* Of the last step that it ended. */

@@ -74,17 +74,23 @@ static void rank_split(feeder *self, feeder_split *split) {
     ranking_set(&self->to_claim, &split->to_claim, order_key_of(foreseen, split->first_origin));
 }
 
+/* Breaks ties between tables. Rows that wait for a table to be loaded are best not read before it. */
+static bool is_read_before(const vertex *a, const vertex *b) {
+    if (a->is_loaded_first != b->is_loaded_first)
+        return a->is_loaded_first;
+    return strcmp(a->scan->table->name, b->scan->table->name) <= 0;
+}
+
 static bool open_table(feeder *self, vertex *root, silt_arena *arena, silt_error *err) {
     feeder_table *table = ARENA_NEW(arena, feeder_table);
     table->root = root;
     table->shown_watermark = WATERMARK_NONE;
     table->watermark = WATERMARK_NONE;
     table->ended_watermark = WATERMARK_NONE;
-    /* Kept in order of name, which breaks ties between tables. */
     ARENA_PUSH(arena, &self->tables, table);
     feeder_table **tables = self->tables.items;
     for (size_t t = self->tables.count - 1; t > 0; t--) {
-        if (strcmp(tables[t - 1]->root->scan->table->name, root->scan->table->name) <= 0)
+        if (is_read_before(tables[t - 1]->root, root))
             break;
         tables[t] = tables[t - 1];
         tables[t - 1] = table;
@@ -310,6 +316,11 @@ static void finish_claim(feeder *self, const feeder_task *task) {
     split->has_ended |= task->claim.status == CLAIM_END || (task->claim.status == CLAIM_READY && task->claim.is_last);
     if (task->claim.status != CLAIM_READY) {
         split->blocked = task->claim;
+        if (!split->has_blocked) {
+            split->has_blocked = true;
+            split->backlog_pieces = split->pieces_claimed;
+            self->has_live_news |= split->table->root->is_loaded_first && split->table->source->is_live;
+        }
         int64_t timeout_us = split->table->root->scan->idle_timeout_us;
         if (timeout_us && !split->idle_from_us)
             split->idle_from_us = clock_steady_us() + timeout_us;

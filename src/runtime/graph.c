@@ -28,6 +28,7 @@ static void connect(const builder *build, vertex *from, vertex *to, int input, d
     }
     link->id = build->graph->edge_count++;
     link->is_ordered = how.needs_order;
+    link->is_loaded_first = how.is_loaded_first;
     ARENA_PUSH(build->arena, &from->root->exits, link);
     link->is_spread = how.route == ROUTE_SPREAD;
     if (how.key.count == 0 && !link->is_spread)
@@ -84,6 +85,7 @@ static void propagate_needs(job_graph *graph) {
             edge *link = &consumer->inputs[i];
             link->is_ordered = consumer->emits_places || (link->is_ordered && !arrives_in_order(link));
             link->carries_watermarks = link->is_ordered || consumer->reads_watermarks || consumer->emits_watermarks;
+            link->from->is_loaded_first |= link->is_loaded_first || consumer->is_loaded_first;
             link->from->emits_places |= link->is_ordered;
             link->from->emits_watermarks |= link->carries_watermarks;
             graph->uses_watermarks |= link->carries_watermarks;

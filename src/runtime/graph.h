@@ -12,7 +12,7 @@ typedef struct {
     int input;
     silt_column_list key;
     bool is_local; /* Within a stage. */
-    bool is_spread, is_ordered, carries_watermarks;
+    bool is_spread, is_ordered, is_loaded_first, carries_watermarks;
 } edge;
 
 typedef VECTOR(edge *) edge_list;
@@ -29,6 +29,7 @@ struct vertex {
     int input_count;
     edge_list outputs;
     bool reads_watermarks, emits_watermarks, emits_places;
+    bool is_loaded_first; /* Its rows reach an input that is. */
 
     vertex *root;    /* The first vertex of its stage: a scan or a keyed operator. */
     edge_list exits; /* Of a root: the edges that leave its stage. */

@@ -27,6 +27,8 @@ typedef struct {
     silt_source *source;
     scanner **scanners; /* For each thread. */
     VECTOR(feeder_split *) splits;
+    size_t loaded_splits; /* If it is loaded first: how many leading splits have shipped what they held at the start. */
+    bool is_loaded;
     int64_t shown_watermark;
     int64_t watermark, ended_watermark; /* If it is live: as last shipped, and the greatest of a split that ended. */
 } feeder_table;
@@ -50,6 +52,8 @@ struct feeder_split {
     source_claim blocked; /* Of a live split: what it waits for, while its status is CLAIM_BLOCKED. */
     int64_t idle_from_us; /* By the steady clock, if it stays blocked. 0 if it never will be idle. */
     bool is_idle;
+    bool has_blocked;
+    uint64_t backlog_pieces; /* Those that it gave before it first was blocked. */
     feeder_piece *failure;
 
     int64_t watermark; /* After its settled pieces. */

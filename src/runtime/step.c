@@ -191,6 +191,22 @@ static operator_progress table_progress(const feeder *self, feeder_table *table)
     return watermark_combined(&combined, &table->watermark);
 }
 
+static bool split_is_loaded(const feeder_split *split) {
+    if (split->has_blocked && split->table->root->scan->is_unbounded)
+        return split->pieces_settled - split->settled.count >= split->backlog_pieces;
+    return split_is_drained(split) && !split->settled.count && !split->failure;
+}
+
+/* A bounded table that is loaded first ends by itself, so that whatever waits for its watermark comes out. */
+static void report_loading(feeder_table *table, operator_progress *progress) {
+    while (table->loaded_splits < table->splits.count && split_is_loaded(table->splits.items[table->loaded_splits]))
+        table->loaded_splits++;
+    table->is_loaded |= table->loaded_splits == table->splits.count;
+    progress->is_loading = !table->is_loaded;
+    if (table->is_loaded && !table->root->scan->is_unbounded)
+        progress->watermark = WATERMARK_END;
+}
+
 static bool has_read_all(const feeder *self) {
     if (self->unsettled_count > 0)
         return false;
@@ -231,6 +247,8 @@ static void label_shipments(const step *made) {
     for (size_t t = 0; t < self->tables.count; t++) {
         const vertex *root = self->tables.items[t]->root;
         operator_progress progress = table_progress(self, self->tables.items[t]);
+        if (root->is_loaded_first)
+            report_loading(self->tables.items[t], &progress);
         if (feeder_has_ended(self))
             progress = (operator_progress){.watermark = WATERMARK_END};
         progress.clock_us = clock_us;

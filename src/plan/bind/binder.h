@@ -24,6 +24,7 @@ typedef struct {
     VECTOR(bound_relation) relations; /* Each is bound once, and shared by all that name it. */
     bind_outer *outer;                /* The query around the present subquery, or NULL. */
     linked_query *linked;             /* The innermost query that may read it. */
+    const ast_expr *where;            /* Of the SELECT whose FROM is being bound. */
     int depth;
     const struct inlined_call *inlining; /* The innermost SQL function whose body is being bound. */
     int inlined_count;

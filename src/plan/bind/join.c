@@ -3,6 +3,7 @@
 
 #include "plan/bind/correlate.h"
 #include "plan/bind/subquery.h"
+#include "plan/bind/temporal_call.h"
 #include "plan/node/time_join.h"
 
 plan_node *bind_join_node(silt_binder *binder, plan_join join) {
@@ -113,6 +114,7 @@ bool bind_join(silt_binder *binder, const ast_from *ast, bind_scope *out, silt_e
         out->links = left->links;
         return true;
     }
+    ast = join.ast = bind_spell_as_of(binder, ast);
     TRY(bind_right(binder, &join, err));
     ast_exprs plain = {0};
     ast_exprs nested = {0};
@@ -134,6 +136,8 @@ bool bind_join(silt_binder *binder, const ast_from *ast, bind_scope *out, silt_e
         TRY(bind_condition(binder, &on, "ON", plain.items[i], &condition, err));
         exprs_add_conjuncts(binder->arena, &conjuncts, condition);
     }
+    if (ast->right->as_of && (ast->right->call || ast->join == AST_JOIN_CROSS))
+        bind_keys_from_where(binder, out, left->width, &conjuncts);
     TRY(make_node(binder, &join, conjuncts, out, err));
     for (size_t i = 0; join.kind == JOIN_INNER && i < nested.count; i++)
         TRY(bind_where(binder, out, "ON", nested.items[i], err));

@@ -73,10 +73,13 @@ static bool bind_select_list(silt_binder *binder, const bind_scope *scope, const
 }
 
 static bool bind_from_where(silt_binder *binder, const ast_query *query, bind_scope *scope, silt_error *err) {
+    const ast_expr *outer_where = binder->where;
+    binder->where = query->where;
     if (query->from)
         TRY(bind_from_linked(binder, query->from, scope, err));
     else
         *scope = scope_of(binder, bind_one_empty_row(binder, query->at), NULL, NULL);
+    binder->where = outer_where;
     scope->subqueries = ARENA_NEW(binder->arena, bind_subqueries);
     return !query->where || bind_where(binder, scope, "WHERE", query->where, err);
 }

@@ -1,18 +1,20 @@
-/* plan/bind/temporal_join.c: JOIN r FOR SYSTEM_TIME AS OF l.event_time. */
+/* plan/bind/temporal_join.c: JOIN r FOR SYSTEM_TIME AS OF l.time. */
 #include "plan/bind/binder.h"
 
 #include "plan/node/calc.h"
+#include "plan/node/deduplicate.h"
+#include "plan/node/latest_join.h"
+#include "plan/node/scan.h"
 #include "plan/node/temporal_join.h"
 
+/* *column is -1 for processing time. */
 static bool bind_probe_time(silt_binder *binder, const ast_expr *as_of, bind_scope left, int *column, silt_error *err) {
     const silt_expr *time;
     left.clause = "FOR SYSTEM_TIME";
     TRY(bind_expr(binder, &left, as_of, &time, err));
     plan_time kind = time->kind == EXPR_COLUMN ? left.node->times[time->column] : TIME_NONE;
-    if (kind == TIME_PROCESSING || expr_is_call(time, "PROCTIME"))
-        return bind_unsupported(as_of->at, "a processing-time temporal join", err);
-    if (kind == TIME_EVENT) {
-        *column = time->column;
+    if (kind != TIME_NONE || expr_is_call(time, "PROCTIME")) {
+        *column = kind == TIME_EVENT ? time->column : -1;
         return true;
     }
     if (time->kind == EXPR_COLUMN)
@@ -20,7 +22,7 @@ static bool bind_probe_time(silt_binder *binder, const ast_expr *as_of, bind_sco
                   left.fields[time->column].name);
     else
         error_set(err, SILT_BAD_DEFINITION, as_of->at, "FOR SYSTEM_TIME AS OF needs a time attribute of the left side");
-    return silt_hint(err, "Use a column that has a WATERMARK, selected unchanged.");
+    return silt_hint(err, "Use a column that has a WATERMARK or is computed AS PROCTIME(), selected unchanged.");
 }
 
 /* The column itself, if a comparison has only widened it. */
@@ -83,6 +85,20 @@ static bool check_time_types(silt_binder *binder, const silt_field *probe_time, 
     return silt_hint(err, "Both must be TIMESTAMP, or both TIMESTAMP_LTZ.");
 }
 
+/* A table that only inserts may repeat a primary key, and the last row then holds: by event time, if it has one. */
+static plan_node *latest_rows(const plan_context *context, plan_node *relation) {
+    plan_node *scan = relation;
+    while (plan_as_calc(scan))
+        scan = scan->inputs[0];
+    silt_column_list key = plan_scan_primary_key(scan);
+    if (key.count == 0 || plan_updates(scan))
+        return relation;
+    int time_column = scan->width - 1;
+    while (time_column > 0 && scan->times[time_column] != TIME_EVENT)
+        time_column--;
+    return plan_graft(context, relation, scan, plan_deduplicate(context, scan, key, time_column, true), -1);
+}
+
 bool bind_temporal_join(silt_binder *binder, const ast_from *join, const bind_scope *left, const bind_scope *right,
                         plan_exprs condition, plan_node **out, silt_error *err) {
     const plan_context *context = &binder->plan;
@@ -91,6 +107,12 @@ bool bind_temporal_join(silt_binder *binder, const ast_from *join, const bind_sc
         return silt_fail(err, SILT_UNSUPPORTED, versioned->at, "a temporal join must be an inner or a left join");
     plan_temporal temporal = {.is_left_join = join->join == AST_JOIN_LEFT, .condition = condition};
     TRY(bind_probe_time(binder, versioned->as_of, *left, &temporal.sides[0].time_column, err));
+    if (temporal.sides[0].time_column < 0) {
+        join_kind kind = temporal.is_left_join ? JOIN_LEFT : JOIN_INNER;
+        plan_node *table = latest_rows(context, right->node);
+        *out = plan_latest_join(context, plan_join_of(context, kind, left->node, table, condition, join->at));
+        return true;
+    }
 
     plan_versions versions = {.name = versioned->alias.text ? versioned->alias.text : "subquery", .at = versioned->at};
     if (versioned->path.count) {

@@ -79,6 +79,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     /* In a batch nothing is late, so the watermark never moves. */
     if (context->settings->is_batch && detail->scan.watermark)
         detail->scan.watermark = expr_constant(context->arena, detail->scan.watermark->type, NULL_VALUE, node->at);
+    detail->scan.is_unbounded = node->is_unbounded;
     out->kind = DATAFLOW_SCAN;
     out->scan = &detail->scan;
     return exprs_conjunction(&context->env, detail->filter, &detail->scan.filter, err);
@@ -119,4 +120,11 @@ plan_node *plan_scan(const plan_context *context, dataflow_scan scan, const io_t
     scan_detail detail = {.scan = scan, .traits = *traits, .row = row};
     plan_node model = {.type = &scan_node, .detail = &detail, .at = at, .fields = row, .width = width};
     return plan_node_new(context, model, sizeof detail);
+}
+
+silt_column_list plan_scan_primary_key(const plan_node *node) {
+    if (node->type != &scan_node)
+        return (silt_column_list){0};
+    const io_table *table = ((const scan_detail *)node->detail)->scan.table;
+    return (silt_column_list){table->primary_key, table->primary_key_count};
 }

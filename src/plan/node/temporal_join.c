@@ -1,6 +1,7 @@
 #include "plan/node/temporal_join.h"
 
 #include "plan/explain.h"
+#include "plan/node/join_side.h"
 
 enum { PROBE, VERSIONS };
 
@@ -22,15 +23,7 @@ static bool push_filter(const plan_context *context, plan_node *node, const silt
 
 static void prune_side(const plan_context *context, plan_pruner *pruner, plan_node *node, int input, const bool *kept) {
     temporal_side *side = &((plan_temporal *)node->detail)->sides[input];
-    bool *needed = ARENA_ZEROS(context->arena, bool, node->inputs[input]->width);
-    side->kept = columns_keep(context->arena, side->kept, kept);
-    columns_mark(side->kept, needed);
-    columns_mark(side->key, needed);
-    needed[side->time_column] = true;
-    const int *map = prune_input(pruner, node, input, needed);
-    side->kept = columns_renumber(context->arena, side->kept, map);
-    side->key = columns_renumber(context->arena, side->key, map);
-    side->time_column = map[side->time_column];
+    prune_join_input(context, pruner, node, input, kept, &side->kept, &side->key, &side->time_column);
 }
 
 static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
