@@ -61,6 +61,9 @@ typedef struct {
     /* `wanted` has an entry for each of the table's columns. Metadata columns are not fields of the rows. */
     bool (*new_decoder)(const void *config, const io_table *table, const bool *wanted, silt_arena *arena,
                         const silt_decoder **out, silt_error *err);
+    /* For batches that have the table's columns, of which metadata columns are not written. */
+    bool (*new_encoder)(const void *config, const io_table *table, silt_reporter *reporter, silt_arena *arena,
+                        const silt_encoder **out, silt_error *err);
 } silt_format;
 
 /* Ends with NULL. */

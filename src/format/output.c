@@ -3,36 +3,22 @@
 #include "format/changelog_write.h"
 #include "format/csv_write.h"
 #include "format/json_write.h"
+#include "format/line_encoder.h"
 
 #include <stdio.h>
 
-enum { ROW_KIND_COUNT = 4, PIECE_STEP = 16, GUESSED_VALUE_SIZE = 24 };
-
-/* Fixed text, in an arena, so that it can be copied in whole steps. */
-typedef struct {
-    const char *bytes;
-    size_t length;
-} piece;
-
 /* A line is an opening, each value after its own piece, and a closing. */
 typedef struct {
-    silt_encoder encoder;
+    line_encoder lines;
     output_form form;
     bool guards_formulas;
     int column_count;
-    piece openings[ROW_KIND_COUNT];
-    piece *before_value;
-    piece closing;
-} line_encoder;
+    line_piece openings[ROW_KIND_COUNT];
+    line_piece *before_value;
+    line_piece closing;
+} result_encoder;
 
-static inline void put_piece(silt_buffer *out, piece text) {
-    char *end = buffer_reserve(out, text.length + PIECE_STEP);
-    for (size_t i = 0; i < text.length; i += PIECE_STEP)
-        memcpy(end + i, text.bytes + i, PIECE_STEP);
-    out->length += text.length;
-}
-
-static void write_csv_value(const line_encoder *lines, const silt_type *type, const silt_value *value,
+static void write_csv_value(const result_encoder *lines, const silt_type *type, const silt_value *value,
                             silt_buffer *out) {
     if (lines->guards_formulas && type_is_string(type) && !value->is_null)
         csv_write_guarded_string(out, text_data(&value->text), value->text.length, ',');
@@ -40,12 +26,15 @@ static void write_csv_value(const line_encoder *lines, const silt_type *type, co
         csv_write_value(out, type, value, ',');
 }
 
-static void write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out) {
-    put_piece(out, lines->openings[batch_kind(changes, row)]);
+static bool write_line(const line_encoder *base, const silt_batch *changes, size_t row, silt_buffer *out,
+                       silt_error *err) {
+    (void)err;
+    const result_encoder *lines = (const result_encoder *)base;
+    line_piece_put(out, lines->openings[batch_kind(changes, row)]);
     for (int i = 0; i < lines->column_count; i++) {
         const silt_column *column = &changes->columns[i];
         silt_value value = column_get(column, row);
-        put_piece(out, lines->before_value[i]);
+        line_piece_put(out, lines->before_value[i]);
         if (lines->form == OUTPUT_JSONL)
             json_write_value(out, column->type, &value);
         else if (lines->form == OUTPUT_CSV)
@@ -53,36 +42,8 @@ static void write_line(const line_encoder *lines, const silt_batch *changes, siz
         else
             changelog_write_value(out, column->type, &value);
     }
-    put_piece(out, lines->closing);
-}
-
-static bool encode(const silt_encoder *encoder, const silt_batch *changes, silt_arena *arena, silt_column *out,
-                   silt_error *err) {
-    const line_encoder *lines = (const line_encoder *)encoder;
-    SCOPED(buffer_free) silt_buffer text = {0};
-    buffer_reserve(&text, changes->row_count * (size_t)(lines->column_count + 1) * GUESSED_VALUE_SIZE);
-    *out = column_new(arena, &type_bytes, changes->row_count);
-    for (size_t row = 0; row < changes->row_count; row++) {
-        size_t start = text.length;
-        write_line(lines, changes, row, &text);
-        if (text.length - start > TEXT_MAX_BYTES)
-            return silt_fail(err, SILT_LIMIT, NO_SPAN, "a row is longer than %d MB when printed", TEXT_MAX_BYTES >> 20);
-        out->texts[row].length = (uint32_t)(text.length - start);
-    }
-    /* The views wait until now, because the buffer moves as it grows. */
-    const char *line = arena_copy(arena, text.data, text.length);
-    for (size_t row = 0; row < changes->row_count; row++) {
-        out->texts[row] = text_view_padded(line, out->texts[row].length);
-        line += out->texts[row].length;
-    }
+    line_piece_put(out, lines->closing);
     return true;
-}
-
-/* Empties the buffer. */
-static piece take_piece(silt_arena *arena, silt_buffer *text) {
-    piece taken = {arena_strndup(arena, buffer_string(text), text->length), text->length};
-    text->length = 0;
-    return taken;
 }
 
 static void write_opening(const output_config *config, const char *kind, silt_buffer *out) {
@@ -97,16 +58,16 @@ static void write_opening(const output_config *config, const char *kind, silt_bu
 const silt_encoder *output_encoder(silt_arena *arena, const output_config *config) {
     static const char *const closings[] = {[OUTPUT_CHANGELOG] = "]\n", [OUTPUT_CSV] = "\n", [OUTPUT_JSONL] = "}}\n"};
     SCOPED(buffer_free) silt_buffer text = {0};
-    line_encoder *lines = ARENA_NEW(arena, line_encoder);
-    *lines = (line_encoder){.encoder = {encode},
-                            .form = config->form,
-                            .guards_formulas = config->guards_formulas,
-                            .column_count = config->column_count};
+    result_encoder *lines = ARENA_NEW(arena, result_encoder);
+    *lines = (result_encoder){.lines = line_encoder_of(write_line),
+                              .form = config->form,
+                              .guards_formulas = config->guards_formulas,
+                              .column_count = config->column_count};
     for (int kind = 0; kind < ROW_KIND_COUNT; kind++) {
         write_opening(config, row_kind_name((uint8_t)kind), &text);
-        lines->openings[kind] = take_piece(arena, &text);
+        lines->openings[kind] = line_piece_take(arena, &text);
     }
-    lines->before_value = ARENA_ARRAY(arena, piece, config->column_count);
+    lines->before_value = ARENA_ARRAY(arena, line_piece, config->column_count);
     for (int i = 0; i < config->column_count; i++) {
         if (i)
             buffer_puts(&text, config->form == OUTPUT_CHANGELOG ? ", " : ",");
@@ -114,11 +75,11 @@ const silt_encoder *output_encoder(silt_arena *arena, const output_config *confi
             json_write_string(&text, config->columns[i].name, strlen(config->columns[i].name));
             buffer_put(&text, ':');
         }
-        lines->before_value[i] = take_piece(arena, &text);
+        lines->before_value[i] = line_piece_take(arena, &text);
     }
     buffer_puts(&text, closings[config->form]);
-    lines->closing = take_piece(arena, &text);
-    return &lines->encoder;
+    lines->closing = line_piece_take(arena, &text);
+    return &lines->lines.encoder;
 }
 
 static void write_jsonl_header(const output_config *config, silt_buffer *out) {

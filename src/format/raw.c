@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "format/convert.h"
+#include "format/line_encoder.h"
 
 enum { BIG_END_FIRST, LITTLE_END_FIRST };
 
@@ -39,6 +40,11 @@ typedef struct {
     silt_arena *arena;
     VECTOR(field_span) lines; /* Of the run. */
 } raw_reader;
+
+typedef struct {
+    line_encoder lines;
+    raw_layout layout;
+} raw_encoder;
 
 static size_t width_of(const silt_type *type) {
     if (type_is_integer(type))
@@ -179,6 +185,53 @@ static bool new_decoder(const void *options, const io_table *table, const bool *
     return true;
 }
 
+static void put_number(const raw_layout *layout, silt_value value, silt_buffer *out) {
+    uint64_t bits = (uint64_t)value.i64;
+    if (layout->column->type->id == TYPE_FLOAT)
+        memcpy(&bits, &(float){(float)value.f64}, sizeof(float));
+    if (layout->is_big_endian)
+        bits = __builtin_bswap64(bits) >> (64 - 8 * layout->width);
+    buffer_append(out, &bits, layout->width);
+}
+
+static bool write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out,
+                       silt_error *err) {
+    const raw_layout *layout = &((const raw_encoder *)lines)->layout;
+    silt_value value = column_get(&changes->columns[layout->position], row);
+    if (value.is_null) {
+        error_set(err, SILT_NOT_NULL, NO_SPAN, "column \"%s\" is NULL, which no line of format \"raw\" stands for",
+                  layout->column->name);
+        return silt_hint(err, "Leave such rows out with WHERE, or give them a value with COALESCE.");
+    }
+    size_t start = out->length;
+    if (layout->width)
+        put_number(layout, value, out);
+    else
+        buffer_append(out, text_data(&value.text), value.text.length);
+    if (memchr(out->data + start, '\n', out->length - start)) {
+        error_set(err, SILT_BAD_DATA, NO_SPAN, "column \"%s\": \"%s\" holds a line feed, and would be read as two rows",
+                  layout->column->name, excerpt_of(out->data + start, out->data + out->length).text);
+        return silt_hint(err, "Formats \"csv\" and \"json\" can hold any value.");
+    }
+    /* A reader takes one carriage return for part of the line end. */
+    if (!layout->width && out->length > start && out->data[out->length - 1] == '\r')
+        buffer_put(out, '\r');
+    buffer_put(out, '\n');
+    return true;
+}
+
+static bool new_encoder(const void *options, const io_table *table, silt_reporter *reporter, silt_arena *arena,
+                        const silt_encoder **out, silt_error *err) {
+    (void)reporter;
+    const raw_config *config = options;
+    raw_encoder *encoder = ARENA_NEW(arena, raw_encoder);
+    encoder->lines = line_encoder_of(write_line);
+    TRY(lay_out(config, table, arena, &encoder->layout, err));
+    *out = &encoder->lines.encoder;
+    return !type_is_string(encoder->layout.column->type) ||
+           line_encoder_set_charset(&encoder->lines, config->charset, table->at, err);
+}
+
 const silt_format raw_format = {
     .name = "raw",
     .summary = "Each line is one value.",
@@ -186,4 +239,5 @@ const silt_format raw_format = {
     .config_size = sizeof(raw_config),
     .changes = CHANGES_INSERT,
     .new_decoder = new_decoder,
+    .new_encoder = new_encoder,
 };

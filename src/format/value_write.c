@@ -1,5 +1,7 @@
 #include "format/value_write.h"
 
+#include "column/decimal.h"
+
 static char *put_part(char *out, int64_t count, char unit) {
     if (count == 0)
         return out;
@@ -48,6 +50,24 @@ char *value_write_scalar(char *out, const silt_type *type, const silt_value *val
     default:
         return print_scalar(out, type, value, zone_utc());
     }
+}
+
+static inline bool ends_in_zero(int128 number) {
+    return number == (int64_t)number ? (int64_t)number % 10 == 0 : number % 10 == 0;
+}
+
+char *value_write_short_decimal(char *out, int128 unscaled, int scale) {
+    if (unscaled == 0)
+        return mempcpy(out, "0", 1);
+    for (; ends_in_zero(unscaled); scale--)
+        unscaled = unscaled == (int64_t)unscaled ? (int64_t)unscaled / 10 : unscaled / 10;
+    if (scale >= 0 && (scale <= 6 || !decimal_fits(unscaled, scale - 6)))
+        return print_decimal(out, unscaled, scale);
+    int digits = 1;
+    while (!decimal_fits(unscaled, digits))
+        digits++;
+    out = mempcpy(print_decimal(out, unscaled, digits - 1), "E+", scale < 0 ? 2 : 1);
+    return print_integer(out, digits - 1 - scale);
 }
 
 void value_write_base64(silt_buffer *out, const silt_text *bytes) {

@@ -6,6 +6,7 @@ import os
 import resource
 import select
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,14 +14,15 @@ SILT = str(Path(os.environ.get("SILT", Path(__file__).parents[2] / "build" / "si
 TIMEOUT = 60
 
 
-def table(path, columns="id INT, note STRING", format="csv", **options):
+def table(path, columns="id INT, note STRING", format="csv", partitioned_by=None, **options):
     """The DDL of a filesystem table `t`. An option with dots in its name is passed as **{"a.b": "c"}."""
-    return ddl(columns, {"connector": "filesystem", "path": path, "format": format, **options})
+    return ddl(columns, {"connector": "filesystem", "path": path, "format": format, **options}, partitioned_by)
 
 
-def ddl(columns, options):
+def ddl(columns, options, partitioned_by=None):
     pairs = ", ".join(f"'{key}' = '{value}'" for key, value in options.items())
-    return f"CREATE TABLE t ({columns}) WITH ({pairs});\n"
+    partitions = f" PARTITIONED BY ({partitioned_by})" if partitioned_by else ""
+    return f"CREATE TABLE t ({columns}){partitions} WITH ({pairs});\n"
 
 
 def command(sql, threads):
@@ -90,6 +92,13 @@ def running(folder, definition, sql="SELECT * FROM t;", threads=4, stdin=subproc
             yield RunningQuery(process)
         finally:
             process.kill()
+
+
+def eventually(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.01)
 
 
 def numbered(count, first=0):

@@ -1,4 +1,4 @@
-/* The CSV format: its options, and a decoder made from them. */
+/* The CSV format: its options, and a decoder and an encoder made from them. */
 #include "format/csv/csv.h"
 
 #include "base/cpu.h"
@@ -32,7 +32,8 @@ static const silt_option csv_options[] = {
     {OPTION("decimal-separator", decimal_separator, CHARACTER),
      .help = "A point or a comma. The other may then group thousands."},
     {OPTION("charset", charset, TEXT), .help = "The encoding of the input, if it is not UTF-8."},
-    {.name = "write-bigdecimal-in-scientific-notation", .type = OPTION_IGNORED, .help = "Has no effect on reading."},
+    {OPTION("write-bigdecimal-in-scientific-notation", shortens_decimals, BOOL), .fallback = "true",
+     .help = "Writes decimals without trailing zeros: 1.5, and 1E+5 for 100000."},
     {0}};
 
 /* The property 'csv.<name>', also behind a prefix such as 'value.'. NULL if the user has not set it. */
@@ -149,6 +150,14 @@ static bool csv_new_decoder(const void *options, const io_table *table, const bo
     return true;
 }
 
+static bool new_encoder(const void *options, const io_table *table, silt_reporter *reporter, silt_arena *arena,
+                        const silt_encoder **out, silt_error *err) {
+    bool *wanted = memset(ARENA_ARRAY(arena, bool, table->column_count), true, (size_t)table->column_count);
+    const silt_decoder *decoder = NULL;
+    TRY(csv_new_decoder(options, table, wanted, arena, &decoder, err));
+    return csv_new_encoder(csv_decoder_of(decoder), reporter, arena, out, err);
+}
+
 const silt_format csv_format = {
     .name = "csv",
     .summary = "Delimited text, with or without a header.",
@@ -156,4 +165,5 @@ const silt_format csv_format = {
     .config_size = sizeof(csv_config),
     .changes = CHANGES_INSERT,
     .new_decoder = csv_new_decoder,
+    .new_encoder = new_encoder,
 };

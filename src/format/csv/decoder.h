@@ -9,6 +9,7 @@ typedef struct {
     const char *array_element_delimiter, *null_literal, *date_format, *charset;
     bool disable_quote_character, allow_comments, ignore_parse_errors, ignore_first_line, trim_spaces;
     bool ignore_trailing_unmappable, fail_on_missing_columns, empty_string_as_null, allow_trailing_comma;
+    bool shortens_decimals;
 } csv_config;
 
 enum { NO_FIELD = -1 };
@@ -40,6 +41,15 @@ bool csv_read_head(const silt_decoder *base, const format_input *input, size_t m
 size_t csv_guess_start(const silt_decoder *base, const char *bytes, size_t length);
 size_t csv_whole_records(const silt_decoder *base, const char *bytes, size_t length);
 format_reader *csv_open(const silt_decoder *base, const format_input *input, silt_arena *arena);
+
+MUST_USE bool csv_new_encoder(const csv_decoder *decoder, silt_reporter *reporter, silt_arena *arena,
+                              const silt_encoder **out, silt_error *err);
+
+static inline bool csv_is_null_text(const csv_config *config, csv_text text) {
+    return (text.length == 0 && config->empty_string_as_null) ||
+           (config->null_literal && strlen(config->null_literal) == text.length &&
+            memcmp(config->null_literal, text.data, text.length) == 0);
+}
 
 /* The value of an unquoted field, in any spelling. The error names the text, but not the column. */
 MUST_USE bool csv_parse_value(const csv_decoder *decoder, const silt_type *type, csv_text text, silt_arena *arena,

@@ -148,15 +148,19 @@ bool csv_is_blank(const csv_dialect *dialect, csv_text record) {
         at++;
     if (at == record.length)
         return true;
+    /* Spreadsheets quote all empty fields or none. A line that quotes only its first is how a row of them is written.
+     */
+    size_t quoted_count = 0;
     for (at = 0; at < record.length; at++) {
-        /* A line that is only "" is how a lone empty string is written. */
-        if (record.length > 2 && at + 1 < record.length && is_special(record.data[at], dialect->quote) &&
-            record.data[at + 1] == dialect->quote)
+        if (at + 1 < record.length && is_special(record.data[at], dialect->quote) &&
+            record.data[at + 1] == dialect->quote) {
             at += 2;
+            quoted_count++;
+        }
         if (at < record.length && record.data[at] != dialect->delimiter)
             return false;
     }
-    return true;
+    return quoted_count != 1 || record.data[0] != dialect->quote;
 }
 
 static char escaped_byte(char byte) {

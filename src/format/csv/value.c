@@ -178,16 +178,10 @@ static bool parse_items(const csv_decoder *decoder, const silt_type *type, csv_t
     return true;
 }
 
-static bool is_null_text(const csv_config *config, csv_text text) {
-    return (text.length == 0 && config->empty_string_as_null) ||
-           (config->null_literal && strlen(config->null_literal) == text.length &&
-            memcmp(config->null_literal, text.data, text.length) == 0);
-}
-
 bool csv_parse_value(const csv_decoder *decoder, const silt_type *type, csv_text text, silt_arena *arena,
                      silt_value *out, silt_error *err) {
     *out = NULL_VALUE;
-    if (is_null_text(&decoder->config, text) || (type->id == TYPE_ROW && text.length == 0))
+    if (csv_is_null_text(&decoder->config, text) || (type->id == TYPE_ROW && text.length == 0))
         return true;
     if (type_is_string(type))
         return parse_string(type, text, arena, out, err);
@@ -196,7 +190,7 @@ bool csv_parse_value(const csv_decoder *decoder, const silt_type *type, csv_text
     text = csv_trim(text);
     if (type_is_binary(type))
         return parse_bytes(type, text, arena, out, err);
-    if (text.length == 0 || is_null_text(&decoder->config, text))
+    if (text.length == 0 || csv_is_null_text(&decoder->config, text))
         return true;
     *out = (silt_value){.i128 = 0};
     parse_status status = parse_scalar(decoder, type, text, out);

@@ -76,6 +76,8 @@ static uint32_t *reserve_unusual(json_reader *reader, size_t count) {
 bool json_read_column(silt_reader *base, int column, const uint32_t *rows, size_t count, silt_column *out,
                       silt_error *err) {
     json_reader *reader = (json_reader *)base;
+    if (reader->decoder->metadata[column])
+        return json_read_metadata(reader, reader->decoder->metadata[column], rows, count, out, err);
     int index = reader->decoder->field_of_column[column];
     const json_field *field = &reader->decoder->fields[index];
     size_t slot = JSON_FIRST_FIELD_SLOT + (size_t)index;

@@ -18,6 +18,7 @@ enum {
 
 typedef struct json_reader json_reader;
 typedef struct json_shape json_shape;
+typedef struct json_metadata json_metadata;
 
 /* A type, made ready for conversion. */
 struct json_shape {
@@ -43,10 +44,11 @@ typedef struct {
     const json_matcher *matcher;
     bool uses_layouts;
 
-    json_field *fields;   /* The columns whose places are recorded, */
-    json_keys keys;       /* their names, */
-    int *field_of_column; /* and which of them each of the table's columns is. */
-    size_t stride;        /* Spans in a row. */
+    json_field *fields;             /* The columns whose places are recorded, */
+    json_keys keys;                 /* their names, */
+    int *field_of_column;           /* and which of them each of the table's columns is. */
+    size_t stride;                  /* Spans in a row. */
+    const json_metadata **metadata; /* For each of the table's columns. NULL unless the message gives it. */
     const silt_zone *zone;
     bool ignores_errors, fails_on_missing_field;
 
@@ -127,6 +129,14 @@ json_token json_token_at(const json_reader *reader, field_span span, field_span 
 void json_prepare_debezium(json_decoder *decoder, silt_arena *arena);
 void json_prepare_canal(json_decoder *decoder, silt_arena *arena);
 void json_prepare_maxwell(json_decoder *decoder, silt_arena *arena);
+
+/* metadata.c */
+
+extern const io_metadata json_debezium_metadata[], json_canal_metadata[], json_maxwell_metadata[];
+/* NULL if the column's key is not the format's. */
+const json_metadata *json_metadata_new(const silt_format *format, const io_column *column, silt_arena *arena);
+MUST_USE bool json_read_metadata(json_reader *reader, const json_metadata *metadata, const uint32_t *rows, size_t count,
+                                 silt_column *out, silt_error *err);
 
 /* values.c */
 

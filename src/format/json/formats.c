@@ -1,18 +1,20 @@
-/* The four formats' options, and the decoder that they make for a table. */
+/* The four formats' options, and the decoder and encoder that they make for a table. */
 #include "base/cpu.h"
 #include "format/json/decoder.h"
+#include "format/json/encoder.h"
 
 typedef struct {
     bool ignore_parse_errors, fail_on_missing_field;
     const char *database_include, *table_include;
-    /* Reading takes either timestamp standard and either envelope, so these are only checked. */
-    int timestamp_standard;
+    /* Reading takes either envelope, so these are only checked. */
     bool schema_include, parser_enabled;
     /* For writing. */
-    int null_key_mode;
+    int timestamp_standard, null_key_mode;
     const char *null_key_literal;
     bool plain_decimals, ignore_null_fields;
 } json_config;
+
+enum { STANDARD_SQL, STANDARD_ISO };
 
 static const char *const timestamp_standards[] = {"SQL", "ISO-8601", NULL};
 static const char *const null_key_modes[] = {"FAIL", "DROP", "LITERAL", NULL};
@@ -69,6 +71,7 @@ static json_decoder *new_common_decoder(const silt_format *format, const json_co
         .uses_layouts = true,
         .fields = ARENA_ARRAY(arena, json_field, table->column_count),
         .field_of_column = ARENA_ZEROS(arena, int, table->column_count),
+        .metadata = ARENA_ZEROS(arena, const json_metadata *, table->column_count),
         .zone = table->zone,
         .ignores_errors = config->ignore_parse_errors,
         .fails_on_missing_field = config->fail_on_missing_field,
@@ -79,6 +82,8 @@ static json_decoder *new_common_decoder(const silt_format *format, const json_co
     int count = 0;
     for (int i = 0; i < table->column_count; i++) {
         const io_column *column = &table->columns[i];
+        if (column->metadata_key && wanted[i])
+            decoder->metadata[i] = json_metadata_new(format, column, arena);
         /* Which records a table has must not depend on the columns that a query reads. */
         bool decides_rows = config->fail_on_missing_field || (config->ignore_parse_errors && column->not_null);
         if (column->metadata_key || !(wanted[i] || decides_rows))
@@ -163,30 +168,91 @@ static bool new_canal_decoder(const void *options, const io_table *table, const 
     return true;
 }
 
-const silt_format json_format = {.name = "json",
-                                 .summary = "A JSON object on each line.",
-                                 .options = json_options,
-                                 .config_size = sizeof(json_config),
-                                 .changes = CHANGES_INSERT,
-                                 .new_decoder = new_json_decoder};
+static const silt_encoder *new_encoder(const json_config *config, const io_table *table, json_envelope envelope,
+                                       silt_arena *arena) {
+    json_style style = {.iso_timestamps = config->timestamp_standard == STANDARD_ISO,
+                        .short_decimals = !config->plain_decimals,
+                        .omits_nulls = config->ignore_null_fields,
+                        .null_key_mode = config->null_key_mode,
+                        .null_key_literal = config->null_key_literal};
+    return json_encoder_new(table, &envelope, &style, arena);
+}
 
-const silt_format debezium_json_format = {.name = "debezium-json",
-                                          .summary = "A Debezium change event on each line.",
-                                          .options = debezium_options,
-                                          .config_size = sizeof(json_config),
-                                          .changes = CHANGES_ALL,
-                                          .new_decoder = new_debezium_decoder};
+static bool new_json_encoder(const void *options, const io_table *table, silt_reporter *reporter, silt_arena *arena,
+                             const silt_encoder **out, silt_error *err) {
+    (void)reporter, (void)err;
+    json_envelope envelope = {"", "", "", ""};
+    *out = new_encoder(options, table, envelope, arena);
+    return true;
+}
 
-const silt_format canal_json_format = {.name = "canal-json",
-                                       .summary = "A Canal change message on each line.",
-                                       .options = canal_options,
-                                       .config_size = sizeof(json_config),
-                                       .changes = CHANGES_ALL,
-                                       .new_decoder = new_canal_decoder};
+static bool new_debezium_encoder(const void *options, const io_table *table, silt_reporter *reporter, silt_arena *arena,
+                                 const silt_encoder **out, silt_error *err) {
+    (void)reporter;
+    if (((const json_config *)options)->schema_include)
+        return silt_fail(err, SILT_UNSUPPORTED, place_of_option(table, "debezium-json.schema-include"),
+                         "messages with a schema can be read, but not written");
+    json_envelope envelope = {"{\"before\":null,\"after\":", ",\"op\":\"c\"}",
+                              "{\"before\":", ",\"after\":null,\"op\":\"d\"}"};
+    *out = new_encoder(options, table, envelope, arena);
+    return true;
+}
 
-const silt_format maxwell_json_format = {.name = "maxwell-json",
-                                         .summary = "A Maxwell change message on each line.",
-                                         .options = maxwell_options,
-                                         .config_size = sizeof(json_config),
-                                         .changes = CHANGES_ALL,
-                                         .new_decoder = new_maxwell_decoder};
+static bool new_canal_encoder(const void *options, const io_table *table, silt_reporter *reporter, silt_arena *arena,
+                              const silt_encoder **out, silt_error *err) {
+    (void)reporter, (void)err;
+    json_envelope envelope = {"{\"data\":[", "],\"type\":\"INSERT\"}", "{\"data\":[", "],\"type\":\"DELETE\"}"};
+    *out = new_encoder(options, table, envelope, arena);
+    return true;
+}
+
+static bool new_maxwell_encoder(const void *options, const io_table *table, silt_reporter *reporter, silt_arena *arena,
+                                const silt_encoder **out, silt_error *err) {
+    (void)reporter, (void)err;
+    json_envelope envelope = {"{\"data\":", ",\"type\":\"insert\"}", "{\"data\":", ",\"type\":\"delete\"}"};
+    *out = new_encoder(options, table, envelope, arena);
+    return true;
+}
+
+const silt_format json_format = {
+    .name = "json",
+    .summary = "A JSON object on each line.",
+    .options = json_options,
+    .config_size = sizeof(json_config),
+    .changes = CHANGES_INSERT,
+    .new_decoder = new_json_decoder,
+    .new_encoder = new_json_encoder,
+};
+
+const silt_format debezium_json_format = {
+    .name = "debezium-json",
+    .summary = "A Debezium change event on each line.",
+    .options = debezium_options,
+    .config_size = sizeof(json_config),
+    .changes = CHANGES_ALL,
+    .metadata = json_debezium_metadata,
+    .new_decoder = new_debezium_decoder,
+    .new_encoder = new_debezium_encoder,
+};
+
+const silt_format canal_json_format = {
+    .name = "canal-json",
+    .summary = "A Canal change message on each line.",
+    .options = canal_options,
+    .config_size = sizeof(json_config),
+    .changes = CHANGES_ALL,
+    .metadata = json_canal_metadata,
+    .new_decoder = new_canal_decoder,
+    .new_encoder = new_canal_encoder,
+};
+
+const silt_format maxwell_json_format = {
+    .name = "maxwell-json",
+    .summary = "A Maxwell change message on each line.",
+    .options = maxwell_options,
+    .config_size = sizeof(json_config),
+    .changes = CHANGES_ALL,
+    .metadata = json_maxwell_metadata,
+    .new_decoder = new_maxwell_decoder,
+    .new_encoder = new_maxwell_encoder,
+};

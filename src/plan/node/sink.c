@@ -48,12 +48,9 @@ static void prepare(const plan_context *context, plan_node *node) {
 static bool key_identifies_rows(const plan_node *node) {
     const io_table *table = ((const sink_detail *)node->detail)->table;
     const plan_node *input = node->inputs[0];
-    silt_column_list primary_key = {table->primary_key, table->primary_key_count};
-    if (!primary_key.count)
-        return true;
-    TRY(input->has_key && input->key.count == primary_key.count);
-    for (int i = 0; i < primary_key.count; i++)
-        TRY(columns_contain(input->key, primary_key.items[i]));
+    TRY(table->primary_key_count && input->has_key && input->key.count == table->primary_key_count);
+    for (int i = 0; i < table->primary_key_count; i++)
+        TRY(columns_contain(input->key, table->primary_key[i]));
     return true;
 }
 
@@ -61,9 +58,23 @@ static void demand(const plan_node *node, int input, plan_demand *asked) {
     (void)input;
     const sink_detail *sink = node->detail;
     const io_traits *traits = &sink->traits;
+    bool goes_by_key = traits->sink_keeps_latest || !(traits->sink_changes & CHANGES_UPDATE_BEFORE);
     asked->allows_folding = sink->allows_folding;
-    asked->needs_update_before =
-        (traits->sink_changes & CHANGES_UPDATE_BEFORE) && !(traits->sink_keeps_latest && key_identifies_rows(node));
+    asked->needs_update_before = !traits->sink_discards && !(goes_by_key && key_identifies_rows(node));
+}
+
+static bool refuse_changes(const plan_node *node, silt_error *err) {
+    const sink_detail *sink = node->detail;
+    if ((node->changes & ~sink->traits.sink_changes) == CHANGES_UPDATE_BEFORE) {
+        error_set(err, SILT_UNSUPPORTED, node->at,
+                  "table \"%s\" replaces rows by its primary key, which is not the key of the query's updates",
+                  sink->table->name);
+        return silt_hint(err, "Declare the columns that the query groups or deduplicates by as the PRIMARY KEY.");
+    }
+    error_set(err, SILT_UNSUPPORTED, node->at, "table \"%s\" cannot take the updates or deletes that the query makes",
+              sink->table->name);
+    return silt_hint(err, "Write to a table that can, such as one of format debezium-json; aggregate by window; or SET "
+                          "'execution.runtime-mode' = 'batch' to write only the final rows.");
 }
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
@@ -71,11 +82,12 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     (void)context;
     (void)inputs;
     const sink_detail *sink = node->detail;
-    if (node->changes & ~sink->traits.sink_changes) {
-        error_set(err, SILT_UNSUPPORTED, node->at,
-                  "table \"%s\" cannot take the updates or deletes that the query makes", sink->table->name);
-        return silt_hint(err, "Write to a table that can, aggregate by window, or SET 'execution.runtime-mode' = "
-                              "'batch' to write only the final rows.");
+    if (node->changes & ~sink->traits.sink_changes)
+        return refuse_changes(node, err);
+    if (sink->table && sink->table->is_overwritten && node->is_unbounded) {
+        error_set(err, SILT_UNSUPPORTED, node->at, "the query never ends, so it cannot overwrite table \"%s\"",
+                  sink->table->name);
+        return silt_hint(err, "Use INSERT INTO, or bound the sources.");
     }
     out->kind = DATAFLOW_SINK;
     out->sink_connector = sink->connector;
