@@ -75,7 +75,8 @@ bool partition_find(const partition_table *partitions, const row_partition *part
     if (*position + 1 > partition->dropped &&
         sort_compare(&partitions->storage, partition_row(partitions, partition, *position), item) == 0)
         return true;
-    tally_add(report_tally(partitions->context->reporter, "retractions left out of an OVER, as their row is not there",
+    tally_add(report_tally(partitions->context->reporter,
+                           "retractions left out, because their row is not in its partition",
                            "Start the change stream with a snapshot of its table, and send whole old rows."),
               1, NULL);
     return false;

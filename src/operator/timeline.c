@@ -77,13 +77,28 @@ static bool admits_straggler(const row_timeline *timeline, timeline_record *reco
     return time_us > record->passed_us;
 }
 
+static void set_row_alarm(const row_timeline *timeline, row_partition *partition, turn_timer timer, const char *row) {
+    const timeline_spec *spec = timeline->spec;
+    if (spec->alarm_column >= 0 && !row_i64(&timeline->partitions->layout, row, spec->alarm_column))
+        return;
+    partition->turn_count++;
+    timer.tick = agenda_tick(timeline_time(timeline, row) + spec->alarm_after_us);
+    timer.entry |= ALARM_BIT;
+    timers_add(&timeline->timers, &timer, 1);
+}
+
+static uint64_t arrival_of(const silt_batch *input, size_t row) {
+    return input->places ? input->places[row].arrival : 0;
+}
+
+/* Of the entries of rows that were not stored. */
 static void remove_unused(const partition_table *partitions, const state_ref *entries, const uint32_t *rows,
                           size_t count) {
     state_ref *unused = ARENA_ARRAY(partitions->context->scratch, state_ref, count);
     size_t unused_count = 0;
     for (size_t i = 0; i < count; i++) {
         row_partition *partition = partition_write(partitions, entries[rows[i]]);
-        if (partition_end(partition) == 0 && !partition->is_marked) {
+        if (partition_end(partition) == 0 && !partition->turn_count && !partition->is_marked) {
             partition->is_marked = true;
             unused[unused_count++] = entries[rows[i]];
         }
@@ -98,9 +113,11 @@ static bool push_by_event_time(row_timeline *timeline, const silt_batch *input, 
     const size_t item_size = partitions->shape.item_size;
     const int64_t reached = reached_us(timeline);
     turn_timer *timers = ARENA_ARRAY(timeline->context->scratch, turn_timer, input->row_count);
-    uint32_t *late = ARENA_ARRAY(timeline->context->scratch, uint32_t, input->row_count);
+    uint32_t *unstored = ARENA_ARRAY(timeline->context->scratch, uint32_t, input->row_count);
     size_t timer_count = 0;
+    size_t unstored_count = 0;
     size_t late_count = 0;
+    size_t first_late = 0;
     for (size_t i = 0; i < input->row_count; i++) {
         if (i + PREFETCH_DISTANCE < input->row_count)
             prefetch_last_row(partitions, offers.entries[i + PREFETCH_DISTANCE]);
@@ -110,26 +127,38 @@ static bool push_by_event_time(row_timeline *timeline, const silt_batch *input, 
         row_partition *partition = partition_write(partitions, offers.entries[i]);
         if (UNLIKELY(time_us <= watermark) &&
             !admits_straggler(timeline, (timeline_record *)partition, time_us, watermark)) {
-            late[late_count++] = (uint32_t)i;
+            first_late = late_count++ ? first_late : i;
+            unstored[unstored_count++] = (uint32_t)i;
             continue;
         }
-        uint64_t position = partition_place(partitions, partition, item);
+        uint64_t position;
+        if (UNLIKELY(row_kind_retracts(batch_kind(input, i)))) {
+            if (partition_find(partitions, partition, item, &position))
+                partition_erase(partitions, partition, position);
+            else
+                unstored[unstored_count++] = (uint32_t)i;
+            continue;
+        }
+        position = partition_place(partitions, partition, item);
         bool has_turn = time_us > watermark && position > partition->dropped &&
                         timeline_time(timeline, partition_row(partitions, partition, position - 1)) == time_us;
         partition_insert(partitions, partition, position, item);
-        if (has_turn)
-            continue;
-        partition->turn_count++;
-        timers[timer_count++] = (turn_timer){agenda_tick(MAX(time_us, due_after(watermark))), offers.entries[i],
-                                             input->places ? input->places[i].arrival : 0};
+        turn_timer timer = {agenda_tick(MAX(time_us, due_after(watermark))), offers.entries[i], arrival_of(input, i)};
+        timers[timer_count] = timer;
+        timer_count += !has_turn;
+        partition->turn_count += !has_turn;
+        if (timeline->spec->alarm_after_us) {
+            /* Timers of one tick come due as they were added, which must not depend on where batches end. */
+            timers_add(&timeline->timers, timers, timer_count);
+            timer_count = 0;
+            set_row_alarm(timeline, partition, timer, item);
+        }
     }
     timers_add(&timeline->timers, timers, timer_count);
-    if (!late_count)
-        return true;
-    remove_unused(partitions, offers.entries, late, late_count);
+    remove_unused(partitions, offers.entries, unstored, unstored_count);
     return operator_count_late(timeline->context, timeline->spec->table, "left out", late_count,
-                               timeline_time(timeline, offers.items + late[0] * item_size),
-                               MAX(input->watermarks[late[0]], reached), err);
+                               timeline_time(timeline, offers.items + first_late * item_size),
+                               MAX(input->watermarks[first_late], reached), err);
 }
 
 static void push_by_arrival(row_timeline *timeline, const silt_batch *input, partition_offers offers) {
@@ -144,9 +173,11 @@ static void push_by_arrival(row_timeline *timeline, const silt_batch *input, par
         partition->turn_count++;
         timeline->turns[i] = (timeline_turn){.entry = offers.entries[i],
                                              .due_us = timeline_time(timeline, item),
-                                             .arrival = input->places ? input->places[i].arrival : 0,
+                                             .arrival = arrival_of(input, i),
                                              .end = partition_end(partition),
                                              .cause = (uint32_t)i};
+        if (timeline->spec->alarm_after_us)
+            set_row_alarm(timeline, partition, (turn_timer){0, offers.entries[i], arrival_of(input, i)}, item);
     }
 }
 
@@ -164,7 +195,7 @@ static void push_until_end(row_timeline *timeline, const silt_batch *input, part
             partition_erase(partitions, partition, position);
         if (!partition->turn_count) {
             partition->turn_count = 1;
-            turn_timer timer = {LAST_TICK, offers.entries[i], input->places ? input->places[i].arrival : 0};
+            turn_timer timer = {LAST_TICK, offers.entries[i], arrival_of(input, i)};
             timers_add(&timeline->timers, &timer, 1);
         }
     }

@@ -18,6 +18,9 @@ typedef struct {
      * the last row that it has read. */
     bool admits_stragglers;
     int64_t reach_us; /* If positive, a row matters to those that are at most this much later, and to no others. */
+    /* If positive, each row sets an alarm for this much later, unless it has an `alarm_column` that is not TRUE. */
+    int64_t alarm_after_us;
+    int alarm_column; /* -1 for none. */
     const char *table;
 } timeline_spec;
 

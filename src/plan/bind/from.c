@@ -1,5 +1,6 @@
 /* plan/bind/from.c: the items of FROM, and the tables and views that they name. */
 #include "plan/bind/correlate.h"
+#include "plan/bind/match.h"
 #include "plan/bind/table.h"
 
 #include "plan/bind/subquery.h"
@@ -106,7 +107,7 @@ bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *o
         node = plan_pick(&binder->plan, out->node, scope_shown(binder, out));
         break;
     default:
-        return bind_unsupported(from->at, "MATCH_RECOGNIZE", err);
+        TRY(bind_match(binder, from, &node, err));
     }
     if (from->alias.text)
         range = (scope_range){.name = from->alias.text};
