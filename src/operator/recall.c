@@ -51,9 +51,13 @@ void recall_apply(const recall_store *store, const silt_column *columns, const u
             list->count = 1; /* A later row of the batch may hold the same entry. */
         }
     }
-    if (unknown) {
-        tally_add(report_tally(store->reporter, "retractions of rows that were never seen left out",
+    recall_count_unknown(store->reporter, unknown);
+}
+
+void recall_count_unknown(silt_reporter *reporter, uint64_t count) {
+    if (count) {
+        tally_add(report_tally(reporter, "retractions of rows that were never seen left out",
                                "Read the change stream from its start, or give its table a PRIMARY KEY."),
-                  unknown, NULL);
+                  count, NULL);
     }
 }

@@ -20,3 +20,6 @@ recall_store recall_open(state_heap *heap, row_layout row, row_layout attached, 
  * passed over. */
 void recall_apply(const recall_store *store, const silt_column *columns, const uint8_t *kinds, size_t count,
                   silt_arena *scratch, const char **attached, bool *is_left_out);
+
+/* Counts and reports retractions that were left out because their row is not there. */
+void recall_count_unknown(silt_reporter *reporter, uint64_t count);

@@ -82,6 +82,19 @@ MUST_USE bool bind_select(silt_binder *binder, const ast_query *query, plan_node
 MUST_USE bool bind_order_exprs(silt_binder *binder, const bind_scope *scope, ast_orders orders, plan_exprs *out,
                                silt_error *err);
 
+/* The keys of a SELECT. A position or a name of the select list's `items` comes before a name in the scope. */
+MUST_USE bool bind_select_order(silt_binder *binder, const bind_scope *scope, const ast_query *query, plan_exprs items,
+                                const char *const *names, plan_exprs *out, silt_error *err);
+/* Applies the query's ORDER BY, whose `keys` are over the columns of *node, and its LIMIT and OFFSET, to each
+ * `partition` of the rows. */
+MUST_USE bool bind_order_limit(silt_binder *binder, const ast_query *query, plan_exprs keys, silt_column_list partition,
+                               plan_node **node, silt_error *err);
+/* The same, for a query that is no SELECT, so that its keys can read only its result. */
+MUST_USE bool bind_result_order(silt_binder *binder, const ast_query *query, plan_node **node, silt_error *err);
+
+/* set_operation.c */
+MUST_USE bool bind_set_operation(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err);
+
 /* filter.c. Keeps the rows where `condition` is TRUE. */
 void bind_filter(silt_binder *binder, const silt_expr *condition, plan_node **node);
 void bind_filter_all(silt_binder *binder, plan_exprs conjuncts, plan_node **node);

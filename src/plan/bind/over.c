@@ -84,7 +84,8 @@ static bool same_window(const pending_over *a, const pending_over *b) {
 /* It gets a node of its own, which a filter on it can replace. */
 static bool can_be_limited(const pending_over *over) {
     const analytic_function *function = over->call->call.analytic;
-    return function && function->id == ANALYTIC_ROW_NUMBER;
+    return function && (function->id == ANALYTIC_ROW_NUMBER || function->id == ANALYTIC_RANK ||
+                        function->id == ANALYTIC_DENSE_RANK);
 }
 
 /* Nodes are stacked in this order. Those that follow time need insert-only rows, and only the top one can be limited.
@@ -109,7 +110,7 @@ typedef VECTOR(size_t) over_group;
 static void add_ranking(const plan_context *context, const select_calls *calls, over_group group, plan_node **node,
                         plan_exprs results) {
     const pending_over *over = &calls->overs.items[group.items[0]];
-    plan_ranking ranking = {.directions = over->directions};
+    plan_ranking ranking = {.function = over->call->call.analytic, .directions = over->directions};
     ranking.partition = plan_materialize(context, node, over->partition);
     ranking.order = plan_materialize(context, node, over->order);
     *node = plan_rank(context, *node, ranking, over->ast->at);

@@ -81,21 +81,10 @@ static bool bind_withs(silt_binder *binder, const ast_query *query, silt_error *
 }
 
 static bool bind_body(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
-    if (query->order_by.count)
-        return bind_unsupported(query->order_by.items[0].expr->at, "ORDER BY", err);
-    if (query->limit || query->offset)
-        return bind_unsupported((query->limit ? query->limit : query->offset)->at, query->limit ? "LIMIT" : "OFFSET",
-                                err);
-    switch (query->kind) {
-    case AST_SELECT:
+    if (query->kind == AST_SELECT)
         return bind_select(binder, query, out, err);
-    case AST_VALUES:
-        return bind_values(binder, query, out, err);
-    case AST_UNION:
-        return bind_unsupported(query->at, "UNION", err);
-    default:
-        return bind_unsupported(query->at, query->kind == AST_EXCEPT ? "EXCEPT" : "INTERSECT", err);
-    }
+    TRY((query->kind == AST_VALUES ? bind_values : bind_set_operation)(binder, query, out, err));
+    return bind_result_order(binder, query, out, err);
 }
 
 static bool fail_too_deep(const ast_query *query, silt_error *err) {

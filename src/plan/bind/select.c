@@ -97,6 +97,34 @@ static bool bind_late_condition(silt_binder *binder, const bind_scope *scope, co
     return true;
 }
 
+/* The select list, DISTINCT, and then ORDER BY and LIMIT. Items past the aliases are what a subquery's links read. */
+static bool bind_result(silt_binder *binder, const ast_query *query, const select_list *list, plan_exprs order,
+                        plan_node **node, silt_error *err) {
+    const plan_context *context = &binder->plan;
+    const silt_column_list shown = columns_range(binder->arena, 0, (int)list->exprs.count);
+    plan_exprs outputs = exprs_copy(binder->arena, list->exprs);
+    const char **names = ARENA_ZEROS(binder->arena, const char *, outputs.count + order.count);
+    memcpy(names, list->names.items, outputs.count * sizeof *names);
+    plan_exprs keys = {0};
+    for (size_t i = 0; i < order.count; i++) {
+        int column = exprs_intern(binder->arena, &outputs, order.items[i]);
+        if (query->is_distinct && column >= shown.count) {
+            return silt_fail(err, "42P10", query->order_by.items[i].expr->at,
+                             "with SELECT DISTINCT, ORDER BY can take only what is selected");
+        }
+        ARENA_PUSH(binder->arena, &keys, expr_column(binder->arena, column, order.items[i]->type, order.items[i]->at));
+    }
+    *node = plan_project(context, *node, outputs, names);
+    if (query->is_distinct)
+        TRY(bind_distinct(binder, node, err));
+    silt_column_list links =
+        columns_range(binder->arena, (int)list->aliases.count, shown.count - (int)list->aliases.count);
+    TRY(bind_order_limit(binder, query, keys, links, node, err));
+    if ((*node)->width > shown.count)
+        *node = plan_pick(context, *node, shown);
+    return true;
+}
+
 bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
     bind_scope scope;
     TRY(bind_from_where(binder, query, &scope, err));
@@ -111,6 +139,9 @@ bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, s
 
     scope.aliases = list.aliases.items;
     scope.aliased = list.exprs;
+    plan_exprs order = {0};
+    TRY(bind_select_order(binder, &scope, query, list.exprs, list.names.items, &order, err));
+    ARENA_PUSH(binder->arena, &calls.dependents, order);
     const silt_expr **having;
     const silt_expr **qualify;
     TRY(bind_late_condition(binder, &scope, "QUALIFY", query->qualify, &qualify, err));
@@ -135,9 +166,6 @@ bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, s
     if (qualify)
         bind_filter(binder, *qualify, &node);
     TRY(select_hand_over_links(binder, &scope, &list.exprs, &list.names, err));
-    node = plan_project(&binder->plan, node, list.exprs, list.names.items);
-    if (query->is_distinct)
-        TRY(bind_distinct(binder, &node, err));
     *out = node;
-    return true;
+    return bind_result(binder, query, &list, order, out, err);
 }

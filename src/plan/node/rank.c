@@ -3,13 +3,14 @@
 #include "plan/node/calc.h"
 #include "plan/node/deduplicate.h"
 #include "plan/node/over.h"
-#include "plan/node/window.h"
+#include "plan/node/rank_range.h"
+#include "plan/node/top_n.h"
 #include "plan/ordering.h"
 
 /* A ranking that no filter limits is a call with OVER like any other. */
 static plan_over_window as_window(const plan_context *context, const plan_ranking *ranking) {
     over_call *call = ARENA_NEW(context->arena, over_call);
-    *call = (over_call){.analytic = analytic_find("ROW_NUMBER"), .call = {.type = &type_bigint, .filter = -1}};
+    *call = (over_call){.analytic = ranking->function, .call = {.type = &type_bigint, .filter = -1}};
     return (plan_over_window){ranking->partition, ordering_of(context->arena, ranking->order, ranking->directions),
                               call, 1};
 }
@@ -30,18 +31,6 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     ranking->order = columns_renumber(context->arena, ranking->order, map);
 }
 
-/* On a stream such a rank is emitted once, when its window closes, which plain deduplication does not do. */
-static bool ranks_within_windows(const plan_context *context, const plan_node *rank) {
-    silt_column_list partition = ((const plan_ranking *)rank->detail)->partition;
-    bool is_key[WINDOW_COLUMN_COUNT] = {0};
-    for (int i = 0; i < partition.count; i++) {
-        window_column which;
-        if (plan_trace_window(rank->inputs[0], partition.items[i], &which))
-            is_key[which] = true;
-    }
-    return is_key[WINDOW_START] && is_key[WINDOW_END] && !context->settings->is_batch;
-}
-
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)err;
@@ -50,32 +39,98 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     return true;
 }
 
-static const plan_node_type rank_node = {.name = "Rank", .derive = derive, .prune = prune, .lower = lower};
-
-plan_node *plan_rank(const plan_context *context, plan_node *input, plan_ranking ranking, silt_span at) {
-    silt_field number = {"row_number", &type_bigint};
-    plan_node *node = plan_node_over(context, &rank_node, input, &ranking, sizeof ranking, &number, 1);
-    node->at = at;
-    return node;
+static void explain(const plan_node *node, plan_explainer *out) {
+    const plan_ranking *ranking = node->detail;
+    buffer_puts(explain_attribute(out, "compute"), ranking->function->name);
+    explain_columns(out, "key", ranking->partition, node->fields);
+    explain_columns(out, "order", ranking->order, node->fields);
 }
 
-static plan_node *keep_first_rows(const plan_context *context, const plan_node *rank, int64_t last) {
+/* The kind of time attribute that is all of the ranking's order, if its rows are inserts. */
+static plan_time time_of_order(const plan_node *rank) {
     const plan_ranking *ranking = rank->detail;
-    plan_node *input = rank->inputs[0];
-    if (last != 1 || ranking->order.count != 1 || input->times[ranking->order.items[0]] == TIME_NONE ||
-        plan_updates(input) || ranks_within_windows(context, rank))
-        return NULL;
-    plan_node *node = plan_deduplicate(context, input, ranking->partition, ranking->order.items[0],
+    const plan_node *input = rank->inputs[0];
+    if (ranking->function->id != ANALYTIC_ROW_NUMBER || ranking->order.count != 1 || plan_updates(input))
+        return TIME_NONE;
+    return input->times[ranking->order.items[0]];
+}
+
+static plan_node *deduplicate(const plan_context *context, const plan_node *rank) {
+    const plan_ranking *ranking = rank->detail;
+    plan_node *node = plan_deduplicate(context, rank->inputs[0], ranking->partition, ranking->order.items[0],
                                        ranking->directions[0].is_descending);
     const silt_expr *one = expr_constant(context->arena, &type_bigint, (silt_value){.i64 = 1}, rank->at);
     plan_materialize(context, &node, (plan_exprs){.items = &one, .count = 1});
     return node;
 }
 
-plan_node *plan_limit_rank(const plan_context *context, plan_node *node, int column, int64_t last) {
-    const plan_node *rank = plan_trace(node, &column);
-    if (rank->type != &rank_node || column != rank->width - 1)
+/* What gives the rows of `rank` that are in a range, with the same columns. NULL if the range has no end. */
+static plan_node *keep_range(const plan_context *context, const plan_node *rank, rank_range *range) {
+    const plan_ranking *ranking = rank->detail;
+    if (range->last == TOP_NO_END)
         return NULL;
-    plan_node *replacement = keep_first_rows(context, rank, last);
-    return replacement ? plan_graft(context, node, rank, replacement, -1) : NULL;
+    if (range->last < range->first)
+        *range = (rank_range){.first = 1, .last = 1};
+    const plan_time time = time_of_order(rank);
+    const bool deduplicates = time != TIME_NONE && range->last == 1;
+    if (deduplicates && !top_n_is_windowed(context, rank->inputs[0], ranking->partition))
+        return deduplicate(context, rank);
+
+    const analytic_id id = ranking->function->id;
+    top_n_spec spec = {
+        .partition = ranking->partition,
+        .function = id == ANALYTIC_ROW_NUMBER ? TOP_ROW_NUMBER
+                    : id == ANALYTIC_RANK     ? TOP_RANK
+                                              : TOP_DENSE_RANK,
+        .first = (uint64_t)range->first,
+        .last = (uint64_t)range->last,
+        .later_wins_ties = (deduplicates || time == TIME_PROCESSING) && ranking->directions[0].is_descending,
+        .emits_number = true,
+    };
+    /* The clock only stands in for the order of arrival. */
+    if (time != TIME_PROCESSING)
+        spec.order = ordering_of(context->arena, ranking->order, ranking->directions);
+    return plan_top_n(context, rank->inputs[0], spec);
+}
+
+/* For a limit that was written beyond a join or a union, where the binder could not see the ranking. */
+static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
+    rank_range range;
+    if (!rank_range_of(condition, &range) || range.column != node->width - 1)
+        return plan_filter_by_key(context, node, ((const plan_ranking *)node->detail)->partition, condition);
+    plan_node *limited = keep_range(context, node, &range);
+    /* The nodes above were chosen for inserts, if this one gave them. */
+    TRY(limited && (plan_updates(node) || !plan_updates(limited)));
+    const plan_node *identity = plan_filter(context, limited, (plan_exprs){0});
+    node->type = identity->type;
+    node->detail = identity->detail;
+    node->inputs[0] = limited;
+    return range.is_exact;
+}
+
+static const plan_node_type rank_node = {
+    .name = "Rank",
+    .derive = derive,
+    .push_filter = push_filter,
+    .prune = prune,
+    .lower = lower,
+    .explain = explain,
+};
+
+plan_node *plan_rank(const plan_context *context, plan_node *input, plan_ranking ranking, silt_span at) {
+    silt_field number = {"rank", &type_bigint};
+    plan_node *node = plan_node_over(context, &rank_node, input, &ranking, sizeof ranking, &number, 1);
+    node->at = at;
+    return node;
+}
+
+bool plan_limit_rank(const plan_context *context, plan_node **node, const silt_expr *condition) {
+    rank_range range;
+    TRY(rank_range_of(condition, &range) && range.column < (*node)->width);
+    const plan_node *rank = plan_trace(*node, &range.column);
+    TRY(rank->type == &rank_node && range.column == rank->width - 1);
+    plan_node *limited = keep_range(context, rank, &range);
+    TRY(limited);
+    *node = plan_graft(context, *node, rank, limited, -1);
+    return range.is_exact;
 }
