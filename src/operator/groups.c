@@ -13,12 +13,25 @@ group_table groups_open(const operator_context *context, row_layout key, const a
     return groups;
 }
 
+/* As when the key is a day. It takes little time to find that they differ. */
+static bool are_all_equal(const silt_column *keys, int key_count, size_t count) {
+    for (int c = 0; c < key_count; c++) {
+        const char *values = keys[c].values;
+        size_t width = type_width(keys[c].type);
+        TRY(count > 1 && !keys[c].nulls && memcmp(values, values + width, (count - 1) * width) == 0);
+    }
+    return true;
+}
+
 state_ref *groups_upsert(const group_table *groups, const silt_column *keys, size_t count) {
     silt_arena *scratch = groups->context->scratch;
     state_ref *restrict entries = ARENA_ARRAY(scratch, state_ref, count);
-    if (groups->only) {
+    if (are_all_equal(keys, groups->key_count, count)) {
+        state_ref entry = groups->only;
+        if (!entry)
+            table_upsert(&groups->table, keys, 1, scratch, &entry);
         for (size_t i = 0; i < count; i++)
-            entries[i] = groups->only;
+            entries[i] = entry;
     } else {
         arena_mark mark = arena_here(scratch);
         table_upsert(&groups->table, keys, count, scratch, entries);

@@ -8,6 +8,12 @@ ALWAYS_INLINE void count_apply(accumulator *acc, void *state, const silt_column 
     accumulator_count(acc, state, weight);
 }
 
+/* With nothing to take back there is nothing to check, and the rows of one group are summed as vectors. */
+ALWAYS_INLINE void tally_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight) {
+    (void)acc, (void)args, (void)row;
+    *(int64_t *)state += weight;
+}
+
 ALWAYS_INLINE void count_read(accumulator *acc, const void *state, silt_column *out, size_t row) {
     (void)acc;
     out->i64[row] = *(const int64_t *)state;
@@ -19,7 +25,8 @@ static void count_merge(accumulator *acc, void *state, const void *other) {
     *(int64_t *)state += *(const int64_t *)other;
 }
 
-ACCUMULATOR_KERNELS(count_kernels, int64_t, count_apply, count_read, .merge = count_merge);
+ACCUMULATOR_KERNELS(count_kernels, int64_t, count_apply, count_read, NULL);
+ACCUMULATOR_KERNELS(tally_kernels, int64_t, tally_apply, count_read, .merge = count_merge);
 
 static const silt_type *count_type(silt_arena *arena, const silt_type *input) {
     (void)arena, (void)input;
@@ -27,8 +34,8 @@ static const silt_type *count_type(silt_arena *arena, const silt_type *input) {
 }
 
 static const accumulator_kernels *count_choose(const silt_type *input, bool retracts) {
-    (void)input, (void)retracts;
-    return &count_kernels;
+    (void)input;
+    return retracts ? &count_kernels : &tally_kernels;
 }
 
 const aggregate_function count_aggregate = {

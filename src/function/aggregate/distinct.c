@@ -19,6 +19,11 @@ typedef struct {
 } distinct_batch;
 
 void distinct_open(distinct_set *set, silt_arena *arena, state_heap *heap, const silt_field *input) {
+    if (!set->is_chained && !set->keeps_nulls && set->lane_count <= SEEN_MAX_LANES && set->args.count == 1 &&
+        type_width(input[set->args.items[0]].type) == sizeof(int64_t)) {
+        set->numbers = seen_open(heap, set->lane_count);
+        return;
+    }
     const silt_type **types = ARENA_ARRAY(arena, const silt_type *, set->args.count + 1);
     types[0] = &type_bigint;
     for (int i = 0; i < set->args.count; i++)
@@ -170,8 +175,29 @@ static void filter_changes(distinct_batch *batch, size_t row_count, const uint32
     }
 }
 
+static void filter_numbers(const distinct_set *set, const state_ref *groups, const silt_batch *input,
+                           int8_t *const *weights, silt_arena *scratch) {
+    const size_t count = input->row_count;
+    uint32_t *restrict lanes = ARENA_ZEROS(scratch, uint32_t, count);
+    for (int lane = 0; lane < set->lane_count; lane++) {
+        const int8_t *restrict offered = weights[lane];
+        for (size_t i = 0; i < count; i++)
+            lanes[i] |= (uint32_t)(uint8_t)offered[i] << lane;
+    }
+    seen_add(&set->numbers, groups, input->columns[set->args.items[0]].i64, lanes, count, scratch);
+    for (int lane = 0; lane < set->lane_count; lane++) {
+        int8_t *restrict fresh = weights[lane];
+        for (size_t i = 0; i < count; i++)
+            fresh[i] = (int8_t)(lanes[i] >> lane & 1);
+    }
+}
+
 void distinct_filter(distinct_set *set, const state_ref *groups, char *const *records, const silt_batch *input,
                      int8_t *const *weights, silt_arena *scratch) {
+    if (set->numbers.heap) {
+        filter_numbers(set, groups, input, weights, scratch);
+        return;
+    }
     distinct_batch batch = {.set = set, .records = records, .weights = weights, .scratch = scratch};
     uint32_t *rows = ARENA_ARRAY(scratch, uint32_t, input->row_count);
     size_t count = select_rows(&batch, input->row_count, rows);

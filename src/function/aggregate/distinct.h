@@ -6,6 +6,7 @@
 #pragma once
 
 #include "function/aggregate/accumulator.h"
+#include "function/aggregate/seen_numbers.h"
 #include "state/table.h"
 
 enum { DISTINCT_MAX_LANES = 64 };
@@ -19,6 +20,7 @@ typedef struct {
     bool is_chained;     /* Always, if the input retracts. */
     size_t chain_offset; /* Of the state_ref in a group's record that starts its chain. */
 
+    seen_numbers numbers; /* Used instead of the table, if it has a heap. */
     state_table table;
     size_t lanes_offset;
     uint64_t unmatched; /* Retractions of values that are not there. */

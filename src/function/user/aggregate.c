@@ -82,10 +82,12 @@ static bool read_results(invocation *run, void *const *states, size_t count, sil
 
 static void user_trace(accumulator *acc, const accumulator_rows *rows, silt_column *before, silt_column *after) {
     user_batch batch = batch_start(acc, rows);
-    for (size_t i = 0; i < rows->count && !acc->failure; i++) {
-        if (!read_results(&batch.run, batch.states + i, 1, column_slice(before, i)) ||
-            !apply_run(&batch, i, 1, weight_at(rows, i)) ||
-            !read_results(&batch.run, batch.states + i, 1, column_slice(after, i)))
+    for (size_t i = 0, result = 0; i < rows->count && !acc->failure; i++) {
+        bool is_sound = rows->reads || read_results(&batch.run, batch.states + i, 1, column_slice(before, i));
+        is_sound = is_sound && apply_run(&batch, i, 1, weight_at(rows, i));
+        if (is_sound && (!rows->reads || rows->reads[i]))
+            is_sound = read_results(&batch.run, batch.states + i, 1, column_slice(after, result++));
+        if (!is_sound)
             acc->failure = batch.run.err;
     }
 }

@@ -1,11 +1,14 @@
 #include "plan/bind/correlate.h"
 
+#include "plan/bind/user_function.h"
 #include "plan/node/calc.h"
 #include "plan/node/correlate.h"
 
 /* NULL if there is none. */
 static const table_function *find_table_function(const silt_binder *binder, const ast_expr *call) {
-    (void)binder;
+    const catalog_function *own = bind_find_function(binder, call);
+    if (own)
+        return own->callable.kind == USER_TABLE ? &own->callable.table : NULL;
     return table_function_find(call->name.text);
 }
 
@@ -18,7 +21,9 @@ static bool bind_call(silt_binder *binder, const ast_expr *call, bind_scope left
     const table_function *function = find_table_function(binder, call);
     plan_exprs args = {0};
     left.clause = "FROM";
-    TRY(bind_exprs(binder, &left, call->args, &args, err));
+    const catalog_function *own = bind_find_function(binder, call);
+    TRY(own ? bind_user_arguments(binder, &left, &own->callable, call, &args, err)
+            : bind_exprs(binder, &left, call->args, &args, err));
     *out = (table_binding){.name = function->name, .args = args.items, .arg_count = (int)args.count, .at = call->at};
     return function->bind(function, &binder->plan.env, out, err);
 }
