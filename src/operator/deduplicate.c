@@ -1,6 +1,7 @@
 /* A record's mark says that it is in this step's fold. The fold's note then owns the row that the step began with. */
 #include "operator/deduplicate.h"
 
+#include "operator/expiry.h"
 #include "operator/fold.h"
 #include "operator/kept_rows.h"
 
@@ -24,8 +25,10 @@ static bool deduplicate_open(const void *untyped, operator_context *context, voi
     if (op->keeps_keys_only) {
         row_layout key = row_layout_pick(context->arena, context->inputs[0].fields, spec->key);
         op->keys = table_open(context->heap, key, sizeof(uint64_t));
+        expiry_watch(context, &op->keys, NULL, NULL);
     } else {
         op->kept = kept_open(context, spec->key);
+        expiry_watch(context, &op->kept.table, kept_release, &op->kept);
         op->fold = spec->folds ? fold_new(context, 1) : NULL;
     }
     *self = op;

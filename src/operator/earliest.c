@@ -2,6 +2,7 @@
  * The record's mark says that this has happened; it then holds no row. */
 #include "operator/agenda.h"
 #include "operator/deduplicate.h"
+#include "operator/expiry.h"
 #include "operator/fold.h"
 #include "operator/kept_rows.h"
 
@@ -14,6 +15,15 @@ typedef struct {
     int64_t watermark;
 } earliest;
 
+/* How often the agenda still names a record, in the rest of its owner's bytes. At the most it stays there. */
+static uint16_t *mentions(char *record) {
+    return (uint16_t *)(record + 2);
+}
+
+static bool is_finished_with(void *self, state_ref entry) {
+    return *mentions(kept_write(&((const earliest *)self)->kept, entry)) == 0;
+}
+
 static bool earliest_open(const void *spec, operator_context *context, void **self, silt_error *err) {
     (void)err;
     earliest *op = ARENA_NEW(context->arena, earliest);
@@ -21,6 +31,7 @@ static bool earliest_open(const void *spec, operator_context *context, void **se
     op->context = context;
     op->kept = kept_open(context, op->spec->key);
     op->agenda = agenda_open(context);
+    expiry_watch(context, &op->kept.table, is_finished_with, op);
     *self = op;
     return true;
 }
@@ -62,7 +73,10 @@ static bool earliest_push(void *self, int input, const silt_batch *changes, silt
         if ((held[0] & KEPT_MARKED) || (kept_is_present(held) && row_i64(&kept->layout, held, time_column) <= time))
             continue;
         row_release(op->context->heap, &kept->layout, held);
-        kept_store(kept, kept_write(kept, offers.entries[i]), offers.rows + i * kept->layout.size);
+        char *record = kept_write(kept, offers.entries[i]);
+        uint16_t mentioned = *mentions(record);
+        kept_store(kept, record, offers.rows + i * kept->layout.size);
+        *mentions(record) = mentioned + (mentioned < UINT16_MAX);
         due_us[count] = MAX(time, due_after(batch.watermarks[i]));
         rows[count++] = (uint32_t)i;
     }
@@ -91,6 +105,7 @@ static bool earliest_pull(void *self, silt_batch *out, operator_flow *flow, silt
     size_t count = 0;
     for (size_t i = 0; i < due.count; i++) {
         char *record = kept_write(&op->kept, due.entries[i]);
+        *mentions(record) -= *mentions(record) < UINT16_MAX;
         if (record[0] & KEPT_MARKED)
             continue;
         record[0] = KEPT_MARKED;

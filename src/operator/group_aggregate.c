@@ -2,6 +2,7 @@
 #include "operator/group_aggregate.h"
 
 #include "operator/changes.h"
+#include "operator/expiry.h"
 #include "operator/fold.h"
 #include "operator/groups.h"
 
@@ -29,6 +30,13 @@ static silt_buffer *result_notes(const group_aggregate *op, int call) {
     return &op->fold->notes[NOTE_FIRST_RESULT + 2 * call];
 }
 
+static bool release_group(void *self, state_ref entry) {
+    const group_table *groups = &((const group_aggregate *)self)->groups;
+    char *record = heap_write(groups->context->heap, entry, groups->table.record_size);
+    aggregator_release(groups->aggregator, &record, 1);
+    return true;
+}
+
 static bool group_aggregate_open(const void *untyped, operator_context *context, void **self, silt_error *err) {
     (void)err;
     const group_aggregate_spec *spec = untyped;
@@ -38,7 +46,10 @@ static bool group_aggregate_open(const void *untyped, operator_context *context,
     op->context = context;
     aggregator_spec calls = {
         .calls = spec->calls, .call_count = spec->call_count, .input = input, .retracts = spec->input_retracts};
+    calls.releases_groups = context->ttl_us > 0;
     op->groups = groups_open(context, row_layout_pick(context->arena, input, spec->key), &calls);
+    if (spec->key.count && spec->emission != EMIT_FINAL)
+        expiry_watch(context, &op->groups.table, release_group, op);
     op->slice_rows = aggregator_results_grow(op->groups.aggregator) ? 1 : SIZE_MAX;
     if (spec->emission == EMIT_FOLDED) {
         op->fold = fold_new(context, NOTE_FIRST_RESULT + 2 * (size_t)spec->call_count);

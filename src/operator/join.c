@@ -7,6 +7,7 @@
 #include "operator/join.h"
 
 #include "function/evaluate.h"
+#include "operator/expiry.h"
 #include "operator/join_leftovers.h"
 
 /* What is known about a row of the batch. */
@@ -39,6 +40,14 @@ typedef struct {
     bool has_ended;
 } regular_join;
 
+static bool release_key(void *state, state_ref entry) {
+    const regular_join *self = state;
+    join_record *record = HEAP_WRITE(self->context->heap, join_record, entry);
+    for (int side = 0; side < 2; side++)
+        join_store_clear(&self->sides.sides[side].store, &record->bags[side]);
+    return true;
+}
+
 static bool join_open(const void *untyped_spec, operator_context *context, void **state, silt_error *err) {
     (void)err;
     regular_join *self = ARENA_NEW(context->arena, regular_join);
@@ -49,6 +58,8 @@ static bool join_open(const void *untyped_spec, operator_context *context, void 
         self->condition = evaluator_new(context->arena, &self->spec->condition, 1);
     if (self->spec->waits_for_end)
         self->leftovers = leftovers_open(&self->sides);
+    else
+        expiry_watch(context, &self->sides.table, release_key, self);
     *state = self;
     return true;
 }

@@ -70,6 +70,19 @@ bool join_store_remove(const join_store *store, join_bag *bag, const join_offers
     return true;
 }
 
+void join_store_clear(const join_store *store, join_bag *bag) {
+    size_t pins = heap_pins(store->heap);
+    bag_walk walk = {*bag};
+    for (state_ref row = 0; store->form != BAGS_COUNTED && bag_walk_next(store, &walk, &row, 1);) {
+        row_release(store->heap, &store->layout, join_store_row(store, row));
+        if (store->form == BAGS_CHAINED)
+            heap_free(store->heap, row - ROW_OFFSET, store->items.item_size);
+        heap_unpin(store->heap, pins);
+    }
+    if (store->form == BAGS_SORTED)
+        list_erase(&store->items, bag, 0, bag->count);
+}
+
 void join_store_set_matches(const join_store *store, const join_bag *bag, const join_offers *offers, size_t row,
                             uint32_t matches) {
     if (store->form == BAGS_CHAINED) {

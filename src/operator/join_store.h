@@ -51,6 +51,7 @@ static inline void join_store_add(const join_store *store, join_bag *bag, const 
     bag->root = offers->added[row] = ref;
 }
 
+void join_store_clear(const join_store *store, join_bag *bag);
 /* False if the bag has no such row. */
 bool join_store_remove(const join_store *store, join_bag *bag, const join_offers *offers, size_t row);
 /* For a row that was added from these offers, and may have been removed since. */

@@ -46,3 +46,9 @@ silt_batch row_changes_batch(const kept_rows *kept, const row_changes *changes, 
     batch.kinds = changes->kinds;
     return batch;
 }
+
+bool kept_release(void *kept, state_ref entry) {
+    const kept_rows *self = kept;
+    row_release(self->table.heap, &self->layout, heap_read(self->table.heap, entry, self->layout.size));
+    return true;
+}

@@ -16,6 +16,9 @@ typedef struct {
 
 kept_rows kept_open(const operator_context *context, silt_column_list key);
 
+/* An expiry_release, for a kept_rows. */
+bool kept_release(void *kept, state_ref entry);
+
 /* A batch's rows, encoded, and the entries of their keys. */
 typedef struct {
     const state_ref *entries;

@@ -1,3 +1,4 @@
+#include "operator/expiry.h"
 #include "operator/kept_rows.h"
 #include "operator/upserts.h"
 
@@ -10,6 +11,7 @@ static bool normalize_open(const void *spec, operator_context *context, void **s
     (void)err;
     normalize *op = ARENA_NEW(context->arena, normalize);
     op->kept = kept_open(context, ((const upserts_spec *)spec)->key);
+    expiry_watch(context, &op->kept.table, kept_release, &op->kept);
     *self = op;
     return true;
 }

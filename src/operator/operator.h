@@ -17,6 +17,8 @@ typedef struct {
     int count;
 } silt_schema;
 
+typedef struct expiring_table expiring_table;
+
 typedef struct {
     silt_arena *arena;   /* Lives as long as the operator. */
     silt_arena *scratch; /* What `push` or `advance` takes lasts until the last pull; what `pull` takes, until the next
@@ -32,6 +34,8 @@ typedef struct {
     bool is_live;          /* A source of the job is live, so there is no order between sources to reproduce. */
     bool fails_on_late;    /* silt.late-rows is `fail`. */
     uint64_t *late_rows;   /* For EXPLAIN ANALYZE. */
+    int64_t ttl_us;        /* 0 for none. See expiry.h. */
+    expiring_table *expiring;
 } operator_context;
 
 typedef struct {

@@ -56,6 +56,7 @@ struct dataflow_node {
     const void *spec;
     bool reads_watermarks; /* It needs each input row's watermark. */
     bool needs_clock;      /* It must be advanced as the clock moves, also when no rows come. */
+    int64_t ttl_us;        /* 0 for none. */
 
     /* A sink has one input, whose route the runtime chooses. No connector means the caller's own sink: a SELECT. */
     const silt_connector *sink_connector;

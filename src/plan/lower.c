@@ -40,6 +40,7 @@ bool plan_lower(const plan_context *context, plan_graph graph, silt_dataflow *ou
         lowered->kind = DATAFLOW_OPERATOR;
         lowered->id = (int)i;
         lowered->schema = (silt_schema){node->fields, node->width};
+        lowered->ttl_us = context->settings->is_batch ? 0 : node->ttl_us;
         lowered->inputs = inputs;
         lowered->input_count = node->input_count;
         TRY(node->type->lower(context, node, lowered, inputs, err));

@@ -34,6 +34,7 @@ plan_node *plan_node_new(const plan_context *context, plan_node model, size_t de
     node->times = ARENA_ARRAY(arena, plan_time, model.width);
     node->windows = ARENA_ARRAY(arena, plan_window_role, model.width);
     node->demand = (plan_demand){.needs_update_before = true};
+    node->ttl_us = context->ttl_us;
     if (!node->at.length && node->input_count)
         node->at = node->inputs[0]->at;
     plan_derive(context, node);

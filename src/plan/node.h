@@ -15,6 +15,7 @@ typedef struct {
     silt_arena *arena;
     const plan_settings *settings;
     expr_env env;
+    int64_t ttl_us; /* Of the nodes that are being made. */
 } plan_context;
 
 typedef struct plan_node plan_node;
@@ -85,6 +86,7 @@ struct plan_node {
     silt_field *fields;
     int width;
     plan_demand demand;
+    int64_t ttl_us;
 
     /* Derived. Before `derive` runs there are no time attributes, windows or key, and changes are inserts only. */
     plan_time *times;

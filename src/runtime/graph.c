@@ -120,7 +120,7 @@ bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt
         added->node = node;
         added->scan = node->kind == DATAFLOW_SCAN ? node->scan : NULL;
         added->reads_watermarks = node->reads_watermarks;
-        out->needs_clock |= node->needs_clock;
+        out->needs_clock |= node->needs_clock || node->ttl_us;
         for (int i = 0; i < node->input_count; i++)
             connect(&build, vertex_of[node->inputs[i].node->id], added, i, node->inputs[i]);
         vertex_of[node->id] = added;

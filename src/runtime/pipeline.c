@@ -1,6 +1,7 @@
 #include "runtime/pipeline.h"
 
 #include "base/clock.h"
+#include "operator/expiry.h"
 #include "state/rehearsal.h"
 
 struct pipeline {
@@ -8,6 +9,7 @@ struct pipeline {
     const job_options *options;
     job_statistics statistics;
     state_rehearsal rehearsal;
+    int64_t next_sweep_us;
     void *state;
     operator_context context;
     silt_arena arena, scratch;
@@ -47,6 +49,7 @@ static bool open_operator(pipeline *self, bool is_live, silt_error *err) {
         .emits_places = node->emits_places,
         .is_live = is_live,
         .fails_on_late = options->fails_on_late,
+        .ttl_us = node->node ? node->node->ttl_us : 0,
         .late_rows = &self->statistics.late_rows,
     };
     return node->type->open(node->spec, &self->context, &self->state, err);
@@ -180,6 +183,7 @@ static bool reopen_from_checkpoint(pipeline *self, silt_error *err) {
 }
 
 bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err) {
+    TRY(expiry_sweep(&self->context, &self->next_sweep_us, err));
     size_t state_bytes = heap_size(self->context.heap);
     self->statistics.state_bytes = MAX(self->statistics.state_bytes, state_bytes);
     if (watermark != WATERMARK_END)

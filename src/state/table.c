@@ -1,5 +1,7 @@
 #include "state/table.h"
 
+#include "base/clock.h"
+
 /* A slot holds the top bits of its key's hash above its entry's ref, and 0 when empty. Its home is found from those
  * bits alone, so growing and removing never visit the entries. Collisions move on to the next slot. */
 enum { SLOT_REF_BITS = HEAP_REF_BITS - 3, FIRST_SLOT_BITS = 4, PREFETCH_DISTANCE = 16 };
@@ -53,6 +55,10 @@ static inline state_ref entry_of(uint64_t slot) {
     return (slot & SLOT_REF_MASK) << 3;
 }
 
+static size_t entry_size(const state_table *table) {
+    return table->record_size + table->key.size + (table->is_stamped ? sizeof(int64_t) : 0);
+}
+
 state_table table_open(state_heap *heap, row_layout key, size_t record_size) {
     state_table table = {heap, heap_alloc(heap, sizeof(table_root)), key, round_up(record_size, 8)};
     state_ref slots = heap_alloc_zeroed(heap, sizeof(uint64_t) << FIRST_SLOT_BITS);
@@ -91,7 +97,7 @@ ALWAYS_INLINE bool key_matches(const state_table *table, state_ref entry, const 
 
 static state_ref add_entry(const state_table *table, slot_array *array, uint64_t index, const char *key,
                            uint64_t hash) {
-    size_t size = table->record_size + table->key.size;
+    size_t size = entry_size(table);
     state_ref entry = heap_alloc(table->heap, size);
     char *record = heap_write(table->heap, entry, size);
     memset(record, 0, table->record_size);
@@ -179,6 +185,11 @@ void table_find(const state_table *table, const silt_column *keys, size_t count,
 void table_upsert(const state_table *table, const silt_column *keys, size_t count, silt_arena *scratch,
                   state_ref *entries) {
     look_up(table, keys, count, scratch, true, entries);
+    if (!table->is_stamped)
+        return;
+    int64_t now_us = clock_wall_us();
+    for (size_t i = 0; i < count; i++)
+        *HEAP_WRITE(table->heap, int64_t, entries[i] + table->record_size + table->key.size) = now_us;
 }
 
 void table_remove(const state_table *table, state_ref entry) {
@@ -202,7 +213,7 @@ void table_remove(const state_table *table, state_ref entry) {
     slot_set(&array, hole, 0);
     HEAP_WRITE(table->heap, table_root, table->root)->count--;
     row_release(table->heap, &table->key, key);
-    heap_retire(table->heap, entry, table->record_size + table->key.size);
+    heap_retire(table->heap, entry, entry_size(table));
 }
 
 void table_remove_all(const state_table *table, const state_ref *entries, size_t count) {

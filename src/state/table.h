@@ -10,6 +10,7 @@ typedef struct {
     state_ref root;
     row_layout key;     /* An entry's key is a row that follows its record. */
     size_t record_size; /* A multiple of 8. */
+    bool is_stamped;    /* Set while it is empty: each entry then ends with the time at which it was last upserted. */
 } state_table;
 
 state_table table_open(state_heap *heap, row_layout key, size_t record_size);
@@ -28,9 +29,13 @@ static inline const char *table_key(const state_table *table, state_ref entry) {
     return heap_read(table->heap, entry + table->record_size, table->key.size);
 }
 
+static inline int64_t table_stamp(const state_table *table, state_ref entry) {
+    return *HEAP_READ(table->heap, int64_t, entry + table->record_size + table->key.size);
+}
+
 void table_decode_keys(const state_table *table, const state_ref *entries, size_t count, silt_arena *arena,
                        silt_column *out);
 uint64_t table_count(const state_table *table);
 /* Lists up to `capacity` more entries, in no useful order, and returns how many. *cursor starts at 0.
- * The table must not change between calls. */
+ * If the table changes between calls, entries may be missed. */
 size_t table_scan(const state_table *table, uint64_t *cursor, state_ref *entries, size_t capacity);

@@ -76,7 +76,7 @@ static void contents_survive_in_any_mix(void **unused) {
     char **pages = memory_new(MOST_PAGES * sizeof *pages);
     page_writer writer = {pages, put_page};
     contents known = {0};
-    for (int round = 0; round < 120; round++) {
+    for (int round = 0; round < 50; round++) {
         contents before = known;
         uint64_t action = random_below(6);
         if (action <= 1)

@@ -66,6 +66,8 @@ static inline bool bind_unsupported(silt_span at, const char *what, silt_error *
 }
 
 /* query.c. The node's fields are the result's columns, and have distinct names. */
+/* hints.c. How long the SELECT's own operators keep an idle key: by its STATE_TTL hint, or else the setting. */
+MUST_USE bool bind_state_ttl(const silt_binder *binder, const ast_query *query, int64_t *ttl_us, silt_error *err);
 MUST_USE bool bind_query(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err);
 MUST_USE bool bind_check_width(size_t width, silt_span at, silt_error *err);
 /* Gives the columns the listed names, if there are any. */

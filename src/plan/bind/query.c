@@ -14,7 +14,10 @@ struct bound_with {
 
 silt_binder binder_new(silt_catalog *catalog, const plan_settings *settings, silt_arena *arena) {
     return (silt_binder){
-        .plan = {.arena = arena, .settings = settings, .env = {arena, settings->zone}},
+        .plan = {.arena = arena,
+                 .settings = settings,
+                 .env = {arena, settings->zone},
+                 .ttl_us = settings->state_ttl_us},
         .arena = arena,
         .catalog = catalog,
         .schema = settings->schema,

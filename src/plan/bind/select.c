@@ -125,7 +125,7 @@ static bool bind_result(silt_binder *binder, const ast_query *query, const selec
     return true;
 }
 
-bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
+static bool bind_clauses(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
     bind_scope scope;
     TRY(bind_from_where(binder, query, &scope, err));
     select_calls calls = {.query = query};
@@ -168,4 +168,11 @@ bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, s
     TRY(select_hand_over_links(binder, &scope, &list.exprs, &list.names, err));
     *out = node;
     return bind_result(binder, query, &list, order, out, err);
+}
+
+bool bind_select(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
+    int64_t outer_ttl_us = binder->plan.ttl_us;
+    bool is_bound = bind_state_ttl(binder, query, &binder->plan.ttl_us, err) && bind_clauses(binder, query, out, err);
+    binder->plan.ttl_us = outer_ttl_us;
+    return is_bound;
 }
