@@ -7,6 +7,8 @@
 #include "format/line_encoder.h"
 #include "format/value_write.h"
 
+#include <stdio.h>
+
 typedef struct {
     line_encoder lines;
     const csv_decoder *decoder;
@@ -30,7 +32,10 @@ static csv_text text_since(const silt_buffer *out, size_t start) {
 }
 
 static void count_blurred(const csv_line *line) {
-    tally_add(line->encoder->blurred, 1, line->column->name);
+    char place[sizeof(text_excerpt)] = "";
+    if (tally_count(line->encoder->blurred) == 0)
+        (void)snprintf(place, sizeof place, "in column \"%.80s\"", line->column->name);
+    tally_add(line->encoder->blurred, 1, place);
 }
 
 static bool refuse_text(const csv_line *line, csv_text text, const char *reason, silt_error *err) {
@@ -122,21 +127,14 @@ static bool write_text(const csv_line *line, const silt_type *type, const silt_v
     return true;
 }
 
-/* Sixteen bytes at a time, for which the buffer has room. Control characters stand in for the line ends. */
 static bool holds_special(const csv_dialect *dialect, csv_text text) {
-    static const uint8_t __attribute__((vector_size(16)))
-    positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    uint8_t __attribute__((vector_size(16))) lanes;
-    int8_t __attribute__((vector_size(16))) found = {0};
-    for (size_t at = 0; at < text.length; at += sizeof lanes) {
-        memcpy(&lanes, text.data + at, sizeof lanes);
-        found |= ((lanes == (uint8_t)dialect->delimiter) | (lanes == (uint8_t)dialect->quote) |
-                  (lanes == (uint8_t)dialect->escape) | (lanes < ' ')) &
-                 (positions < (uint8_t)MIN(text.length - at, sizeof lanes));
+    uint8_t found = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        char byte = text.data[i];
+        found |=
+            (byte == dialect->delimiter) | (byte == dialect->quote) | (byte == dialect->escape) | ((uint8_t)byte < ' ');
     }
-    uint64_t words[2];
-    memcpy(words, &found, sizeof words);
-    return words[0] | words[1];
+    return found;
 }
 
 /* Readers trim spaces, skip comments and drop a byte-order mark, which starts with 0xEF. */
@@ -188,7 +186,6 @@ static bool write_field(const csv_line *line, const silt_column *column, size_t 
     size_t start = out->length;
     silt_value value = column_get(column, row);
     TRY(write_text(line, column->type, &value, err));
-    buffer_reserve(out, ARENA_SLACK);
     csv_text text = text_since(out, start);
     /* Other programs can tell "" from NULL. */
     if (text.length ? !has_fragile_ends(text) && !holds_special(dialect, text) : value.is_null)
@@ -214,33 +211,46 @@ static bool rewrite_blank_line(const csv_line *line, silt_error *err) {
     return true;
 }
 
+/* Writes a field that needs no thought, and is not blank. False, having written nothing, for any other. */
+ALWAYS_INLINE bool write_usual_field(const csv_encoder *self, const silt_column *column, size_t row, silt_buffer *out) {
+    const silt_type *type = column->type;
+    TRY(!column_is_null(column, row));
+    if (type_is_string(type)) {
+        const silt_text *text = &column->texts[row];
+        const char special[] = {self->dialect.delimiter, self->dialect.quote, self->dialect.escape};
+        char *start = buffer_reserve(out, text->length + sizeof(text_lanes));
+        csv_text view = {text_data(text), text->length};
+        TRY(view.length && value_copy_plain(start, text, special) && !has_fragile_ends(view));
+        TRY(view.length != self->null_literal.length || memcmp(view.data, self->null_literal.data, view.length) != 0);
+        out->length += view.length;
+        return true;
+    }
+    TRY(self->scalars_are_plain && type->storage != STORAGE_TEXT);
+    if (type_is_integer(type)) {
+        buffer_end_at(out, print_integer(buffer_reserve(out, PRINT_MAX_SCALAR), column->i64[row]));
+        return true;
+    }
+    silt_value value = column_get(column, row);
+    write_scalar(self->decoder, type, &value, out);
+    return true;
+}
+
 static bool write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out,
                        silt_error *err) {
     const csv_encoder *self = (const csv_encoder *)lines;
     csv_line line = {self, out, out->length};
-    bool has_digits = false;
+    size_t unusual_count = 0;
     for (size_t i = 0; i < self->columns.count; i++) {
-        const silt_column *column = &changes->columns[self->columns.items[i]];
-        char *end = buffer_reserve(out, 1 + PRINT_MAX_SCALAR);
-        *end = self->dialect.delimiter;
-        end += i > 0;
-        const silt_type *type = column->type;
-        if (!self->scalars_are_plain || type->storage == STORAGE_TEXT || column_is_null(column, row)) {
-            buffer_end_at(out, end);
-            line.column = &self->decoder->table->columns[self->columns.items[i]];
-            TRY(write_field(&line, column, row, err));
+        int position = self->columns.items[i];
+        if (i > 0)
+            buffer_put(out, self->dialect.delimiter);
+        if (write_usual_field(self, &changes->columns[position], row, out))
             continue;
-        }
-        has_digits = true;
-        if (type_is_integer(type)) {
-            buffer_end_at(out, print_integer(end, column->i64[row]));
-        } else {
-            silt_value value = column_get(column, row);
-            buffer_end_at(out, end);
-            write_scalar(self->decoder, type, &value, out);
-        }
+        unusual_count++;
+        line.column = &self->decoder->table->columns[position];
+        TRY(write_field(&line, &changes->columns[position], row, err));
     }
-    if (!has_digits && csv_is_blank(&self->dialect, text_since(out, line.start)))
+    if (unusual_count == self->columns.count && csv_is_blank(&self->dialect, text_since(out, line.start)))
         TRY(rewrite_blank_line(&line, err));
     buffer_put(out, '\n');
     return true;

@@ -16,6 +16,21 @@ typedef struct {
     VECTOR(json_member) members;
 } json_encoder;
 
+/* False, having written nothing, unless it is an integer or text that needs no escapes. */
+ALWAYS_INLINE bool write_usual_value(const silt_column *column, size_t row, silt_buffer *out) {
+    if (type_is_integer(column->type)) {
+        buffer_end_at(out, print_integer(buffer_reserve(out, PRINT_MAX_SCALAR), column->i64[row]));
+        return true;
+    }
+    TRY(type_is_string(column->type));
+    const silt_text *text = &column->texts[row];
+    char *start = buffer_reserve(out, 1 + text->length + sizeof(text_lanes));
+    TRY(value_copy_plain(start + 1, text, "\"\\\\"));
+    start[0] = start[1 + text->length] = '"';
+    out->length += text->length + 2;
+    return true;
+}
+
 static bool write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out,
                        silt_error *err) {
     const json_encoder *self = (const json_encoder *)lines;
@@ -30,12 +45,9 @@ static bool write_line(const line_encoder *lines, const silt_batch *changes, siz
             continue;
         line_piece key = is_first ? member->first_key : member->later_key;
         is_first = false;
-        char *end = line_piece_copy(buffer_reserve(out, key.length + PRINT_MAX_SCALAR), key);
-        if (!is_null && type_is_integer(column->type)) {
-            buffer_end_at(out, print_integer(end, column->i64[row]));
+        line_piece_put(out, key);
+        if (!is_null && write_usual_value(column, row, out))
             continue;
-        }
-        buffer_end_at(out, end);
         silt_value value = column_get(column, row);
         if (!json_write_styled(out, column->type, &value, &self->style)) {
             error_set(err, SILT_NOT_NULL, NO_SPAN, "column \"%s\" has a map with a NULL key, which JSON cannot hold",
