@@ -1,6 +1,7 @@
 #include "format/line_encoder.h"
 
 #include "base/utf8.h"
+#include "format/value_write.h"
 
 #include <iconv.h>
 #include <strings.h>
@@ -32,13 +33,62 @@ static void close_converter(void *converter) {
     iconv_close(converter);
 }
 
-static bool write_converted_line(const line_encoder *lines, iconv_t converter, const silt_batch *changes, size_t row,
+static bool write_converted_line(const line_encoder *lines, iconv_t converter, const line_rows *rows, size_t row,
                                  silt_buffer *out, silt_error *err) {
     SCOPED(buffer_free) silt_buffer line = {0};
-    TRY(lines->write_line(lines, changes, row, &line, err));
+    TRY(lines->write_line(lines, rows, row, &line, err));
     const char *lacking = convert(converter, line.data, line.length, out);
     return !lacking || silt_fail(err, SILT_BAD_ENCODING, NO_SPAN, "charset %s lacks the first character of \"%s\"",
                                  lines->charset, excerpt_of(lacking, line.data + line.length - 1).text);
+}
+
+/* Times that follow one another mostly share their second. */
+static void spell_timestamps(const line_encoder *lines, const silt_column *column, size_t count, spelt_value *out) {
+    char whole[PRINT_MAX_SCALAR + 1] = {'"'};
+    size_t whole_length = 0;
+    int64_t whole_us = 0;
+    for (size_t row = 0; row < count; row++) {
+        if (column_is_null(column, row))
+            continue;
+        int64_t us = column->i64[row];
+        if (!whole_length || us < whole_us || us - whole_us >= US_PER_SECOND) {
+            whole_us = floor_divide(us, US_PER_SECOND) * US_PER_SECOND;
+            whole_length =
+                (size_t)(print_timestamp(whole + lines->quotes_times, (timestamp_parts){whole_us}, 0) - whole);
+            whole[whole_length - strlen(" 00:00:00")] = lines->time_separator;
+        }
+        char *start = memcpy(&out[row], whole, sizeof *out);
+        char *end = start + whole_length;
+        if (us > whole_us) {
+            /* The leading 1 keeps the zeros, and gives way to the point. */
+            uint32_t fraction = (uint32_t)(US_PER_SECOND + us - whole_us);
+            print_integer(end, fraction);
+            *end = '.';
+            end += strlen(".000000");
+            for (; fraction % 10 == 0; fraction /= 10)
+                end--;
+        }
+        *end = 'Z';
+        end += column->type->id == TYPE_TIMESTAMP_LTZ;
+        *end = '"';
+        out[row].length = (uint8_t)(end + lines->quotes_times - start);
+    }
+}
+
+/* NULL for a type that is left to the line. */
+static const spelt_value *spell_column(const line_encoder *lines, const silt_column *column, size_t count,
+                                       silt_arena *arena) {
+    bool is_timestamp = type_is_timestamp(column->type) && column->type->storage == STORAGE_I64;
+    if (!is_timestamp && !type_is_integer(column->type))
+        return NULL;
+    spelt_value *spelt = arena_alloc(arena, count * sizeof *spelt + PRINT_MAX_SCALAR);
+    if (is_timestamp)
+        spell_timestamps(lines, column, count, spelt);
+    for (size_t row = 0; !is_timestamp && row < count; row++) {
+        char *start = (char *)&spelt[row];
+        spelt[row].length = (uint8_t)(print_integer(start, column->i64[row]) - start);
+    }
+    return spelt;
 }
 
 static bool encode(const silt_encoder *encoder, const silt_batch *changes, silt_arena *arena, silt_column *out,
@@ -49,13 +99,16 @@ static bool encode(const silt_encoder *encoder, const silt_batch *changes, silt_
         TRY(open_converter(lines->charset, NO_SPAN, &converter, err));
         arena_defer(arena, close_converter, converter);
     }
+    line_rows rows = {changes, ARENA_ZEROS(arena, const spelt_value *, changes->column_count)};
+    for (int i = 0; lines->time_separator && i < changes->column_count; i++)
+        rows.spelt[i] = spell_column(lines, &changes->columns[i], changes->row_count, arena);
     SCOPED(buffer_free) silt_buffer text = {0};
     buffer_reserve(&text, changes->row_count * (size_t)(changes->column_count + 1) * GUESSED_VALUE_SIZE);
     *out = column_new(arena, &type_bytes, changes->row_count);
     for (size_t row = 0; row < changes->row_count; row++) {
         size_t start = text.length;
-        TRY(converter ? write_converted_line(lines, converter, changes, row, &text, err)
-                      : lines->write_line(lines, changes, row, &text, err));
+        TRY(converter ? write_converted_line(lines, converter, &rows, row, &text, err)
+                      : lines->write_line(lines, &rows, row, &text, err));
         if (text.length - start > TEXT_MAX_BYTES)
             return silt_fail(err, SILT_LIMIT, NO_SPAN, "a row is longer than %d MB as text", TEXT_MAX_BYTES >> 20);
         out->texts[row].length = (uint32_t)(text.length - start);

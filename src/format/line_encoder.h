@@ -26,10 +26,25 @@ static inline void line_piece_put(silt_buffer *out, line_piece text) {
     out->length += text.length;
 }
 
+typedef struct {
+    char bytes[31];
+    uint8_t length;
+} spelt_value;
+
+static inline void spelt_value_put(silt_buffer *out, const spelt_value *value) {
+    memcpy(buffer_reserve(out, sizeof *value), value, sizeof *value);
+    out->length += value->length;
+}
+
+typedef struct {
+    const silt_batch *changes;
+    const spelt_value **spelt; /* For each column: the text of its rows that are not NULL, if it was made ahead. */
+} line_rows;
+
 typedef struct line_encoder line_encoder;
 
 /* Appends a change, with its line end. */
-typedef bool line_writer(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out,
+typedef bool line_writer(const line_encoder *lines, const line_rows *rows, size_t row, silt_buffer *out,
                          silt_error *err);
 
 /* The first member of a format's own struct. */
@@ -37,6 +52,9 @@ struct line_encoder {
     silt_encoder encoder;
     line_writer *write_line;
     const char *charset; /* What lines are converted to. NULL for UTF-8. */
+    /* Integers and timestamps are spelt a column at a time, which is quicker, if what follows a date is set. */
+    char time_separator;
+    bool quotes_times;
 };
 
 line_encoder line_encoder_of(line_writer *write_line);

@@ -26,8 +26,8 @@ static void write_csv_value(const result_encoder *lines, const silt_type *type, 
         csv_write_value(out, type, value, ',');
 }
 
-static bool write_line(const line_encoder *base, const silt_batch *changes, size_t row, silt_buffer *out,
-                       silt_error *err) {
+static bool write_line(const line_encoder *base, const line_rows *rows, size_t row, silt_buffer *out, silt_error *err) {
+    const silt_batch *changes = rows->changes;
     (void)err;
     const result_encoder *lines = (const result_encoder *)base;
     line_piece_put(out, lines->openings[batch_kind(changes, row)]);

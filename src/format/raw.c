@@ -194,8 +194,9 @@ static void put_number(const raw_layout *layout, silt_value value, silt_buffer *
     buffer_append(out, &bits, layout->width);
 }
 
-static bool write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out,
+static bool write_line(const line_encoder *lines, const line_rows *rows, size_t row, silt_buffer *out,
                        silt_error *err) {
+    const silt_batch *changes = rows->changes;
     const raw_layout *layout = &((const raw_encoder *)lines)->layout;
     silt_value value = column_get(&changes->columns[layout->position], row);
     if (value.is_null) {

@@ -212,9 +212,15 @@ static bool rewrite_blank_line(const csv_line *line, silt_error *err) {
 }
 
 /* Writes a field that needs no thought, and is not blank. False, having written nothing, for any other. */
-ALWAYS_INLINE bool write_usual_field(const csv_encoder *self, const silt_column *column, size_t row, silt_buffer *out) {
+ALWAYS_INLINE bool write_usual_field(const csv_encoder *self, const line_rows *rows, int position, size_t row,
+                                     silt_buffer *out) {
+    const silt_column *column = &rows->changes->columns[position];
     const silt_type *type = column->type;
     TRY(!column_is_null(column, row));
+    if (rows->spelt[position]) {
+        spelt_value_put(out, &rows->spelt[position][row]);
+        return true;
+    }
     if (type_is_string(type)) {
         const silt_text *text = &column->texts[row];
         const char special[] = {self->dialect.delimiter, self->dialect.quote, self->dialect.escape};
@@ -226,17 +232,14 @@ ALWAYS_INLINE bool write_usual_field(const csv_encoder *self, const silt_column 
         return true;
     }
     TRY(self->scalars_are_plain && type->storage != STORAGE_TEXT);
-    if (type_is_integer(type)) {
-        buffer_end_at(out, print_integer(buffer_reserve(out, PRINT_MAX_SCALAR), column->i64[row]));
-        return true;
-    }
     silt_value value = column_get(column, row);
     write_scalar(self->decoder, type, &value, out);
     return true;
 }
 
-static bool write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out,
+static bool write_line(const line_encoder *lines, const line_rows *rows, size_t row, silt_buffer *out,
                        silt_error *err) {
+    const silt_batch *changes = rows->changes;
     const csv_encoder *self = (const csv_encoder *)lines;
     csv_line line = {self, out, out->length};
     size_t unusual_count = 0;
@@ -244,7 +247,7 @@ static bool write_line(const line_encoder *lines, const silt_batch *changes, siz
         int position = self->columns.items[i];
         if (i > 0)
             buffer_put(out, self->dialect.delimiter);
-        if (write_usual_field(self, &changes->columns[position], row, out))
+        if (write_usual_field(self, rows, position, row, out))
             continue;
         unusual_count++;
         line.column = &self->decoder->table->columns[position];
@@ -274,6 +277,7 @@ bool csv_new_encoder(const csv_decoder *decoder, silt_reporter *reporter, silt_a
                           .dialect = decoder->dialect,
                           .null_literal = {null_literal, strlen(null_literal)},
                           .scalars_are_plain = scalars_are_plain(decoder)};
+    self->lines.time_separator = self->scalars_are_plain ? ' ' : '\0';
     for (int i = 0; i < table->column_count; i++) {
         if (!table->columns[i].metadata_key)
             ARENA_PUSH(arena, &self->columns, i);

@@ -16,12 +16,8 @@ typedef struct {
     VECTOR(json_member) members;
 } json_encoder;
 
-/* False, having written nothing, unless it is an integer or text that needs no escapes. */
+/* False, having written nothing, unless it is text that needs no escapes. */
 ALWAYS_INLINE bool write_usual_value(const silt_column *column, size_t row, silt_buffer *out) {
-    if (type_is_integer(column->type)) {
-        buffer_end_at(out, print_integer(buffer_reserve(out, PRINT_MAX_SCALAR), column->i64[row]));
-        return true;
-    }
     TRY(type_is_string(column->type));
     const silt_text *text = &column->texts[row];
     char *start = buffer_reserve(out, 1 + text->length + sizeof(text_lanes));
@@ -31,8 +27,9 @@ ALWAYS_INLINE bool write_usual_value(const silt_column *column, size_t row, silt
     return true;
 }
 
-static bool write_line(const line_encoder *lines, const silt_batch *changes, size_t row, silt_buffer *out,
+static bool write_line(const line_encoder *lines, const line_rows *rows, size_t row, silt_buffer *out,
                        silt_error *err) {
+    const silt_batch *changes = rows->changes;
     const json_encoder *self = (const json_encoder *)lines;
     bool retracts = row_kind_retracts(batch_kind(changes, row));
     line_piece_put(out, self->openings[retracts]);
@@ -46,6 +43,10 @@ static bool write_line(const line_encoder *lines, const silt_batch *changes, siz
         line_piece key = is_first ? member->first_key : member->later_key;
         is_first = false;
         line_piece_put(out, key);
+        if (!is_null && rows->spelt[member->column]) {
+            spelt_value_put(out, &rows->spelt[member->column][row]);
+            continue;
+        }
         if (!is_null && write_usual_value(column, row, out))
             continue;
         silt_value value = column_get(column, row);
@@ -63,6 +64,8 @@ const silt_encoder *json_encoder_new(const io_table *table, const json_envelope 
                                      silt_arena *arena) {
     json_encoder *self = ARENA_NEW(arena, json_encoder);
     *self = (json_encoder){.lines = line_encoder_of(write_line), .style = *style};
+    self->lines.time_separator = style->iso_timestamps ? 'T' : ' ';
+    self->lines.quotes_times = true;
     SCOPED(buffer_free) silt_buffer text = {0};
     for (int retracts = 0; retracts < 2; retracts++) {
         buffer_printf(&text, "%s{", retracts ? envelope->before_removed : envelope->before_added);
