@@ -22,7 +22,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libxxhash libzstd zlib libpcre2-8 libutf8proc)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libxxhash libzstd zlib libpcre2-8 libutf8proc nettle)
 
 file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/src/cli/")

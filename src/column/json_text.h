@@ -52,3 +52,6 @@ bool json_next_element(json_cursor *cursor);
 char *json_unescape(const json_token *string, char *out);
 /* Appends a checked value without white space, and with only the escapes that JSON requires. */
 void json_compact(const json_token *value, silt_buffer *out);
+
+/* With its quotes. `text` is UTF-8. */
+void json_write_string(silt_buffer *out, const char *text, size_t length);

@@ -2,7 +2,7 @@
  * base64, decimals are plain numbers, and times, NaN and the infinities are strings. */
 #pragma once
 
-#include "base/buffer.h"
+#include "column/json_text.h"
 #include "column/value.h"
 
 enum { JSON_NULL_KEY_FAIL, JSON_NULL_KEY_DROP, JSON_NULL_KEY_LITERAL };
@@ -16,8 +16,6 @@ typedef struct {
     const char *null_key_literal;
 } json_style;
 
-/* With its quotes. `text` is UTF-8. */
-void json_write_string(silt_buffer *out, const char *text, size_t length);
 void json_write_value(silt_buffer *out, const silt_type *type, const silt_value *value);
 /* False for a map with a NULL key, under JSON_NULL_KEY_FAIL. */
 bool json_write_styled(silt_buffer *out, const silt_type *type, const silt_value *value, const json_style *style);

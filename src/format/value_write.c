@@ -1,5 +1,7 @@
 #include "format/value_write.h"
 
+#include "base/base64.h"
+
 #include "column/decimal.h"
 
 static char *put_part(char *out, int64_t count, char unit) {
@@ -71,16 +73,5 @@ char *value_write_short_decimal(char *out, int128 unscaled, int scale) {
 }
 
 void value_write_base64(silt_buffer *out, const silt_text *bytes) {
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const uint8_t *data = (const uint8_t *)text_data(bytes);
-    char *end = buffer_reserve(out, ((size_t)bytes->length + 2) / 3 * 4);
-    for (size_t i = 0; i < bytes->length; i += 3) {
-        size_t count = MIN(bytes->length - i, 3);
-        uint32_t group = 0;
-        for (size_t j = 0; j < 3; j++)
-            group = group << 8 | (j < count ? data[i + j] : 0);
-        for (size_t j = 0; j < 4; j++)
-            *end++ = (char)(j <= count ? alphabet[group >> (18 - 6 * j) & 63] : '=');
-    }
-    buffer_end_at(out, end);
+    base64_write(out, text_data(bytes), bytes->length);
 }

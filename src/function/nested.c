@@ -1,5 +1,9 @@
 #include "function/nested.h"
 
+#include "base/hash.h"
+
+#include <math.h>
+
 /* The index of the key's item, or `count`. The search starts at `first`, and goes round. */
 static size_t find_key(const silt_type *type, const silt_text *map, const silt_value *key, size_t first) {
     const silt_type *key_type = type->fields[0].type;
@@ -44,7 +48,56 @@ bool values_equal(const silt_type *type, const silt_value *a, const silt_value *
     return true;
 }
 
+static uint64_t hash_of(const silt_type *type, const silt_value *value) {
+    if (value->is_null || (type_is_floating(type) && (value->f64 == 0 || isnan(value->f64))))
+        return 0;
+    if (type->storage != STORAGE_TEXT)
+        return hash_word(HASH_SEED, type->storage == STORAGE_BOOL ? value->boolean : (uint64_t)value->i64);
+    if (!type_is_nested(type))
+        return hash_bytes(text_data(&value->text), value->text.length);
+    uint64_t hash = 0;
+    for (size_t i = 0, count = packed_count(&value->text); i < count; i++) {
+        silt_value item = packed_get(&value->text, i, packed_item_type(type, i));
+        hash += hash_word(HASH_SEED + (type_is_keyed(type) ? i % 2 : i), hash_of(packed_item_type(type, i), &item));
+    }
+    return hash;
+}
+
+value_tally value_tally_new(silt_arena *arena, const silt_type *type, size_t capacity) {
+    size_t size = 4;
+    while (size <= capacity + capacity / 2)
+        size *= 2;
+    return (value_tally){type, ARENA_ZEROS(arena, value_tally_entry, size), size - 1};
+}
+
+size_t *value_tally_of(value_tally *tally, const silt_value *value) {
+    for (size_t place = hash_of(tally->type, value);; place++) {
+        value_tally_entry *entry = &tally->entries[place & tally->mask];
+        if (!entry->value)
+            entry->value = value;
+        if (entry->value == value || values_equal(tally->type, entry->value, value))
+            return &entry->number;
+    }
+}
+
+static size_t merge_many_keys(const silt_type *type, silt_value *items, size_t count) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    const silt_value *given = arena_copy(&arena, items, count * sizeof *items);
+    value_tally ends = value_tally_new(&arena, type->fields[0].type, count / 2);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i += 2) {
+        size_t *end = value_tally_of(&ends, &given[i]);
+        if (*end == 0)
+            *end = kept += 2;
+        memcpy(&items[*end - 2], &given[i], 2 * sizeof *items);
+    }
+    return kept;
+}
+
 size_t map_merge_keys(const silt_type *type, silt_value *items, size_t count) {
+    enum { MOST_ITEMS_TO_SEARCH = 48 };
+    if (count > MOST_ITEMS_TO_SEARCH)
+        return merge_many_keys(type, items, count);
     size_t kept = 0;
     for (size_t i = 0; i < count; i += 2) {
         size_t place = 0;

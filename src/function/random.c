@@ -1,5 +1,5 @@
 /* Random numbers and UUIDs. Numbers come from java.util.Random's generator, so that a seed gives Flink's sequence. */
-#include "function/function.h"
+#include "function/characters.h"
 
 #include <errno.h>
 #include <sys/random.h>
@@ -74,16 +74,10 @@ static bool random_uuid(const silt_call *call, silt_column *out) {
         for (int at = 0; at < UUID_BYTES; at++) {
             if (at == 4 || at == 6 || at == 8 || at == 10)
                 *end++ = '-';
-            *end++ = "0123456789abcdef"[bytes[at] >> 4];
-            *end++ = "0123456789abcdef"[bytes[at] & 15];
+            end = put_hex(end, &bytes[at], 1, LOWER_HEX);
         }
         out->texts[i] = text_view(end - UUID_LENGTH, UUID_LENGTH);
     }
-    return true;
-}
-
-static bool bind_uuid(silt_bind *bind) {
-    bind->type = type_sized(bind->arena, TYPE_CHAR, UUID_LENGTH);
     return true;
 }
 
@@ -115,7 +109,6 @@ const silt_function random_functions[] = {
      .signature = "() -> CHAR(36)",
      .flags = RANDOM,
      .kernel = random_uuid,
-     .bind = bind_uuid,
      .summary = "A random UUID (version 4), from the system's secure generator.",
      .example = "CHAR_LENGTH(UUID())",
      .example_result = "36"},

@@ -1,6 +1,7 @@
 #include "function/signature.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 enum { MAX_PARAMETERS = 8 };
 
@@ -35,6 +36,11 @@ static const silt_field null_fields[] = {{"key", &type_null}, {"value", &type_nu
 static const silt_type array_of_null = {TYPE_ARRAY, STORAGE_TEXT, .fields = null_fields, .field_count = 1};
 static const silt_type map_of_null = {TYPE_MAP, STORAGE_TEXT, .fields = null_fields, .field_count = 2};
 
+static const silt_field string_element[] = {{"element", &type_string}};
+static const silt_field string_fields[] = {{"key", &type_string}, {"value", &type_string}};
+static const silt_type array_of_string = {TYPE_ARRAY, STORAGE_TEXT, .fields = string_element, .field_count = 1};
+static const silt_type map_of_string = {TYPE_MAP, STORAGE_TEXT, .fields = string_fields, .field_count = 2};
+
 enum { KIND_COMMON, KIND_DOUBLE };
 
 static const parameter_kind kinds[] = {
@@ -58,11 +64,18 @@ static const parameter_kind kinds[] = {
 };
 
 static const silt_field result_types[] = {
-    {"BOOLEAN", &type_boolean},     {"INT", &type_int},
-    {"BIGINT", &type_bigint},       {"DOUBLE", &type_double},
-    {"STRING", &type_string},       {"BYTES", &type_bytes},
-    {"DATE", &type_date},           {"TIME(0)", &time_0},
-    {"TIMESTAMP(3)", &timestamp_3}, {"TIMESTAMP_LTZ(3)", &timestamp_ltz_3},
+    {"BOOLEAN", &type_boolean},
+    {"INT", &type_int},
+    {"BIGINT", &type_bigint},
+    {"DOUBLE", &type_double},
+    {"STRING", &type_string},
+    {"BYTES", &type_bytes},
+    {"DATE", &type_date},
+    {"TIME(0)", &time_0},
+    {"TIMESTAMP(3)", &timestamp_3},
+    {"TIMESTAMP_LTZ(3)", &timestamp_ltz_3},
+    {"ARRAY<STRING>", &array_of_string},
+    {"MAP<STRING, STRING>", &map_of_string},
 };
 
 static bool words_equal(word a, word b) {
@@ -144,6 +157,11 @@ static const silt_type *result_type(const parsed_signature *signature, const sil
         if (word_is(signature->result, result_types[i].name))
             return result_types[i].type;
     }
+    const char *next = signature->result.start;
+    word name = take_word(&next);
+    if (word_is(name, "CHAR") || word_is(name, "VARCHAR"))
+        return type_sized(bind->arena, word_is(name, "CHAR") ? TYPE_CHAR : TYPE_VARCHAR,
+                          (int)strtol(next + 1, NULL, 10));
     for (int i = 0; i < MIN(signature->count, bind->arg_count); i++) {
         if (words_equal(signature->result, signature->parameters[i].name))
             return bind_type(bind, i);

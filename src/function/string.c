@@ -7,10 +7,6 @@ static bool char_length(const silt_call *call, silt_column *out) {
     return true;
 }
 
-static inline char *put_span(char *out, text_span text) {
-    return mempcpy(out, text.bytes, text.length);
-}
-
 static bool concat(const silt_call *call, silt_column *out) {
     for (size_t i = 0; i < call->row_count; i++) {
         size_t length = 0;

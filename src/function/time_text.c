@@ -172,6 +172,51 @@ static bool unix_timestamp(const silt_call *call, silt_column *out) {
     return true;
 }
 
+/* NULL for an unknown zone. The one of the row before is kept if its name is the same. */
+static const silt_zone *zone_of_row(const silt_call *call, int arg, size_t row, const silt_zone *last) {
+    const silt_text *names = call->args[arg].texts;
+    if (row > 0 && text_equal(&names[row], &names[row - 1]))
+        return last;
+    silt_error ignored;
+    return zone_find(text_data(&names[row]), names[row].length, NO_SPAN, &last, &ignored) ? last : NULL;
+}
+
+/* SimpleDateFormat takes a repeated time as its second occurrence. */
+static int64_t last_occurrence(const silt_zone *zone, int64_t instant) {
+    int64_t local = zone_to_local_us(zone, instant);
+    int64_t later = local - (zone_to_local_us(zone, instant + US_PER_DAY) - instant - US_PER_DAY);
+    return later > instant && zone_to_local_us(zone, later) == local ? later : instant;
+}
+
+static bool convert_zone(const silt_call *call, silt_column *out) {
+    const time_pattern *pattern = ((const known_pattern *)call->data)->pattern;
+    const silt_zone *from = NULL;
+    const silt_zone *to = NULL;
+    for (size_t i = 0; i < call->row_count; i++) {
+        from = zone_of_row(call, 1, i, from);
+        to = zone_of_row(call, 2, i, to);
+        silt_value instant;
+        if (!from || !to || !parse_prefix(pattern, call_text(call, 0, i), &instant_timestamp, from, &instant)) {
+            call_set_null(call, out, i);
+            continue;
+        }
+        char *room;
+        TRY(call_text_room(call, time_pattern_max_length(pattern), &room));
+        timestamp_parts local = {zone_to_local_us(to, last_occurrence(from, instant.i64)), 0};
+        out->texts[i] = text_view_padded(room, (size_t)(time_pattern_format(pattern, room, local, 0) - room));
+    }
+    return true;
+}
+
+static bool bind_convert_zone(silt_bind *bind) {
+    for (int arg = 1; arg < bind->arg_count; arg++) {
+        const silt_value *name = bind_constant(bind, arg);
+        const silt_zone *zone;
+        TRY(!name || zone_find(text_data(&name->text), name->text.length, bind->at, &zone, bind->err));
+    }
+    return bind_compiled(bind, span_of_string(default_pattern));
+}
+
 enum { EPOCH_MAX_PRECISION = 6, EPOCH_DEFAULT_PRECISION = 3 };
 
 static bool fail_precision(int64_t precision, silt_span at, silt_error *err) {
@@ -274,5 +319,14 @@ const silt_function time_text_functions[] = {
      .summary = "The seconds since 1970 of a time in the session's zone. The least BIGINT if the text does not match.",
      .example = "UNIX_TIMESTAMP('1970-01-01 00:01 +0000', 'yyyy-MM-dd HH:mm Z')",
      .example_result = "60"},
+    {.name = "CONVERT_TZ",
+     .signature = "(time STRING, from_zone STRING, to_zone STRING) -> STRING",
+     .flags = FUNCTION_COSTLY,
+     .kernel = convert_zone,
+     .bind = bind_convert_zone,
+     .variant = PATTERN_SIMPLE_DATE,
+     .summary = "A time as yyyy-MM-dd HH:mm:ss, moved to another zone. NULL if a row's time or zone cannot be read.",
+     .example = "CONVERT_TZ('2026-01-15 20:00:00', 'UTC', 'Asia/Shanghai')",
+     .example_result = "2026-01-16 04:00:00"},
     {0},
 };
