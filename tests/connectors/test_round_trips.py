@@ -176,7 +176,11 @@ def test_what_cannot_be_read_back_is_refused(tmp_path, columns, format, options,
         (
             "canal-json",
             {"type": "INSERT", "data": [{"id": 1}], "table": "t", "pkNames": ["id"], "sqlType": {"id": 4}},
-            [("table", "STRING", "t"), ("pk-names", "ARRAY<STRING>", ["id"]), ("sql-type", "MAP<STRING, INT>", {"id": 4})],
+            [
+                ("table", "STRING", "t"),
+                ("pk-names", "ARRAY<STRING>", ["id"]),
+                ("sql-type", "MAP<STRING, INT>", {"id": 4}),
+            ],
         ),
         (
             "maxwell-json",
