@@ -24,14 +24,22 @@ static bool comes_before(const void *listed, void *added) {
     return a->due_us < b->due_us || (a->due_us == b->due_us && a->arrival <= b->arrival);
 }
 
-void schedule_add(const state_schedule *schedule, schedule_item item) {
-    if (!schedule->sorted) {
-        timers_add(&schedule->timers, &(timer_item){item.due_us / US_PER_MS, item.ref}, 1);
-        return;
-    }
+static void add_sorted(const state_schedule *schedule, schedule_item item) {
     state_list *sorted = HEAP_WRITE(schedule->context->heap, state_list, schedule->sorted);
     uint64_t index = list_search(&schedule->items, sorted, comes_before, &item);
     *(schedule_item *)list_insert(&schedule->items, sorted, index) = item;
+}
+
+void schedule_add(const state_schedule *schedule, const schedule_item *items, size_t count) {
+    if (schedule->sorted) {
+        for (size_t i = 0; i < count; i++)
+            add_sorted(schedule, items[i]);
+        return;
+    }
+    timer_item *timers = ARENA_ARRAY(schedule->context->scratch, timer_item, count);
+    for (size_t i = 0; i < count; i++)
+        timers[i] = (timer_item){items[i].due_us / US_PER_MS, items[i].ref};
+    timers_add(&schedule->timers, timers, count);
 }
 
 static size_t take_sorted(const state_schedule *schedule, int64_t now_us, schedule_item *out, size_t capacity) {

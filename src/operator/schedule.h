@@ -20,7 +20,7 @@ typedef struct {
 } state_schedule;
 
 state_schedule schedule_open(const operator_context *context);
-void schedule_add(const state_schedule *schedule, schedule_item item);
+void schedule_add(const state_schedule *schedule, const schedule_item *items, size_t count);
 /* Removes up to `capacity` items that are due at or before `now_us`, and returns how many. Where order matters they
  * are all due at the same time, so that what the caller adds for a later one is still in time. */
 size_t schedule_take(const state_schedule *schedule, int64_t now_us, schedule_item *out, size_t capacity);

@@ -113,7 +113,7 @@ static state_ref add_session(const session_set *set, session_key *key, uint64_t 
     *(open_session *)list_insert(&set->open, &key->open, index) = (open_session){model.start, ref};
     key->session_count++;
     note_latest(set, key);
-    schedule_add(&set->schedule, (schedule_item){model.closes_at, ref, model.arrival});
+    schedule_add(&set->schedule, &(schedule_item){model.closes_at, ref, model.arrival}, 1);
     return ref;
 }
 
@@ -224,7 +224,7 @@ static void settle(const session_set *set, schedule_item item, closed_sessions *
     const session *due = HEAP_READ(heap, session, item.ref);
     const int64_t now = set->schedule.sorted ? item.due_us : gate_closed_through(set->gate);
     if (due->key && due->closes_at > now) {
-        schedule_add(&set->schedule, (schedule_item){due->closes_at, item.ref, due->arrival});
+        schedule_add(&set->schedule, &(schedule_item){due->closes_at, item.ref, due->arrival}, 1);
         return;
     }
     heap_retire(heap, item.ref, sizeof(session) + set->content.size);

@@ -6,7 +6,8 @@
 #include "operator/window_gate.h"
 
 enum {
-    RECENT_SLICES = 4,         /* Looked at one by one, before a search. */
+    RECENT_SLICES = 4, /* Looked at one by one, before a search. */
+    SEEN_BITS = 11,
     MERGES_PER_BATCH_ROW = 16, /* Bounds the state that one pull touches. */
 };
 
@@ -53,14 +54,15 @@ static state_ref new_record(const sliced_aggregate *op) {
     return heap_alloc_zeroed(op->slices.heap, aggregator_record_size(op->aggregator));
 }
 
-static void schedule_window(const sliced_aggregate *op, state_ref entry, int64_t end, uint64_t arrival) {
+/* Returns what the caller is to put on the schedule. */
+static schedule_item set_next_window(const sliced_aggregate *op, state_ref entry, int64_t end, uint64_t arrival) {
     sliced_key *key = HEAP_WRITE(op->slices.heap, sliced_key, entry);
     key->has_next = true;
     key->next_end = end;
     key->due_us = window_closes_at(&op->gate.spec->window, end);
     key->arrival = arrival;
     key->scheduled++;
-    schedule_add(&op->schedule, (schedule_item){key->due_us, entry, arrival});
+    return (schedule_item){key->due_us, entry, arrival};
 }
 
 static inline bool is_at_most(const void *listed, void *wanted) {
@@ -77,8 +79,10 @@ static state_ref find_or_add_slice(const sliced_aggregate *op, state_ref entry, 
         return found->record;
     wanted.record = new_record(op);
     *(slice *)list_insert(&op->slices, &key->slices, index) = wanted;
-    if (!key->has_next || wanted.first < key->next_end)
-        schedule_window(op, entry, wanted.first, wanted.arrival);
+    if (!key->has_next || wanted.first < key->next_end) {
+        schedule_item item = set_next_window(op, entry, wanted.first, wanted.arrival);
+        schedule_add(&op->schedule, &item, 1);
+    }
     return wanted.record;
 }
 
@@ -99,29 +103,60 @@ static void prefetch_slices(const sliced_aggregate *op, state_ref entry) {
                   slices->root + (slices->height == 0 && slices->count ? slices->count - 1 : 0) * sizeof(slice));
 }
 
+/* Gives each row the first row of the batch that is known to have the same slice, which may be itself, and lists those.
+ * Rows of a busy key then share one look at its slices. */
+static size_t find_leaders(silt_arena *scratch, const windowed_rows *batch, const state_ref *entries,
+                           uint32_t *restrict leader_of, uint32_t *restrict leaders) {
+    const uint32_t *windows = batch->firsts.of_row;
+    const int64_t *lasts = batch->lasts;
+    uint32_t *restrict seen = ARENA_ZEROS(scratch, uint32_t, 1 << SEEN_BITS);
+    size_t count = 1;
+    leaders[0] = leader_of[0] = 0;
+    for (uint32_t i = 1; i < batch->rows.row_count; i++) {
+        uint32_t *slot = &seen[(entries[i] + windows[i]) * UINT64_C(0x9E3779B97F4A7C15) >> (64 - SEEN_BITS)];
+        const uint32_t other = *slot;
+        const bool follows =
+            (entries[other] == entries[i]) & (windows[other] == windows[i]) & (lasts[other] == lasts[i]);
+        *slot = leader_of[i] = follows ? other : i;
+        leaders[count] = i;
+        count += !follows;
+    }
+    return count;
+}
+
+static state_ref *find_slices(const sliced_aggregate *op, const windowed_rows *batch) {
+    silt_arena *scratch = op->gate.context->scratch;
+    const size_t count = batch->rows.row_count;
+    const state_ref *entries = key_records_upsert(&op->keys, &batch->rows);
+    uint32_t *leader_of = ARENA_ARRAY(scratch, uint32_t, count);
+    uint32_t *leaders = ARENA_ARRAY(scratch, uint32_t, count);
+    const size_t leader_count = find_leaders(scratch, batch, entries, leader_of, leaders);
+    for (size_t l = 0; l < leader_count; l++)
+        prefetch_slices(op, entries[leaders[l]]);
+
+    state_ref *records = ARENA_ARRAY(scratch, state_ref, count);
+    for (size_t l = 0; l < leader_count; l++) {
+        const size_t row = leaders[l];
+        slice wanted = {batch->firsts.ends[batch->firsts.of_row[row]], batch->lasts[row],
+                        .arrival = schedule_arrival(&op->schedule, &batch->rows, row)};
+        records[row] = find_recent_slice(op, entries[row], wanted.first, wanted.last);
+        if (!records[row])
+            records[row] = find_or_add_slice(op, entries[row], wanted);
+    }
+    for (size_t i = 0; i < count; i++)
+        records[i] = records[leader_of[i]];
+    return records;
+}
+
 static bool sliced_push(void *self, int input, const silt_batch *changes, silt_error *err) {
     (void)input;
     const sliced_aggregate *op = self;
     silt_arena *scratch = op->gate.context->scratch;
     windowed_rows batch;
     TRY(gate_admit(&op->gate, changes, &batch, err));
-    const size_t count = batch.rows.row_count;
-    if (count == 0)
+    if (batch.rows.row_count == 0)
         return true;
-
-    const state_ref *entries = key_records_upsert(&op->keys, &batch.rows);
-    for (size_t i = 0; i < count; i++)
-        prefetch_slices(op, entries[i]);
-    state_ref *records = ARENA_ARRAY(scratch, state_ref, count);
-    for (size_t i = 0; i < count; i++) {
-        const int64_t first = batch.firsts.ends[batch.firsts.of_row[i]];
-        records[i] = find_recent_slice(op, entries[i], first, batch.lasts[i]);
-        if (!records[i]) {
-            slice wanted = {first, batch.lasts[i], .arrival = schedule_arrival(&op->schedule, &batch.rows, i)};
-            records[i] = find_or_add_slice(op, entries[i], wanted);
-        }
-    }
-    group_batch groups = aggregator_groups(op->aggregator, records, count, scratch);
+    group_batch groups = aggregator_groups(op->aggregator, find_slices(op, &batch), batch.rows.row_count, scratch);
     return aggregator_update(op->aggregator, &groups, &batch.rows, scratch, err);
 }
 
@@ -134,11 +169,12 @@ typedef struct {
 /* What closing one window for each of some keys comes to. */
 typedef struct {
     silt_arena *scratch;
-    merge_list joins;   /* Of slices that become one. */
-    merge_list merges;  /* Of slices into results, after those. */
-    ref_list results;   /* The record of each window. */
-    ref_list spent;     /* Records to free afterwards. */
-    ref_list idle;      /* Keys to remove. */
+    merge_list joins;  /* Of slices that become one. */
+    merge_list merges; /* Of slices into results, after those. */
+    ref_list results;  /* The record of each window. */
+    ref_list spent;    /* Records to free afterwards. */
+    ref_list idle;     /* Keys to remove. */
+    VECTOR(schedule_item) next_windows;
     VECTOR(slice) held; /* Of the window in hand. */
 } closing_work;
 
@@ -202,7 +238,7 @@ static void expire_slices(const sliced_aggregate *op, sliced_key *key, uint64_t 
         list_erase(&op->slices, &key->slices, 0, count);
 }
 
-static void schedule_next_window(const sliced_aggregate *op, state_ref entry, const sliced_key *key) {
+static schedule_item move_to_next_window(const sliced_aggregate *op, state_ref entry, const sliced_key *key) {
     const slice *leading = list_read(&op->slices, &key->slices, 0);
     int64_t end = MAX(key->next_end + op->gate.spec->window.step_us, leading->first);
     uint64_t arrival = leading->arrival;
@@ -212,7 +248,7 @@ static void schedule_next_window(const sliced_aggregate *op, state_ref entry, co
             break;
         arrival = MIN(arrival, next->arrival);
     }
-    schedule_window(op, entry, end, arrival);
+    return set_next_window(op, entry, end, arrival);
 }
 
 static void close_window(const sliced_aggregate *op, state_ref entry, closing_work *work) {
@@ -221,7 +257,7 @@ static void close_window(const sliced_aggregate *op, state_ref entry, closing_wo
     merge_window(op, key->next_end, work);
     expire_slices(op, key, count, work);
     if (key->slices.count)
-        schedule_next_window(op, entry, key);
+        ARENA_PUSH(work->scratch, &work->next_windows, move_to_next_window(op, entry, key));
     else if (!key->scheduled)
         ARENA_PUSH(work->scratch, &work->idle, entry);
 }
@@ -272,6 +308,7 @@ static bool sliced_pull(void *self, silt_batch *out, operator_flow *flow, silt_e
     const state_ref *entries = claim_windows(op, items, count, &closed, &work);
     for (size_t i = 0; i < closed.count; i++)
         close_window(op, entries[i], &work);
+    schedule_add(&op->schedule, work.next_windows.items, work.next_windows.count);
     TRY(run_merges(op, &work.joins, err) && run_merges(op, &work.merges, err));
     char **records = aggregator_groups(op->aggregator, work.results.items, closed.count, scratch).records;
     const silt_column *keys = key_records_keys(&op->keys, entries, closed.count);
