@@ -53,23 +53,33 @@ static bool bind_arguments(silt_binder *binder, const bind_scope *scope, const a
     return bind_window_shape(binder, kind, scope->node, out->time, args, &out->shape, err);
 }
 
-bool bind_group_window(silt_binder *binder, const bind_scope *scope, ast_exprs *group_by, silt_error *err) {
-    ast_exprs others = {0};
-    for (size_t i = 0; i < group_by->count; i++) {
-        const ast_expr *item = group_by->items[i];
+/* Parentheses around items of GROUP BY change nothing. */
+static bool sort_items(silt_binder *binder, const bind_scope *scope, ast_exprs items, ast_exprs *others,
+                       silt_error *err) {
+    for (size_t i = 0; i < items.count; i++) {
+        const ast_expr *item = items.items[i];
         window_kind kind;
         window_part part;
-        if (!parse_call_name(item, &kind, &part) || part != PART_WINDOW) {
-            ARENA_PUSH(binder->arena, &others, group_by->items[i]);
-            continue;
-        }
-        if (scope->calls->group_window)
+        if (item->kind == AST_CALL && strcasecmp(item->name.text, "ROW") == 0) {
+            TRY(sort_items(binder, scope, item->args, others, err));
+        } else if (!parse_call_name(item, &kind, &part) || part != PART_WINDOW) {
+            ARENA_PUSH(binder->arena, others, items.items[i]);
+        } else if (scope->calls->group_window) {
             return silt_fail(err, SILT_GROUPING, item->at, "GROUP BY can have only one group window");
-        grouped_window *window = ARENA_NEW(binder->arena, grouped_window);
-        TRY(bind_arguments(binder, scope, item, kind, window, err));
-        scope->calls->group_window = window;
+        } else {
+            grouped_window *window = ARENA_NEW(binder->arena, grouped_window);
+            TRY(bind_arguments(binder, scope, item, kind, window, err));
+            scope->calls->group_window = window;
+        }
     }
-    *group_by = others;
+    return true;
+}
+
+bool bind_group_window(silt_binder *binder, const bind_scope *scope, ast_exprs *group_by, silt_error *err) {
+    ast_exprs others = {0};
+    TRY(sort_items(binder, scope, *group_by, &others, err));
+    if (scope->calls->group_window)
+        *group_by = others;
     return true;
 }
 
