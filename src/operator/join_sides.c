@@ -1,5 +1,13 @@
 #include "operator/join_sides.h"
 
+typedef enum { STORED_TESTED, STORED_FIXED, STORED_TEXT, STORED_GROUP_COUNT } stored_group;
+
+static stored_group group_of(const silt_type *type, bool is_tested) {
+    if (is_tested)
+        return STORED_TESTED;
+    return type->storage == STORAGE_TEXT ? STORED_TEXT : STORED_FIXED;
+}
+
 static join_side side_open(const regular_join_spec *spec, const operator_context *context, int input,
                            const bool *is_tested) {
     const silt_schema *schema = &context->inputs[input];
@@ -10,24 +18,27 @@ static join_side side_open(const regular_join_spec *spec, const operator_context
     side.places = ARENA_ZEROS(context->arena, int, schema->count);
     for (int k = 0; k < key.count; k++)
         side.places[key.items[k]] = ~k;
+    int counts[STORED_GROUP_COUNT] = {0};
+    for (stored_group group = 0; group < STORED_GROUP_COUNT; group++) {
+        for (int c = 0; c < schema->count; c++) {
+            if (side.places[c] >= 0 && group_of(schema->fields[c].type, is_tested[c]) == group) {
+                stored[side.stored.count++] = c;
+                counts[group]++;
+            }
+        }
+    }
+    side.tested_count = counts[STORED_TESTED];
     for (int c = 0; c < schema->count; c++) {
         if (is_tested[c])
             tested[side.tested.count++] = c;
-        if (is_tested[c] && side.places[c] >= 0)
-            stored[side.stored.count++] = c;
-    }
-    side.tested_count = side.stored.count;
-    for (int c = 0; c < schema->count; c++) {
-        if (!is_tested[c] && side.places[c] >= 0)
-            stored[side.stored.count++] = c;
     }
     for (int i = 0; i < side.stored.count; i++)
         side.places[stored[i]] = i;
 
     side.tracks_matches = join_shows_alone(spec->kind, input, false) || join_shows_alone(spec->kind, input, true);
     row_layout layout = row_layout_pick(context->arena, schema->fields, side.stored);
-    side.store = join_store_open(context->arena, context->heap, layout, spec->sides[input].retracts,
-                                 side.tracks_matches && spec->condition);
+    side.store = join_store_open(context->arena, context->heap, layout, counts[STORED_TEXT],
+                                 spec->sides[input].retracts, side.tracks_matches && spec->condition);
     return side;
 }
 
@@ -69,11 +80,8 @@ static void side_columns(const join_sides *sides, const join_pairs *pairs, int i
     const join_side *side = &sides->sides[input];
     const char **rows = pairs->rows[input];
     silt_column *decoded = ARENA_ARRAY(scratch, silt_column, decoded_count);
-    if (rows && decoded_count && wanted.count) {
-        row_layout layout = side->store.layout;
-        layout.column_count = decoded_count;
-        rows_decode(side->store.heap, &layout, rows, pairs->count, scratch, decoded);
-    }
+    if (rows && wanted.count)
+        join_store_decode(&side->store, rows, pairs->count, decoded_count, scratch, decoded);
     bool is_slice = causes_are_adjacent(pairs);
     for (int i = 0; i < wanted.count; i++) {
         int place = side->places[wanted.items[i]];
