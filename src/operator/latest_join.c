@@ -45,7 +45,7 @@ static bool latest_open(const void *untyped, operator_context *context, void **s
     self->spec = spec;
     self->context = context;
     self->keys = table_open(context->heap, row_layout_pick(arena, fields, spec->table.key), sizeof(join_bag));
-    self->table = join_store_open(arena, context->heap, table_row, spec->table.retracts, false);
+    self->table = join_store_open(arena, context->heap, table_row, 0, spec->table.retracts, false);
     self->held = held_open(context, probe_row);
     self->recalls = spec->probe.retracts && spec->table_goes_on;
     if (self->recalls)

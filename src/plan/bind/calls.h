@@ -34,7 +34,6 @@ struct select_calls {
     VECTOR(pending_aggregate) aggregates;
     VECTOR(plan_exprs) groupings; /* The arguments of each GROUPING. */
     VECTOR(pending_over) overs;
-    plan_exprs link_keys; /* In a correlated query: the columns that tell one outer row's rows from another's. */
     /* Every list of expressions that is computed after grouping. Steps rewrite them for their own output. */
     VECTOR(plan_exprs) dependents;
 };

@@ -1,5 +1,6 @@
 #include "plan/bind/correlate.h"
 
+#include "plan/bind/subquery.h"
 #include "plan/bind/user_function.h"
 #include "plan/node/calc.h"
 #include "plan/node/correlate.h"
@@ -17,13 +18,15 @@ bool bind_is_correlate(const silt_binder *binder, const ast_from *from) {
            (from->kind == AST_FROM_FUNCTION && find_table_function(binder, from->call));
 }
 
-static bool bind_call(silt_binder *binder, const ast_expr *call, bind_scope left, table_binding *out, silt_error *err) {
+static bool bind_call(silt_binder *binder, const ast_expr *call, bind_scope *left, table_binding *out,
+                      silt_error *err) {
     const table_function *function = find_table_function(binder, call);
     plan_exprs args = {0};
-    left.clause = "FROM";
+    const bind_scope names = scope_for_arguments(binder, left);
     const catalog_function *own = bind_find_function(binder, call);
-    TRY(own ? bind_user_arguments(binder, &left, &own->callable, call, &args, err)
-            : bind_exprs(binder, &left, call->args, &args, err));
+    TRY(own ? bind_user_arguments(binder, &names, &own->callable, call, &args, err)
+            : bind_exprs(binder, &names, call->args, &args, err));
+    TRY(bind_argument_parameters(binder, left, args, err));
     *out = (table_binding){.name = function->name, .args = args.items, .arg_count = (int)args.count, .at = call->at};
     return function->bind(function, &binder->plan.env, out, err);
 }
@@ -53,9 +56,12 @@ bool bind_correlate(silt_binder *binder, const ast_from *join, const bind_scope 
     }
     table_binding function;
     bind_scope right;
-    TRY(bind_call(binder, from->call, *left, &function, err));
+    bind_scope input = *left;
+    left = &input;
+    TRY(bind_call(binder, from->call, &input, &function, err));
     TRY(name_columns(binder, from, &function, &right, err));
     TRY(scope_join(binder, left, &right, from->at, out, err));
+    out->links = left->links;
     plan_exprs conjuncts = {0};
     if (join->on) {
         const silt_expr *condition;

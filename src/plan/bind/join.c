@@ -109,11 +109,8 @@ bool bind_join(silt_binder *binder, const ast_from *ast, bind_scope *out, silt_e
     const bind_scope *left = &join.sides[JOIN_LEFT_SIDE];
     const bind_scope *right = &join.sides[JOIN_RIGHT_SIDE];
     TRY(bind_from_linked(binder, ast->left, &join.sides[JOIN_LEFT_SIDE], err));
-    if (bind_is_correlate(binder, ast->right)) {
-        TRY(bind_correlate(binder, ast, left, out, err));
-        out->links = left->links;
-        return true;
-    }
+    if (bind_is_correlate(binder, ast->right))
+        return bind_correlate(binder, ast, left, out, err);
     ast = join.ast = bind_spell_as_of(binder, ast);
     TRY(bind_right(binder, &join, err));
     ast_exprs plain = {0};

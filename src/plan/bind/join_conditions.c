@@ -9,8 +9,22 @@ static bool may_go_below(const silt_expr *condition) {
     return !condition->is_volatile && !expr_can_fail(condition);
 }
 
+/* A condition on one side's key holds for its partners too. NULL if it reads any other column. */
+static const silt_expr *for_partners(silt_arena *arena, const plan_join *join, int side, const silt_expr *condition) {
+    int *partners = ARENA_ARRAY(arena, int, join->inputs[side]->width);
+    for (int i = 0; i < join->inputs[side]->width; i++)
+        partners[i] = -1;
+    for (size_t k = 0; k < join->keys.count; k++) {
+        const silt_expr *const *pair = join->keys.items[k].sides;
+        if (pair[0]->kind == EXPR_COLUMN && pair[1]->kind == EXPR_COLUMN)
+            partners[pair[side]->column] = pair[!side]->column;
+    }
+    return expr_renumber(arena, condition, partners);
+}
+
 /* Gives the inputs that take them their own conjuncts, and returns the rest. */
-static plan_exprs filter_inputs(silt_binder *binder, plan_exprs conjuncts, const bool takes[2], plan_node *inputs[2]) {
+static plan_exprs filter_inputs(silt_binder *binder, plan_exprs conjuncts, const bool takes[2], plan_join *join) {
+    plan_node **inputs = join->inputs;
     const int split = inputs[0]->width;
     plan_exprs own[2] = {0};
     plan_exprs rest = {0};
@@ -24,19 +38,25 @@ static plan_exprs filter_inputs(silt_binder *binder, plan_exprs conjuncts, const
         else
             ARENA_PUSH(binder->arena, &rest, condition);
     }
+    const size_t written[] = {own[0].count, own[1].count};
     for (int side = 0; side < 2; side++) {
-        if (own[side].count)
-            bind_filter_all(binder, own[side], &inputs[side]);
+        for (size_t i = 0; i < written[side] && !join_keeps_unmatched(join->kind, !side); i++) {
+            const silt_expr *implied = for_partners(binder->arena, join, side, own[side].items[i]);
+            if (implied)
+                exprs_intern(binder->arena, &own[!side], implied);
+        }
     }
+    for (int side = 0; side < 2; side++)
+        bind_filter_all(binder, own[side], &inputs[side]);
     return rest;
 }
 
 plan_node *bind_join_on(silt_binder *binder, join_kind kind, plan_node *left, plan_node *right, plan_exprs conjuncts,
                         silt_span at) {
-    plan_node *inputs[] = {left, right};
     bool takes[] = {!join_keeps_unmatched(kind, JOIN_LEFT_SIDE), !join_keeps_unmatched(kind, JOIN_RIGHT_SIDE)};
-    conjuncts = filter_inputs(binder, exprs_factor_out(&binder->plan.env, conjuncts), takes, inputs);
-    return bind_join_node(binder, plan_join_of(&binder->plan, kind, inputs[0], inputs[1], conjuncts, at));
+    plan_join join = plan_join_of(&binder->plan, kind, left, right, exprs_factor_out(&binder->plan.env, conjuncts), at);
+    conjuncts = filter_inputs(binder, join.conjuncts, takes, &join);
+    return bind_join_node(binder, plan_join_of(&binder->plan, kind, join.inputs[0], join.inputs[1], conjuncts, at));
 }
 
 static bool is_any_call(const silt_expr *expr, const char *const *names, size_t count) {
@@ -99,7 +119,7 @@ static plan_exprs filter_join(silt_binder *binder, plan_exprs conjuncts, plan_no
     join_kind kind = narrow_kind(&join, conjuncts);
     if (kind != JOIN_INNER) {
         bool takes[] = {!join_pads(kind, JOIN_RIGHT_SIDE), kind == JOIN_RIGHT};
-        plan_exprs rest = filter_inputs(binder, conjuncts, takes, join.inputs);
+        plan_exprs rest = filter_inputs(binder, conjuncts, takes, &join);
         if (kind != join.kind)
             *node = bind_join_on(binder, kind, join.inputs[0], join.inputs[1], join.conjuncts, join.at);
         else if (rest.count < conjuncts.count)

@@ -116,6 +116,23 @@ bool bind_parameter_columns(silt_binder *binder, bind_scope *scope, join_kind ki
     return true;
 }
 
+bind_scope scope_for_arguments(silt_binder *binder, const bind_scope *left) {
+    bind_scope names = *left;
+    names.clause = "FROM";
+    names.node = NULL; /* There are no rows yet to join a subquery to. */
+    names.subqueries = ARENA_NEW(binder->arena, bind_subqueries);
+    return names;
+}
+
+bool bind_argument_parameters(silt_binder *binder, bind_scope *left, plan_exprs args, silt_error *err) {
+    expr_lists arguments = {.items = &args, .count = 1};
+    if (any_reads_outer(arguments)) {
+        TRY(bind_parameter_columns(binder, left, JOIN_INNER, arguments, arguments, err));
+        scope_widen(binder, left);
+    }
+    return true;
+}
+
 void bind_filter_or_link(silt_binder *binder, bind_scope *scope, plan_exprs conjuncts) {
     plan_exprs local = {0};
     for (size_t i = 0; i < conjuncts.count; i++)

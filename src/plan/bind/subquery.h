@@ -53,6 +53,9 @@ plan_exprs links_in_join(silt_arena *arena, plan_exprs links, plan_exprs paramet
  * then columns, also in `rewritten`. With JOIN_RIGHT, values that have no rows are kept. */
 MUST_USE bool bind_parameter_columns(silt_binder *binder, bind_scope *scope, join_kind kind, expr_lists needy,
                                      expr_lists rewritten, silt_error *err);
+/* For the arguments of a function in FROM, which may read parameters. Those then become columns of `left`. */
+bind_scope scope_for_arguments(silt_binder *binder, const bind_scope *left);
+MUST_USE bool bind_argument_parameters(silt_binder *binder, bind_scope *left, plan_exprs args, silt_error *err);
 /* Applies the conjuncts that read no parameter, and makes links of the others. */
 void bind_filter_or_link(silt_binder *binder, bind_scope *scope, plan_exprs conjuncts);
 

@@ -165,12 +165,11 @@ bool select_after_grouping(silt_binder *binder, bind_scope *scope, const groupin
     bool needs_keys = calls->overs.count || calls->query->is_distinct || calls->query->limit || calls->query->offset;
     if (any_reads_outer(later) || (needs_keys && !links_are_equalities(scope->links)))
         TRY(bind_parameter_columns(binder, scope, JOIN_INNER, later, later, err));
-    if (needs_keys)
-        calls->link_keys = link_keys(binder, scope);
-    for (size_t i = 0; calls->link_keys.count && i < calls->overs.count; i++) {
+    plan_exprs keys = needs_keys ? link_keys(binder, scope) : (plan_exprs){0};
+    for (size_t i = 0; i < calls->overs.count; i++) {
         plan_exprs *partition = &calls->overs.items[i].partition;
-        for (size_t key = 0; key < calls->link_keys.count; key++)
-            exprs_intern(binder->arena, partition, calls->link_keys.items[key]);
+        for (size_t key = 0; key < keys.count; key++)
+            exprs_intern(binder->arena, partition, keys.items[key]);
     }
     return true;
 }
