@@ -1,0 +1,14 @@
+-- WHERE above SESSION alone.
+-- compare: append
+
+CREATE TABLE clicks (
+  visitor STRING,
+  page STRING,
+  cents INT,
+  ts TIMESTAMP(3),
+  WATERMARK FOR ts AS ts - INTERVAL '3' MINUTE
+) WITH ('connector' = 'filesystem', 'path' = 'clicks.csv', 'format' = 'csv', 'csv.null-literal' = 'NULL');
+
+SELECT visitor, page, window_start, window_end
+FROM TABLE(SESSION(TABLE clicks PARTITION BY visitor, DESCRIPTOR(ts), INTERVAL '5' MINUTE))
+WHERE page <> 'ad';
