@@ -1,6 +1,6 @@
 #include "function/aggregate.h"
 
-#include "function/aggregate/accumulator.h"
+#include "function/aggregate/sum.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -22,6 +22,7 @@ static const aggregate_function *const functions[] = {
     &json_objectagg_aggregate,
     &listagg_aggregate,
     &percentile_aggregate,
+    &single_value_aggregate,
     &stddev_aggregate,
     &stddev_pop_aggregate,
     &stddev_samp_aggregate,
@@ -65,6 +66,32 @@ bool aggregate_drops_duplicates(const aggregate_call *call) {
 
 const aggregate_function *aggregate_ignoring_nulls(const aggregate_function *function) {
     return function->keeps_nulls ? function->ignoring_nulls : function;
+}
+
+bool aggregate_split(silt_arena *arena, const aggregate_call *call, const silt_field *input, aggregate_parts *out) {
+    const aggregate_function *function = call->function;
+    *out = (aggregate_parts){.partials = {*call, *call},
+                             .partial_count = 1,
+                             .final = {.function = function, .type = call->type, .filter = -1, .at = call->at}};
+    if (function == &min_aggregate || function == &max_aggregate)
+        return true;
+    if (function == &count_aggregate || function == &approx_count_distinct_aggregate) {
+        out->final.function = &sum0_aggregate;
+        return true;
+    }
+    TRY(function == &sum_aggregate || function == &sum0_aggregate || function == &avg_aggregate);
+    /* Sums of floats depend on their order, and a share of 128-bit numbers may overflow where the whole does not. */
+    const silt_type *type = input[call->args.items[0]].type;
+    TRY(type->storage == STORAGE_I64);
+    out->partials[0].type = type_decimal(arena, DECIMAL_MAX_PRECISION, type->scale);
+    if (function == &avg_aggregate) {
+        out->partials[0].function = &sum_aggregate;
+        out->partials[1].function = &count_aggregate;
+        out->partials[1].type = &type_bigint;
+        out->partial_count = 2;
+        out->final.function = &avg_of_sums_aggregate;
+    }
+    return true;
 }
 
 void accumulator_fail(accumulator *acc, const char *sqlstate, const char *format, ...) {

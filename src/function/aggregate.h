@@ -32,6 +32,17 @@ bool aggregate_drops_duplicates(const aggregate_call *call);
 /* The function to call for IGNORE NULLS. NULL if there is none. */
 const aggregate_function *aggregate_ignoring_nulls(const aggregate_function *function);
 
+/* A call as calls on shares of its rows, and one more on their results. No value of a DISTINCT call is in two shares.
+ */
+typedef struct {
+    aggregate_call partials[2];
+    int partial_count;
+    aggregate_call final; /* Without its arguments. */
+} aggregate_parts;
+
+/* False if the call cannot be split so that it gives exactly the same result. */
+bool aggregate_split(silt_arena *arena, const aggregate_call *call, const silt_field *input, aggregate_parts *out);
+
 /* Checks the arguments, replaces each with a cast if the function needs one, and gives the result's type. */
 MUST_USE bool aggregate_bind(const expr_env *env, const aggregate_function *function, const silt_expr **args,
                              int arg_count, silt_span at, const silt_type **type, silt_error *err);

@@ -25,7 +25,7 @@ typedef struct {
 typedef enum {
     ROUTE_LOCAL,  /* Rows stay on their thread. The only route into a stateless operator, and never into another. */
     ROUTE_BY_KEY, /* To the key's group. With no key columns there is one group. */
-    ROUTE_SPREAD, /* To any group. For inserts only, into an operator that keeps nothing, such as a union. */
+    ROUTE_SPREAD, /* To any group. For inserts only, into a union or a partial aggregate. */
 } dataflow_route;
 
 typedef struct dataflow_node dataflow_node;

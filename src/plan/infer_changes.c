@@ -20,16 +20,26 @@ static void ask_inputs(const plan_node *node) {
     }
 }
 
+static plan_graph settle(const plan_context *context, plan_graph roots) {
+    plan_graph graph = derive_all(context, roots);
+    for (size_t i = 0; i < graph.count; i++)
+        graph.items[i]->demand = (plan_demand){.needs_update_before = false, .allows_folding = true};
+    for (size_t i = graph.count; i-- > 0;)
+        ask_inputs(graph.items[i]);
+    return derive_all(context, roots);
+}
+
 plan_graph plan_infer_changes(const plan_context *context, plan_graph roots) {
     plan_graph graph = derive_all(context, roots);
     for (size_t i = 0; i < graph.count; i++) {
         if (graph.items[i]->type->prepare)
             graph.items[i]->type->prepare(context, graph.items[i]);
     }
-    graph = derive_all(context, roots);
-    for (size_t i = 0; i < graph.count; i++)
-        graph.items[i]->demand = (plan_demand){.needs_update_before = false, .allows_folding = true};
-    for (size_t i = graph.count; i-- > 0;)
-        ask_inputs(graph.items[i]);
-    return derive_all(context, roots);
+    graph = settle(context, roots);
+    bool has_changed = false;
+    for (size_t i = 0; i < graph.count; i++) {
+        if (graph.items[i]->type->refine)
+            has_changed |= graph.items[i]->type->refine(context, graph.items[i]);
+    }
+    return has_changed ? settle(context, roots) : graph;
 }

@@ -70,6 +70,8 @@ typedef struct {
     /* Changes what it asks of an input. By default that is -U, and no folding. Folded changes come at the end of a
      * step, so a node that reads watermarks or depends on order must not allow it. */
     void (*demand)(const plan_node *node, int input, plan_demand *demand);
+    /* Once its changes are settled: may change how it makes them, and its inputs. Returns whether it did. */
+    bool (*refine)(const plan_context *context, plan_node *node);
 
     /* Fills in the operator and its spec, and routes the inputs, which are local until it does. */
     bool (*lower)(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,

@@ -13,7 +13,9 @@ typedef struct {
     const char *base_folder; /* Where a relative path starts. NULL for the working folder. */
     bool is_batch;
     bool has_mini_batch;
-    int64_t horizon_us; /* silt.late-rows.horizon. Negative if it is not set; INT64_MAX for no limit. */
+    int threads;
+    bool splits_distinct; /* Whatever the key. */
+    int64_t horizon_us;   /* silt.late-rows.horizon. Negative if it is not set; INT64_MAX for no limit. */
     int64_t idle_timeout_us, state_ttl_us; /* 0 for none. */
 } plan_settings;
 

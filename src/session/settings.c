@@ -40,6 +40,8 @@ static const silt_option options[] = {
     {SETTING("table.exec.state.ttl", DURATION, state_ttl_us), .fallback = "0",
      .help = "State that has not changed for this long is forgotten."},
     {SETTING("table.local-time-zone", TEXT, zone), .help = "The zone of times that have none."},
+    {SETTING("table.optimizer.distinct-agg.split.enabled", BOOL, splits_distinct), .fallback = "false",
+     .help = "Shares DISTINCT aggregates among threads whatever their key."},
 };
 
 static_assert(COUNT_OF(options) == SETTING_COUNT, "SETTING_COUNT is out of date");
@@ -112,8 +114,15 @@ bool settings_find(const silt_property *property, size_t *index, silt_error *err
     return suggest_hint(&search, err);
 }
 
+/* A setting may be in a family of Flink's options of which the others have no effect. */
+static bool is_only_flinks(const char *key) {
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        TRY(strcasecmp(options[i].name, key) != 0);
+    return flink_option_exists(key);
+}
+
 bool settings_set(session_settings *settings, const silt_property *property, silt_error *err) {
-    if (flink_option_exists(property->key)) {
+    if (is_only_flinks(property->key)) {
         TRY(flink_option_check(property, err));
         buffer_printf(&settings->skipped, "%s\"%s\"", settings->skipped.length ? ", " : "", property->key);
         return true;
@@ -131,7 +140,7 @@ bool settings_reset(session_settings *settings, const silt_property *property, s
     if (!property) {
         for (size_t i = 0; i < SETTING_COUNT; i++)
             replace(settings, i, NULL);
-    } else if (!flink_option_exists(property->key)) {
+    } else if (!is_only_flinks(property->key)) {
         size_t index = 0;
         TRY(settings_find(property, &index, err));
         replace(settings, index, NULL);

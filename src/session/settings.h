@@ -8,12 +8,12 @@
 
 enum { MODE_STREAMING, MODE_BATCH, MODE_AUTOMATIC };
 enum { LATE_ROWS_DROP, LATE_ROWS_FAIL, LATE_ROWS_CORRECT };
-enum { SETTING_COUNT = 16 };
+enum { SETTING_COUNT = 17 };
 
 typedef struct {
     const silt_zone *zone; /* NULL for the machine's. */
     int runtime_mode, late_rows;
-    bool has_mini_batch, guards_formulas;
+    bool has_mini_batch, splits_distinct, guards_formulas;
     int64_t mini_batch_latency_us, mini_batch_size;
     int64_t horizon_us; /* Negative if it is not set. */
     int64_t max_future_us, commit_interval_us, idle_timeout_us, state_ttl_us;

@@ -5,6 +5,13 @@
 
 #include <strings.h>
 
+static int threads_for(const silt_session *session) {
+    int64_t most = session->settings.values.parallelism;
+    if (session->config.threads)
+        return session->config.threads;
+    return (int)MIN(most ? most : JOB_MAX_THREADS, MIN(cpu_count(), JOB_MAX_THREADS));
+}
+
 plan_settings statement_planning(const statement_run *run) {
     const session_settings *settings = &run->session->settings;
     return (plan_settings){
@@ -13,6 +20,8 @@ plan_settings statement_planning(const statement_run *run) {
         .base_folder = run->folder ? arena_strdup(run->arena, run->folder) : NULL,
         .is_batch = settings->values.runtime_mode == MODE_BATCH,
         .has_mini_batch = settings->values.has_mini_batch,
+        .threads = threads_for(run->session),
+        .splits_distinct = settings->values.splits_distinct,
         .horizon_us = settings->values.horizon_us,
         .idle_timeout_us = settings->values.idle_timeout_us,
         .state_ttl_us = settings->values.state_ttl_us,
@@ -22,15 +31,12 @@ plan_settings statement_planning(const statement_run *run) {
 job_options statement_job_options(const statement_run *run) {
     const silt_session *session = run->session;
     const setting_values *values = &session->settings.values;
-    int threads = session->config.threads;
-    if (!threads && values->parallelism)
-        threads = (int)MIN(values->parallelism, MIN(cpu_count(), JOB_MAX_THREADS));
     budget_set_limit(session->budget, values->memory_limit ? (size_t)values->memory_limit : budget_default_limit());
     return (job_options){
         .budget = session->budget,
         .commit_interval_us = values->commit_interval_us,
         .tests_state = getenv("SILT_TEST_STATE") != NULL,
-        .threads = threads,
+        .threads = threads_for(session),
         .batch_rows = (size_t)(session->config.batch_size ? session->config.batch_size : values->batch_size),
         .fails_on_late = values->late_rows == LATE_ROWS_FAIL,
         .max_future_us = values->max_future_us,

@@ -96,8 +96,9 @@ struct aggregate_function {
 extern const aggregate_function count_aggregate, sum_aggregate, sum0_aggregate, avg_aggregate, min_aggregate,
     max_aggregate, first_value_aggregate, last_value_aggregate;
 extern const aggregate_function approx_count_distinct_aggregate, array_agg_aggregate, collect_aggregate,
-    json_arrayagg_aggregate, json_objectagg_aggregate, listagg_aggregate, percentile_aggregate, stddev_aggregate,
-    stddev_pop_aggregate, stddev_samp_aggregate, var_pop_aggregate, var_samp_aggregate, variance_aggregate;
+    json_arrayagg_aggregate, json_objectagg_aggregate, listagg_aggregate, percentile_aggregate, single_value_aggregate,
+    stddev_aggregate, stddev_pop_aggregate, stddev_samp_aggregate, var_pop_aggregate, var_samp_aggregate,
+    variance_aggregate;
 
 typedef void accumulator_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight);
 typedef void accumulator_read(accumulator *acc, const void *state, silt_column *out, size_t row);

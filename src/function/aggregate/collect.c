@@ -173,12 +173,28 @@ static void object_read(accumulator *acc, const void *state, silt_column *out, s
     out->nulls[row] = false;
 }
 
+static void single_read(accumulator *acc, const void *state, silt_column *out, size_t row) {
+    const state_list *values = state;
+    sorted_item only = {0};
+    if (values->count)
+        only = *(const sorted_item *)list_read(&acc->items, values, 0);
+    if (values->count > 1 || only.number > 1)
+        accumulator_fail(acc, SILT_CARDINALITY, "a group has more than one row");
+    cell_write(acc->heap, &only.cell, acc->input->storage, out, row);
+}
+
 #define ITEM_SIZE .item_size = sizeof(sorted_item)
 
 ACCUMULATOR_KERNELS(appended, value_sequence, append_apply, sequence_read, .release = append_release, ITEM_SIZE);
 ACCUMULATOR_KERNELS(revocable, value_sequence, revocable_apply, sequence_read, .release = revocable_release, ITEM_SIZE);
 ACCUMULATOR_KERNELS(collected, state_list, multiset_apply, collect_read, .release = multiset_release, ITEM_SIZE);
 ACCUMULATOR_KERNELS(json_members, state_list, multiset_apply, object_read, .release = multiset_release, ITEM_SIZE);
+ACCUMULATOR_KERNELS(single, state_list, multiset_apply, single_read, .release = multiset_release, ITEM_SIZE);
+
+static const silt_type *same_type(silt_arena *arena, const silt_type *input) {
+    (void)arena;
+    return input;
+}
 
 static const accumulator_kernels *sequence_choose(const silt_type *input, bool retracts) {
     (void)input;
@@ -284,4 +300,17 @@ const aggregate_function json_objectagg_aggregate = {
     .grows = true,
     .bind = json_bind,
     .kernels = &json_members,
+};
+
+const aggregate_function single_value_aggregate = {
+    .name = "SINGLE_VALUE",
+    .signature = "(x T) -> T",
+    .summary = "The value of the only row, or NULL if there is none. More rows are an error.",
+    .example = "SINGLE_VALUE(x) FILTER (WHERE x < 3)",
+    .example_result = "1",
+    .min_args = 1,
+    .max_args = 1,
+    .keeps_nulls = true,
+    .result_type = same_type,
+    .kernels = &single,
 };

@@ -32,10 +32,11 @@ static void change_frequency(accumulator *acc, distribution *values, int64_t key
         acc->unmatched++;
         return;
     }
-    if (__builtin_add_overflow(values->total, change, &values->total)) {
+    if (change > INT64_MAX - values->total) {
         accumulator_fail(acc, SILT_OUT_OF_RANGE, "the frequencies add up to more than a BIGINT holds");
         return;
     }
+    values->total += change;
     if (change > 0 && (!present || acc->call->args.count <= ARG_FREQUENCY))
         *(ranked_item *)list_insert(&acc->items, &values->sorted, end) = (ranked_item){key, change};
     else if (present + change == 0)

@@ -174,6 +174,26 @@ ACCUMULATOR_KERNELS(integer_avg, counted_total, counted_apply, integer_avg_read,
 ACCUMULATOR_KERNELS(decimal_avg, counted_total, counted_apply, decimal_avg_read, .merge = counted_merge);
 ACCUMULATOR_KERNELS(long_avg, long_total, long_apply, long_avg_read, .merge = long_merge);
 
+static void sums_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight) {
+    (void)acc;
+    counted_total *sum = state;
+    if (weight == WEIGHT_SKIP)
+        return;
+    sum->total += args[0].i128[row] * weight;
+    sum->count += args[1].i64[row] * weight;
+}
+
+static void sums_read(accumulator *acc, const void *state, silt_column *out, size_t row) {
+    if (out->type->id == TYPE_DECIMAL)
+        decimal_avg_read(acc, state, out, row);
+    else
+        integer_avg_read(acc, state, out, row);
+}
+
+ACCUMULATOR_KERNELS(avg_of_sums, counted_total, sums_apply, sums_read, NULL);
+
+const aggregate_function avg_of_sums_aggregate = {.name = "AVG", .kernels = &avg_of_sums};
+
 static const silt_type *sum_type(silt_arena *arena, const silt_type *input) {
     if (input->id == TYPE_DECIMAL)
         return type_decimal(arena, DECIMAL_MAX_PRECISION, input->scale);

@@ -6,6 +6,9 @@
 const accumulator_kernels *float_sum_kernels(bool retracts);
 const accumulator_kernels *float_avg_kernels(bool retracts);
 
+/* AVG from partial results: a 128-bit sum of 64-bit values, and their count. */
+extern const aggregate_function avg_of_sums_aggregate;
+
 /* Whether a sum of no values is NULL rather than 0. */
 static inline bool sum_starts_null(const accumulator *acc) {
     return acc->call->function != &sum0_aggregate;

@@ -2,15 +2,19 @@
 
 #include "operator/group_aggregate.h"
 #include "plan/explain.h"
+#include "plan/node/aggregate_split.h"
 
 typedef struct {
     plan_grouping grouping;
     aggregate_emission emission;
+    bool is_partial;        /* Each key group has a share of every group's rows, */
+    silt_column_list route; /* chosen by these columns, or in any way if there are none. */
+    bool is_split;          /* Its input is partial results, which are replaced but never removed. */
 } aggregate_detail;
 
 static void derive(const plan_context *context, plan_node *node) {
     aggregate_detail *detail = node->detail;
-    node->has_key = true;
+    node->has_key = !detail->is_partial;
     node->key = columns_range(context->arena, 0, detail->grouping.key.count);
     if (context->settings->is_batch) {
         detail->emission = EMIT_FINAL;
@@ -18,7 +22,7 @@ static void derive(const plan_context *context, plan_node *node) {
     }
     if (detail->grouping.call_count)
         node->changes |= plan_update_changes(node);
-    if (plan_updates(node->inputs[0]))
+    if (plan_updates(node->inputs[0]) && !detail->is_split)
         node->changes |= CHANGES_DELETE;
     detail->emission = plan_updates(node) && node->demand.allows_folding ? EMIT_FOLDED : EMIT_EVERY_CHANGE;
 }
@@ -39,6 +43,16 @@ static void demand(const plan_node *node, int input, plan_demand *asked) {
         asked->allows_folding = node->demand.allows_folding || detail->emission == EMIT_FINAL;
 }
 
+static bool refine(const plan_context *context, plan_node *node) {
+    aggregate_detail *detail = node->detail;
+    TRY(detail->emission != EMIT_EVERY_CHANGE && !node->ttl_us);
+    plan_node *partials = grouping_split(context, node->inputs[0], &detail->grouping);
+    TRY(partials);
+    node->inputs[0] = partials;
+    detail->is_split = true;
+    return true;
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     const aggregate_detail *detail = node->detail;
@@ -54,13 +68,17 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     };
     out->type = &group_aggregate_operator;
     out->spec = arena_copy(context->arena, &spec, sizeof spec);
-    lower_by_key(&inputs[0], spec.key, grouping_needs_order(&detail->grouping));
+    lower_by_key(&inputs[0], detail->is_partial ? detail->route : spec.key, grouping_needs_order(&detail->grouping));
+    if (detail->is_partial && !detail->route.count)
+        inputs[0].route = ROUTE_SPREAD;
     return true;
 }
 
 static void explain(const plan_node *node, plan_explainer *out) {
     const aggregate_detail *detail = node->detail;
     grouping_explain(node, &detail->grouping, out);
+    explain_flag(out, "partial", detail->is_partial);
+    explain_columns(out, "by", detail->route, node->inputs[0]->fields);
     explain_flag(out, "folded", detail->emission == EMIT_FOLDED);
     explain_flag(out, "final", detail->emission == EMIT_FINAL);
 }
@@ -71,14 +89,23 @@ static const plan_node_type group_aggregate_node = {
     .push_filter = push_filter,
     .prune = prune,
     .demand = demand,
+    .refine = refine,
     .lower = lower,
     .explain = explain,
 };
 
-plan_node *plan_group_aggregate(const plan_context *context, plan_node *input, plan_grouping grouping) {
-    aggregate_detail detail = {.grouping = grouping};
-    plan_node model = grouping_model(context, &grouping, &input, 0);
+static plan_node *new_aggregate(const plan_context *context, plan_node *input, aggregate_detail detail) {
+    plan_node model = grouping_model(context, &detail.grouping, &input, 0);
     model.type = &group_aggregate_node;
     model.detail = &detail;
     return plan_node_new(context, model, sizeof detail);
+}
+
+plan_node *plan_group_aggregate(const plan_context *context, plan_node *input, plan_grouping grouping) {
+    return new_aggregate(context, input, (aggregate_detail){.grouping = grouping});
+}
+
+plan_node *plan_partial_aggregate(const plan_context *context, plan_node *input, plan_grouping grouping,
+                                  silt_column_list route) {
+    return new_aggregate(context, input, (aggregate_detail){.grouping = grouping, .is_partial = true, .route = route});
 }
