@@ -177,6 +177,14 @@ static bool refuse(const expr_env *env, const silt_type *from, const silt_type *
     return false;
 }
 
+const silt_expr *expr_idle_cast(const expr_env *env, const silt_expr *input, silt_span at) {
+    silt_bind bind = bind_start(env, &casts[CAST_EXPLICIT], &input, 1, at, NULL);
+    bind.type = input->type;
+    bind.kernel = kernel_pass;
+    bind.flags &= ~(unsigned)FUNCTION_CAN_FAIL;
+    return bind_finish(&bind);
+}
+
 bool expr_cast(const expr_env *env, const silt_expr *input, const silt_type *type, cast_mode mode, silt_span at,
                const silt_expr **out, silt_error *err) {
     const silt_type *from = input->type;

@@ -35,3 +35,6 @@ ALWAYS_INLINE bool cast_each(const silt_call *call, silt_column *out, value_conv
     }
     return true;
 }
+
+/* A CAST to the type that the input has, which changes no value, but is no longer the input itself. */
+const silt_expr *expr_idle_cast(const expr_env *env, const silt_expr *input, silt_span at);

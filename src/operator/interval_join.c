@@ -154,7 +154,8 @@ static bool pull_padded(const interval_join *self, int side, int64_t millisecond
     due_rows due = time_pairs_take(&self->join, side, millisecond);
     if (due.count == 0)
         return due.taken > 0;
-    for (size_t i = 0; stored->watermark_offset && i < due.count; i++)
+    const bool are_labelled = stored->watermark_offset && self->join.context->emits_watermarks;
+    for (size_t i = 0; are_labelled && i < due.count; i++)
         due.due_us[i] = MAX(due.due_us[i], stored_watermark(stored, due.items[i]) + 1);
     *out = time_pairs_pad(&self->join, side, &due);
     if (self->join.spec->clock == JOIN_IN_EVENT_TIME)
@@ -172,9 +173,8 @@ static bool release(const interval_join *self, silt_batch *out) {
     for (int side = 0; side < 2 && self->now_us != WATERMARK_END; side++) {
         const time_join_side *spec = &self->join.spec->sides[side];
         int64_t expired_before = millisecond * US_PER_MS - side_expiry(spec, 0);
-        if (!spec->never_expires &&
-            slabs_drop_before(&self->join.sides[side].slabs, expired_before, self->join.context->batch_rows))
-            return true;
+        if (!spec->never_expires)
+            slabs_drop_before(&self->join.sides[side].slabs, expired_before);
     }
     return false;
 }

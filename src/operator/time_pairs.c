@@ -3,6 +3,8 @@
 #include "operator/agenda.h"
 #include "operator/changes.h"
 
+enum { PREFETCH_DISTANCE = 32 };
+
 typedef struct {
     int64_t tick;
     state_ref item;
@@ -245,9 +247,12 @@ due_rows time_pairs_take(const time_pairs *join, int side, int64_t millisecond) 
     due.items = ARENA_ARRAY(context->scratch, const slab_item *, due.taken);
     due.due_us = ARENA_ARRAY(context->scratch, int64_t, due.taken);
     due.arrivals = ARENA_ARRAY(context->scratch, uint64_t, due.taken);
-    for (size_t i = 0; i < due.taken; i++)
-        heap_prefetch(context->heap, ((const waiting_item *)taken[i])->item);
     for (size_t i = 0; i < due.taken; i++) {
+        if (i + PREFETCH_DISTANCE < due.taken) {
+            const char *ahead = heap_address(context->heap, ((const waiting_item *)taken[i + PREFETCH_DISTANCE])->item);
+            __builtin_prefetch(ahead);
+            __builtin_prefetch(ahead + sizeof(slab_item) + stored->slabs.row.size - 1);
+        }
         const waiting_item *waiting = (const waiting_item *)taken[i];
         const slab_item *item = heap_read(context->heap, waiting->item, stored->slabs.item_size);
         due.items[due.count] = item;

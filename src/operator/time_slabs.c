@@ -2,32 +2,41 @@
 
 enum {
     LEAST_SLAB_BITS = 20,
-    FIRST_CHUNK_ITEMS = 2,
     CHUNK_BYTES = 16384,
     MOST_SLOT_BITS = 28,
     CACHED_SLABS = 8,
-    PREFETCH_DISTANCE = 16,
+    PREFETCH_DISTANCE = 40,
+    FIRST_AHEAD = 12,
+    SECOND_AHEAD = 24,
+    THIRD_AHEAD = 36,
+    PREFETCH_BYTES = 512,
     VISITS_PER_RESULT = 8,
-    FILTER_SHIFT = 48,
+    FILTER_BITS = 62 - HEAP_REF_BITS,
 };
 
-/* A slot holds the last item of its chain, and above that one of 16 bits for each item, which ends most vain searches
- * before they touch one. */
-#define SLOT_REF_MASK ((UINT64_C(1) << FILTER_SHIFT) - 1)
+/* A slot holds the last item of its chain, and above that a filter in which each item has set two bits. So a search
+ * seldom touches an item in vain. */
+#define SLOT_REF_MASK ((UINT64_C(1) << HEAP_REF_BITS) - 1)
 
+/* In bytes, with the header. */
 typedef struct {
     state_ref next;
-    uint32_t capacity, count;
+    uint64_t size, used;
 } chunk_header;
 
 typedef struct {
+    state_ref first, last;
+} chunk_list;
+
+typedef struct {
     int64_t number;
-    state_ref first, last, slots;
+    chunk_list items, texts;
+    state_ref slots;
     uint64_t count, indexed_count;
+    uint64_t expected_count; /* That of the slab before it, if it follows one. */
     state_ref index_chunk;   /* The first item that is not in the index is in this chunk, or starts the next, */
-    uint32_t index_position; /* at this position. */
-    uint16_t slot_bits;
-    bool has_long_text;
+    uint32_t index_offset;   /* at this offset. */
+    uint32_t slot_bits;
 } slab;
 
 typedef struct slab_chain {
@@ -61,17 +70,19 @@ static inline uint32_t item_hash(const slab_item *item) {
     return *(const uint32_t *)slab_item_row(item);
 }
 
-static inline uint64_t filter_bit(uint32_t hash) {
-    return UINT64_C(1) << (FILTER_SHIFT + hash % 16);
+static inline uint64_t filter_of(uint32_t hash) {
+    uint64_t first = UINT64_C(1) << ((hash & 63) * FILTER_BITS >> 6);
+    uint64_t second = UINT64_C(1) << ((hash >> 6 & 63) * FILTER_BITS >> 6);
+    return (first | second) << HEAP_REF_BITS;
+}
+
+/* The chain's first item, or 0 if it surely has none of that hash. */
+static inline state_ref chain_head(uint64_t slot, uint32_t hash) {
+    return (filter_of(hash) & ~slot) == 0 ? slot & SLOT_REF_MASK : 0;
 }
 
 static inline state_ref slot_ref(const slab *owner, uint32_t hash) {
     return owner->slots + sizeof(uint64_t) * (hash >> (32 - owner->slot_bits));
-}
-
-/* Also where the item at that position starts. */
-static inline size_t chunk_size(const time_slabs *slabs, size_t item_count) {
-    return sizeof(chunk_header) + item_count * slabs->item_size;
 }
 
 static void cache_clear(slab_cache *cache) {
@@ -83,12 +94,13 @@ static void cache_load(const time_slabs *slabs, slab_cache *cache, int64_t numbe
     state_list *directory = HEAP_WRITE(slabs->heap, state_list, slabs->directory);
     uint64_t position = list_count_up_to(&slabs->shape, directory, number);
     slab *found = position ? list_write(&slabs->shape, directory, position - 1) : NULL;
+    const uint64_t count_before = found && found->number == number - 1 ? found->count : 0;
     if (found && found->number != number)
         found = NULL;
     if (!found && creates) {
         cache_clear(cache);
         found = list_insert(&slabs->shape, directory, position);
-        *found = (slab){.number = number};
+        *found = (slab){.number = number, .expected_count = count_before};
     }
     cache->numbers[(uint64_t)number % CACHED_SLABS] = number;
     cache->slabs[(uint64_t)number % CACHED_SLABS] = found;
@@ -101,38 +113,71 @@ static inline slab *slab_at(const time_slabs *slabs, slab_cache *cache, int64_t 
     return cache->slabs[line];
 }
 
-static chunk_header *add_chunk(const time_slabs *slabs, slab *owner, chunk_header *last) {
-    size_t most = MAX((CHUNK_BYTES - sizeof(chunk_header)) / slabs->item_size, (size_t)FIRST_CHUNK_ITEMS);
-    size_t capacity = last ? MIN((size_t)last->capacity * 4, most) : FIRST_CHUNK_ITEMS;
-    owner->last = heap_alloc(slabs->heap, chunk_size(slabs, capacity));
-    *(last ? &last->next : &owner->first) = owner->last;
-    chunk_header *chunk = HEAP_WRITE(slabs->heap, chunk_header, owner->last);
-    *chunk = (chunk_header){.capacity = (uint32_t)capacity};
+/* Chunks start small, as a slab may hold just one row. */
+static chunk_header *add_chunk(state_heap *heap, chunk_list *list, chunk_header *last, size_t needed) {
+    size_t size = round_up(MAX(last ? MIN(last->size * 4, (size_t)CHUNK_BYTES) : 0, sizeof(chunk_header) + needed), 8);
+    list->last = heap_alloc(heap, size);
+    *(last ? &last->next : &list->first) = list->last;
+    chunk_header *chunk = HEAP_WRITE(heap, chunk_header, list->last);
+    *chunk = (chunk_header){.size = size, .used = sizeof *chunk};
     return chunk;
 }
 
-void slabs_add(const time_slabs *shared, const char *items, const uint64_t *hashes, size_t count, state_ref *refs) {
-    const time_slabs slabs = *shared;
+/* The last chunk, which then has room for that many bytes. */
+static inline chunk_header *chunk_with_room(state_heap *heap, chunk_list *list, size_t needed) {
+    chunk_header *chunk = list->last ? HEAP_WRITE(heap, chunk_header, list->last) : NULL;
+    return LIKELY(chunk && chunk->size - chunk->used >= needed) ? chunk : add_chunk(heap, list, chunk, needed);
+}
+
+static void keep_texts(const time_slabs *slabs, slab *owner, char *items, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        char *row = items + i * slabs->item_size + sizeof(slab_item);
+        if (!row_has_long_text(row))
+            continue;
+        size_t size = row_long_text_size(&slabs->row, row);
+        chunk_header *chunk = chunk_with_room(slabs->heap, &owner->texts, size);
+        __builtin_prefetch((char *)chunk + chunk->used + PREFETCH_BYTES, 1);
+        row_move_text(slabs->heap, &slabs->row, row, owner->texts.last + chunk->used, size);
+        chunk->used += size;
+    }
+}
+
+/* Copies in as many of the items as fit in one chunk, and returns how many. */
+static size_t add_run(const time_slabs *slabs, slab *owner, const char *items, size_t count, state_ref *refs) {
+    const size_t size = slabs->item_size;
+    chunk_header *chunk = chunk_with_room(slabs->heap, &owner->items, size);
+    if (count * size > chunk->size - chunk->used)
+        count = (chunk->size - chunk->used) / size;
+    const state_ref first = owner->items.last + chunk->used;
+    memcpy(heap_write(slabs->heap, first, count * size), items, count * size);
+    for (size_t i = 0; i < count; i++)
+        refs[i] = first + i * size;
+    chunk->used += count * size;
+    owner->count += count;
+    return count;
+}
+
+void slabs_add(const time_slabs *slabs, char *items, const uint64_t *hashes, size_t count, state_ref *refs) {
+    const size_t size = slabs->item_size;
+    const int slab_bits = slabs->slab_bits;
+    const int cell_bits = slabs->cell_bits;
     slab_cache cache;
     cache_clear(&cache);
-    for (size_t i = 0; i < count; i++, items += slabs.item_size) {
-        int64_t time = ((const slab_item *)items)->time;
-        slab *owner = slab_at(shared, &cache, time >> slabs.slab_bits, true);
-        chunk_header *chunk = owner->last ? HEAP_WRITE(slabs.heap, chunk_header, owner->last) : NULL;
-        if (UNLIKELY(!chunk || chunk->count == chunk->capacity))
-            chunk = add_chunk(shared, owner, chunk);
-        refs[i] = owner->last + chunk_size(&slabs, chunk->count++);
-        owner->count++;
-
-        char *item = heap_write(slabs.heap, refs[i], slabs.item_size);
-        __builtin_prefetch(item + PREFETCH_DISTANCE * sizeof(slab_item), 1);
-        copy_words(item, items, slabs.item_size);
-        char *row = item + sizeof(slab_item);
-        *(uint32_t *)row = hash_in_cell(hashes[i], time >> slabs.cell_bits);
-        if (row_has_long_text(items + sizeof(slab_item))) {
-            row_keep_text(slabs.heap, &shared->row, row);
-            owner->has_long_text = true;
+    for (size_t first = 0, end = 0; first < count;) {
+        const int64_t number = ((const slab_item *)(items + first * size))->time >> slab_bits;
+        bool has_long_text = false;
+        for (; end < count; end++) {
+            slab_item *item = (slab_item *)(items + end * size);
+            if (item->time >> slab_bits != number)
+                break;
+            *(uint32_t *)(item + 1) = hash_in_cell(hashes[end], item->time >> cell_bits);
+            has_long_text |= row_has_long_text(slab_item_row(item));
         }
+        slab *owner = slab_at(slabs, &cache, number, true);
+        if (has_long_text)
+            keep_texts(slabs, owner, items + first * size, end - first);
+        while (first < end)
+            first += add_run(slabs, owner, items + first * size, end - first, refs + first);
     }
 }
 
@@ -144,29 +189,29 @@ static void free_index(const time_slabs *slabs, slab *owner) {
 
 /* Starts again with an empty index. One that has been outgrown is likely to go on growing, so it gets more room. */
 static void reset_index(const time_slabs *slabs, slab *owner) {
-    int bits = 64 - __builtin_clzll(owner->count) + (owner->slots ? 2 : 0);
+    int bits = 64 - __builtin_clzll(MAX(owner->count, owner->expected_count) * 2 / 3 + 1) + (owner->slots ? 1 : 0);
     free_index(slabs, owner);
-    owner->slot_bits = (uint16_t)MIN(bits, MOST_SLOT_BITS);
+    owner->slot_bits = (uint32_t)MIN(bits, MOST_SLOT_BITS);
     owner->slots = heap_alloc_zeroed(slabs->heap, sizeof(uint64_t) << owner->slot_bits);
-    owner->index_chunk = owner->first;
-    owner->index_position = 0;
+    owner->index_chunk = owner->items.first;
+    owner->index_offset = sizeof(chunk_header);
 }
 
-static void index_items(const time_slabs *slabs, const slab *shared, state_ref ref, size_t count) {
+static void index_items(const time_slabs *slabs, const slab *shared, state_ref ref, size_t total_size) {
     const slab owner = *shared;
     const size_t size = slabs->item_size;
     state_heap *heap = slabs->heap;
-    char *items = heap_write(heap, ref, count * size);
-    for (size_t i = 0; i < count; i++)
-        heap_prefetch(heap, slot_ref(&owner, item_hash((const slab_item *)(items + i * size))));
-    for (size_t i = 0; i < count; i++) {
-        slab_item *item = (slab_item *)(items + i * size);
+    char *items = heap_write(heap, ref, total_size);
+    for (size_t offset = 0, ahead = 0; offset < total_size; offset += size) {
+        for (; ahead < total_size && ahead < offset + PREFETCH_DISTANCE * size; ahead += size)
+            heap_prefetch(heap, slot_ref(&owner, item_hash((const slab_item *)(items + ahead))));
+        slab_item *item = (slab_item *)(items + offset);
         if (UNLIKELY(item->is_hidden))
             continue;
         uint32_t hash = item_hash(item);
         uint64_t *slot = HEAP_WRITE(heap, uint64_t, slot_ref(&owner, hash));
-        item->next = *slot & SLOT_REF_MASK;
-        *slot = (*slot & ~SLOT_REF_MASK) | filter_bit(hash) | (ref + i * size);
+        item->rest = *slot;
+        *slot = (*slot & ~SLOT_REF_MASK) | filter_of(hash) | (ref + offset);
     }
 }
 
@@ -174,13 +219,12 @@ static void update_index(const time_slabs *slabs, slab *owner) {
     if (!owner->slots || (owner->count > UINT64_C(2) << owner->slot_bits && owner->slot_bits < MOST_SLOT_BITS))
         reset_index(slabs, owner);
     size_t pins = heap_pins(slabs->heap);
-    for (;; owner->index_position = 0) {
+    for (;; owner->index_offset = sizeof(chunk_header)) {
         const chunk_header chunk = *HEAP_READ(slabs->heap, chunk_header, owner->index_chunk);
-        if (owner->index_position < chunk.count)
-            index_items(slabs, owner, owner->index_chunk + chunk_size(slabs, owner->index_position),
-                        chunk.count - owner->index_position);
+        if (owner->index_offset < chunk.used)
+            index_items(slabs, owner, owner->index_chunk + owner->index_offset, chunk.used - owner->index_offset);
         heap_unpin(slabs->heap, pins);
-        owner->index_position = chunk.count;
+        owner->index_offset = (uint32_t)chunk.used;
         if (!chunk.next)
             break;
         owner->index_chunk = chunk.next;
@@ -196,10 +240,9 @@ static size_t read_slots(const time_slabs *slabs, slab_chain *chains, size_t cou
         if (i + PREFETCH_DISTANCE < count)
             heap_prefetch(heap, chains[i + PREFETCH_DISTANCE].next);
         slab_chain chain = chains[i];
-        uint64_t slot = *HEAP_READ(heap, uint64_t, chain.next);
-        chain.next = slot & SLOT_REF_MASK;
+        chain.next = chain_head(*HEAP_READ(heap, uint64_t, chain.next), chain.hash);
         chains[kept] = chain;
-        kept += (slot & filter_bit(chain.hash)) != 0;
+        kept += chain.next != 0;
     }
     return kept;
 }
@@ -250,17 +293,41 @@ static void start_next_round(slab_search *search) {
     search->turn_limit *= 2;
 }
 
+static inline void prefetch_item(const time_slabs *slabs, state_ref ref) {
+    const char *item = heap_address(slabs->heap, ref);
+    __builtin_prefetch(item);
+    __builtin_prefetch(item + slabs->item_size - 1);
+}
+
+/* Passes over the chain's first item if that has another hash, and starts loading the item after it. */
+static inline void step_ahead(const time_slabs *slabs, slab_chain *chain) {
+    if (!chain->next)
+        return;
+    const slab_item *item = heap_read(slabs->heap, chain->next, sizeof *item + sizeof(uint32_t));
+    state_ref next = chain_head(item->rest, chain->hash);
+    prefetch_item(slabs, next);
+    chain->next = item_hash(item) == chain->hash ? chain->next : next;
+}
+
+/* Chains are made ready in stages, so that the loads of many are under way at once. */
+static inline void prepare_later_chains(const time_slabs *slabs, const slab_search *search) {
+    slab_chain *now = &search->chains[search->chain];
+    size_t left = search->chain_count - search->chain;
+    if (left > THIRD_AHEAD)
+        prefetch_item(slabs, now[THIRD_AHEAD].next);
+    if (left > SECOND_AHEAD)
+        step_ahead(slabs, &now[SECOND_AHEAD]);
+    if (left > FIRST_AHEAD)
+        step_ahead(slabs, &now[FIRST_AHEAD]);
+}
+
 size_t slabs_find(const time_slabs *slabs, slab_search *shared, size_t capacity, uint32_t *probes, state_ref *refs) {
     slab_search search = *shared;
     state_heap *heap = slabs->heap;
     size_t found = 0;
     size_t visits_left = capacity * VISITS_PER_RESULT;
     for (; search.chain < search.chain_count; search.chain++, search.turn_found = 0) {
-        if (search.chain + PREFETCH_DISTANCE < search.chain_count) {
-            const char *ahead = heap_address(heap, search.chains[search.chain + PREFETCH_DISTANCE].next);
-            __builtin_prefetch(ahead);
-            __builtin_prefetch(ahead + slabs->item_size - 1);
-        }
+        prepare_later_chains(slabs, &search);
         slab_chain *chain = &search.chains[search.chain];
         if (search.is_satisfied && search.is_satisfied[chain->probe])
             continue;
@@ -277,7 +344,7 @@ size_t slabs_find(const time_slabs *slabs, slab_search *shared, size_t capacity,
             refs[found] = chain->next;
             found += fits;
             search.turn_found += fits;
-            chain->next = item->next;
+            chain->next = chain_head(item->rest, chain->hash);
         }
     }
     if (search.is_satisfied)
@@ -286,32 +353,25 @@ size_t slabs_find(const time_slabs *slabs, slab_search *shared, size_t capacity,
     return found;
 }
 
-/* Returns how many rows it held. */
-static size_t drop_first_chunk(const time_slabs *slabs, slab *owner) {
-    const chunk_header chunk = *HEAP_READ(slabs->heap, chunk_header, owner->first);
-    if (owner->has_long_text) {
-        const char *items = heap_read(slabs->heap, owner->first + sizeof chunk, chunk.count * slabs->item_size);
-        for (size_t i = 0; i < chunk.count; i++)
-            row_release(slabs->heap, &slabs->row, items + i * slabs->item_size + sizeof(slab_item));
+static void free_chunks(state_heap *heap, chunk_list list) {
+    size_t pins = heap_pins(heap);
+    for (state_ref ref = list.first; ref; heap_unpin(heap, pins)) {
+        const chunk_header chunk = *HEAP_READ(heap, chunk_header, ref);
+        heap_free(heap, ref, chunk.size);
+        ref = chunk.next;
     }
-    heap_free(slabs->heap, owner->first, chunk_size(slabs, chunk.capacity));
-    owner->first = chunk.next;
-    return chunk.count;
 }
 
-bool slabs_drop_before(const time_slabs *slabs, int64_t time_us, size_t most) {
-    size_t dropped = 0;
-    while (dropped < most) {
-        const state_list *peek = HEAP_READ(slabs->heap, state_list, slabs->directory);
-        if (!peek->count || ((const slab *)list_read(&slabs->shape, peek, 0))->number >= time_us >> slabs->slab_bits)
-            return false;
-        state_list *directory = HEAP_WRITE(slabs->heap, state_list, slabs->directory);
-        slab *oldest = list_write(&slabs->shape, directory, 0);
-        dropped += drop_first_chunk(slabs, oldest);
-        if (!oldest->first) {
-            free_index(slabs, oldest);
-            list_erase(&slabs->shape, directory, 0, 1);
-        }
+void slabs_drop_before(const time_slabs *slabs, int64_t time_us) {
+    const state_list directory = *HEAP_READ(slabs->heap, state_list, slabs->directory);
+    const uint64_t count = list_count_up_to(&slabs->shape, &directory, (time_us >> slabs->slab_bits) - 1);
+    size_t pins = heap_pins(slabs->heap);
+    for (uint64_t i = 0; i < count; i++, heap_unpin(slabs->heap, pins)) {
+        slab dropped = *(const slab *)list_read(&slabs->shape, &directory, i);
+        free_chunks(slabs->heap, dropped.items);
+        free_chunks(slabs->heap, dropped.texts);
+        free_index(slabs, &dropped);
     }
-    return true;
+    if (count > 0)
+        list_erase(&slabs->shape, HEAP_WRITE(slabs->heap, state_list, slabs->directory), 0, count);
 }

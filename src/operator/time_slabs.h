@@ -11,9 +11,9 @@
 
 /* The start of an item. Its row follows, whose owner's bytes hold the hash, and then whatever its owner adds. */
 typedef struct {
-    uint64_t next : 48;     /* The item before it in its slot of the index. */
     uint64_t is_hidden : 1; /* No search finds it. */
     uint64_t is_matched : 1;
+    uint64_t rest : 62; /* What its slot of the index held before it. */
     int64_t time;
 } slab_item;
 
@@ -34,7 +34,7 @@ static inline const char *slab_item_row(const slab_item *item) {
 }
 
 /* Copies in adjacent items, with their long text, and gives their refs. `hashes` are those of their keys. */
-void slabs_add(const time_slabs *slabs, const char *items, const uint64_t *hashes, size_t count, state_ref *refs);
+void slabs_add(const time_slabs *slabs, char *items, const uint64_t *hashes, size_t count, state_ref *refs);
 
 /* The searches for a batch of probes. It holds no pointer into the heap, and is good until the slabs change. */
 typedef struct {
@@ -68,5 +68,5 @@ size_t slab_search_finished(const slab_search *search);
 /* Lists up to `capacity` more items, each with its probe. Their times are right, and their keys very likely. */
 size_t slabs_find(const time_slabs *slabs, slab_search *search, size_t capacity, uint32_t *probes, state_ref *refs);
 
-/* Frees about `most` rows of the slabs that lie wholly before that time. Returns whether there may be more. */
-bool slabs_drop_before(const time_slabs *slabs, int64_t time_us, size_t most);
+/* Frees the slabs that lie wholly before that time. No output may be waiting that borrows their text. */
+void slabs_drop_before(const time_slabs *slabs, int64_t time_us);

@@ -142,22 +142,18 @@ static bool take_due(window_join *self, silt_batch *out) {
     return due.taken > 0 || millisecond < last_ms;
 }
 
-static bool drop_closed(const window_join *self) {
-    const size_t most = self->join.context->batch_rows;
-    const int64_t closed_before = floor_divide(self->watermark, US_PER_MS) * US_PER_MS;
-    return self->watermark != WATERMARK_END && (slabs_drop_before(&self->join.sides[0].slabs, closed_before, most) ||
-                                                slabs_drop_before(&self->join.sides[1].slabs, closed_before, most));
-}
-
 static bool window_pull(void *state, silt_batch *out, operator_flow *flow, silt_error *err) {
     window_join *self = state;
     if (self->watermark == WATERMARK_NONE)
         return true;
-    if (self->has_due || take_due(self, out) || drop_closed(self))
+    if (self->has_due || take_due(self, out)) {
         *flow = FLOW_MORE;
-    else
-        self->watermark = WATERMARK_NONE;
-    return !self->has_due || join_due(self, out, err);
+        return !self->has_due || join_due(self, out, err);
+    }
+    for (int side = 0; side < 2 && self->watermark != WATERMARK_END; side++)
+        slabs_drop_before(&self->join.sides[side].slabs, floor_divide(self->watermark, US_PER_MS) * US_PER_MS);
+    self->watermark = WATERMARK_NONE;
+    return true;
 }
 
 const operator_type window_join_operator = {

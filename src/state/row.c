@@ -181,9 +181,16 @@ static size_t long_text_bytes(const row_layout *layout, const char *row) {
 }
 
 /* All of a row's long text shares one block, in the order of its columns. */
+size_t row_long_text_size(const row_layout *layout, const char *row) {
+    return long_text_bytes(layout, row);
+}
+
 void row_keep_text(state_heap *heap, const row_layout *layout, char *row) {
     size_t total = long_text_bytes(layout, row);
-    state_ref block = heap_alloc(heap, total);
+    row_move_text(heap, layout, row, heap_alloc(heap, total), total);
+}
+
+void row_move_text(state_heap *heap, const row_layout *layout, char *row, state_ref block, size_t total) {
     char *bytes = heap_write(heap, block, total);
     size_t used = 0;
     for (int t = 0; t < layout->text_count; t++) {

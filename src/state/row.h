@@ -58,6 +58,9 @@ static inline void copy_words(void *restrict target, const void *restrict source
 
 void row_keep_text(state_heap *heap, const row_layout *layout, char *row);
 void row_release_text(state_heap *heap, const row_layout *layout, const char *row);
+/* For an owner that frees many rows' long text at once: copies it to a block of that size. Never release such a row. */
+size_t row_long_text_size(const row_layout *layout, const char *row);
+void row_move_text(state_heap *heap, const row_layout *layout, char *row, state_ref block, size_t total);
 
 /* Gives the row a copy of its long text of its own, in the heap. */
 static inline void row_keep(state_heap *heap, const row_layout *layout, char *row) {

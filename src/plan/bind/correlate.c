@@ -38,7 +38,7 @@ static bool name_columns(silt_binder *binder, const ast_from *from, const table_
     silt_field *fields = ARENA_ARRAY(binder->arena, silt_field, width);
     for (int i = 0; i < width; i++)
         fields[i] = i < function->field_count ? function->fields[i] : (silt_field){"ORDINALITY", &type_int};
-    if (width == 1 && from->alias.text && strcmp(fields[0].name, "EXPR$0") == 0)
+    if (function->field_count == 1 && from->alias.text && strcmp(fields[0].name, "EXPR$0") == 0)
         fields[0].name = from->alias.text;
     TRY(bind_name_fields(from->column_aliases, from->alias.text, fields, width, err));
     *out = (bind_scope){.fields = fields, .width = width};

@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "function/analytic.h"
+#include "function/cast.h"
 #include "plan/bind/user_function.h"
 
 /* A shorthand that repeats its operand may not grow past this many parts, so that nesting cannot double it for ever. */
@@ -112,6 +113,18 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
     return false;
 }
 
+/* Casting a time attribute to its own type is how a query says that it is to be a plain timestamp. */
+static bool bind_written_cast(silt_binder *binder, const bind_scope *scope, const ast_expr *ast, const silt_expr **out,
+                              silt_error *err) {
+    const silt_expr *input;
+    TRY(bind_expr(binder, scope, ast->args.items[0], &input, err));
+    TRY(expr_cast(&binder->plan.env, input, ast->type, ast->is_try ? CAST_TRY : CAST_EXPLICIT, ast->at, out, err));
+    if (*out == input && input->kind == EXPR_COLUMN && scope->node && input->column < scope->node->width &&
+        scope->node->times[input->column] != TIME_NONE)
+        *out = expr_idle_cast(&binder->plan.env, input, ast->at);
+    return true;
+}
+
 bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast, const silt_expr **out,
                silt_error *err) {
     switch (ast->kind) {
@@ -123,8 +136,7 @@ bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast
     case AST_CALL:
         return bind_call(binder, scope, ast, out, err);
     case AST_CAST:
-        TRY(bind_expr(binder, scope, ast->args.items[0], out, err));
-        return expr_cast(&binder->plan.env, *out, ast->type, ast->is_try ? CAST_TRY : CAST_EXPLICIT, ast->at, out, err);
+        return bind_written_cast(binder, scope, ast, out, err);
     case AST_FIELD:
         TRY(bind_expr(binder, scope, ast->args.items[0], out, err));
         return scope_field(binder, *out, ast->name, ast->at, out, err);
