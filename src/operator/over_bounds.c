@@ -1,7 +1,5 @@
 #include "operator/over_bounds.h"
 
-enum { LINEAR_PROBES = 4 };
-
 typedef struct {
     const partition_table *partitions;
     const over_bound *bound;
@@ -44,13 +42,8 @@ uint64_t bound_search(const partition_table *partitions, const row_partition *pa
     bound_probe probe = {partitions, bound, row, is_end};
     const uint64_t end = partition_end(partition);
     if (hint <= partition->dropped ||
-        (hint <= end && item_precedes_bound(partition_row(partitions, partition, hint - 1), &probe))) {
-        hint = MAX(hint, partition->dropped);
-        for (uint64_t position = hint; position < hint + LINEAR_PROBES; position++) {
-            if (position == end || !item_precedes_bound(partition_row(partitions, partition, position), &probe))
-                return position;
-        }
-    }
+        (hint <= end && item_precedes_bound(partition_row(partitions, partition, hint - 1), &probe)))
+        return partition_search_from(partitions, partition, MAX(hint, partition->dropped), item_precedes_bound, &probe);
     return partition->dropped + list_search(&partitions->shape, &partition->rows, item_precedes_bound, &probe);
 }
 

@@ -5,6 +5,7 @@ enum { MIN_NOTE_LIMIT = 64 };
 void frame_open(sliding_frame *frame, bool revises, bool releases, size_t *record_size) {
     const operator_context *context = frame->context;
     frame->retracts = revises || frame->frame.start.kind != BOUND_NONE;
+    frame->is_shared_by_peers = frame->frame.start.kind != BOUND_ROWS && frame->frame.end.kind != BOUND_ROWS;
     aggregator_spec spec = {.calls = frame->calls.items,
                             .call_count = (int)frame->calls.count,
                             .input = context->inputs[0].fields,

@@ -12,7 +12,8 @@ typedef struct {
     VECTOR(aggregate_call) calls;
     VECTOR(int) outputs; /* The position of each among all the calls. */
     aggregator *aggregator;
-    size_t offset;    /* Of its row_range in a record. The accumulators follow. */
+    size_t offset; /* Of its row_range in a record. The accumulators follow. */
+    bool is_shared_by_peers;
     bool retracts;    /* Rows can leave the range. */
     bool needs_order; /* Rows must enter at its end, and leave at its start. */
 

@@ -211,6 +211,9 @@ static bool move_frames(const over_sweep *sweep, state_ref entry, row_partition 
                         const current_row *current) {
     for (size_t i = 0; i < sweep->frames.count; i++) {
         sliding_frame *frame = &sweep->frames.items[i];
+        if (frame->is_shared_by_peers && !sweep->revises && sweep->needs_peers &&
+            current->cursor->next > current->cursor->peers.first)
+            continue;
         const row_range held = *frame_range(frame, partition);
         row_range wanted = {locate(current, &frame->frame.start, false, held.first),
                             locate(current, &frame->frame.end, true, held.end)};
@@ -225,6 +228,17 @@ static bool move_frames(const over_sweep *sweep, state_ref entry, row_partition 
     return true;
 }
 
+static uint64_t end_of_peers(const over_sweep *sweep, const current_row *current, uint64_t run_end) {
+    /* Unless it revises, a run ends where its peers do. */
+    if (!sweep->rows_have_peers || (!sweep->revises && current->cursor->next + 1 == run_end))
+        return current->cursor->next + 1;
+    if (!sweep->revises && sort_compare(&current->partitions->order, current->row,
+                                        partition_row(current->partitions, current->partition, run_end - 1)) == 0)
+        return run_end;
+    return bound_search(current->partitions, current->partition, &peers_bound, true, current->row,
+                        current->cursor->next + 1);
+}
+
 bool sweep_run(over_sweep *sweep, state_ref entry, row_partition *partition, uint64_t end) {
     const partition_table *partitions = sweep->partitions;
     sweep_cursor *cursor = cursor_of(sweep, partition);
@@ -234,10 +248,7 @@ bool sweep_run(over_sweep *sweep, state_ref entry, row_partition *partition, uin
         current.row = sweep->revises ? list_write(&partitions->shape, &partition->rows, cursor->next)
                                      : partition_row(partitions, partition, cursor->next);
         if (sweep->needs_peers && cursor->next >= cursor->peers.end) {
-            cursor->peers = (row_range){cursor->next, cursor->next + 1};
-            if (sweep->rows_have_peers && (sweep->revises || cursor->peers.end < end))
-                cursor->peers.end =
-                    bound_search(partitions, partition, &peers_bound, true, current.row, cursor->peers.end);
+            cursor->peers = (row_range){cursor->next, end_of_peers(sweep, &current, end)};
             cursor->dense_rank++;
         }
         TRY(move_frames(sweep, entry, partition, &current));

@@ -118,19 +118,22 @@ silt_column partitions_column(const partition_table *partitions, const char *con
     silt_arena *scratch = partitions->context->scratch;
     silt_column out = column_new(scratch, layout->types[column], count);
     uint8_t *restrict nulls = arena_alloc(scratch, count);
+    uint8_t has_nulls = false;
     if (type_width(out.type) == sizeof(int64_t)) {
         const size_t offset = layout->offsets[column];
         for (size_t i = 0; i < count; i++) {
             memcpy(&out.i64[i], rows[i] + offset, sizeof(int64_t));
             nulls[i] = row_is_null(rows[i], column);
+            has_nulls |= nulls[i];
         }
     } else {
         for (size_t i = 0; i < count; i++) {
             silt_value value = row_get(partitions->heap, layout, rows[i], column);
             nulls[i] = value.is_null;
+            has_nulls |= nulls[i];
             column_set(scratch, &out, count, i, value.is_null ? (silt_value){.i128 = 0} : value);
         }
     }
-    out.nulls = memchr(nulls, true, count) ? nulls : NULL;
+    out.nulls = has_nulls ? nulls : NULL;
     return out;
 }

@@ -58,6 +58,27 @@ static inline const char *partition_row(const partition_table *partitions, const
     return list_read(&partitions->shape, &partition->rows, position - partition->dropped);
 }
 
+/* The first position at which `precedes` fails, given that it holds before `from`. Quick if that is near. */
+ALWAYS_INLINE uint64_t partition_search_from(const partition_table *partitions, const row_partition *partition,
+                                             uint64_t from, bool (*precedes)(const void *row, void *context),
+                                             void *context) {
+    enum { NEAR_LEAVES = 2 };
+    const list_shape *shape = &partitions->shape;
+    const state_list *rows = &partition->rows;
+    for (int leaf = 0; leaf < NEAR_LEAVES && from < partition_end(partition); leaf++) {
+        const uint64_t index = from - partition->dropped;
+        size_t count = rows->count - index;
+        state_ref ref = rows->height ? list_locate(shape, rows, index, &count) : list_ref(shape, rows, index);
+        const char *items = heap_read(shape->heap, ref, count * shape->item_size);
+        for (size_t i = 0; i < count; i++) {
+            if (!precedes(items + i * shape->item_size, context))
+                return from + i;
+        }
+        from += count;
+    }
+    return from == partition_end(partition) ? from : partition->dropped + list_search(shape, rows, precedes, context);
+}
+
 /* Where the item goes: after its peers. */
 uint64_t partition_place(const partition_table *partitions, const row_partition *partition, const char *item);
 void partition_insert(const partition_table *partitions, row_partition *partition, uint64_t position, const char *item);

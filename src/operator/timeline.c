@@ -3,7 +3,7 @@
 #include "operator/agenda.h"
 #include "operator/fold.h"
 
-enum { ALARM_BIT = 1, PREFETCH_DISTANCE = 8, LINEAR_PROBES = 4 };
+enum { ALARM_BIT = 1, PREFETCH_DISTANCE = 8 };
 
 /* After every time that a row can have. */
 static const int64_t LAST_TICK = INT64_MAX / US_PER_MS;
@@ -12,6 +12,7 @@ typedef struct {
     int64_t tick;
     state_ref entry; /* With ALARM_BIT. */
     uint64_t arrival;
+    int64_t through_us;
 } turn_timer;
 
 row_timeline timeline_open(const operator_context *context, const timeline_spec *spec, size_t record_size,
@@ -143,7 +144,8 @@ static bool push_by_event_time(row_timeline *timeline, const silt_batch *input, 
         bool has_turn = time_us > watermark && position > partition->dropped &&
                         timeline_time(timeline, partition_row(partitions, partition, position - 1)) == time_us;
         partition_insert(partitions, partition, position, item);
-        turn_timer timer = {agenda_tick(MAX(time_us, due_after(watermark))), offers.entries[i], arrival_of(input, i)};
+        turn_timer timer = {agenda_tick(MAX(time_us, due_after(watermark))), offers.entries[i], arrival_of(input, i),
+                            time_us};
         timers[timer_count] = timer;
         timer_count += !has_turn;
         partition->turn_count += !has_turn;
@@ -238,7 +240,8 @@ static void take_turns(row_timeline *timeline) {
         timeline->turns[i] = (timeline_turn){.entry = entry,
                                              .is_alarm = timer->entry & ALARM_BIT,
                                              .due_us = timer->tick * US_PER_MS,
-                                             .arrival = timer->arrival};
+                                             .arrival = timer->arrival,
+                                             .through_us = timer->through_us};
     }
     for (size_t i = 0; i < timeline->turn_count; i++)
         prefetch_last_row(timeline->partitions, timeline->turns[i].entry);
@@ -261,12 +264,8 @@ uint64_t timeline_final_end(const row_timeline *timeline, const timeline_turn *t
         return from;
     if (timeline->spec->clock != TIMELINE_EVENT)
         return timeline->spec->clock == TIMELINE_END ? end : turn->end;
-    for (uint64_t position = from; position < from + LINEAR_PROBES; position++) {
-        if (position == end ||
-            timeline_time(timeline, partition_row(timeline->partitions, partition, position)) > turn->due_us)
-            return position;
-    }
-    return end_of_time(timeline, partition, turn->due_us);
+    time_search search = {timeline, turn->through_us};
+    return partition_search_from(timeline->partitions, partition, from, is_not_later, &search);
 }
 
 void timeline_label(const row_timeline *timeline, const timeline_turn *const *turns, silt_batch *out) {

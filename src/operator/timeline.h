@@ -36,8 +36,9 @@ typedef struct {
     bool is_alarm; /* It brings no rows. */
     int64_t due_us;
     uint64_t arrival;
-    uint64_t end;   /* For TIMELINE_ARRIVAL: the position after the row, */
-    uint32_t cause; /* and its place in the pushed batch. */
+    int64_t through_us; /* For TIMELINE_EVENT: the time of the row. */
+    uint64_t end;       /* For TIMELINE_ARRIVAL: the position after the row, */
+    uint32_t cause;     /* and its place in the pushed batch. */
 } timeline_turn;
 
 typedef struct {
