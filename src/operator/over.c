@@ -1,4 +1,5 @@
 /* OVER for rows that get their results once: each turn of the timeline sweeps its partition a little further. */
+#include "operator/expiry.h"
 #include "operator/over_sweep.h"
 
 typedef struct {
@@ -7,6 +8,15 @@ typedef struct {
     row_timeline timeline;
     over_sweep *sweep;
 } final_over;
+
+static bool release_idle(void *self, state_ref entry) {
+    const final_over *op = self;
+    row_partition *partition = partition_write(op->timeline.partitions, entry);
+    TRY(!partition->turn_count);
+    sweep_release(op->sweep, partition);
+    partition_trim(op->timeline.partitions, partition, partition_end(partition));
+    return true;
+}
 
 static bool over_open(const void *spec, operator_context *context, void **self, silt_error *err) {
     (void)err;
@@ -17,6 +27,8 @@ static bool over_open(const void *spec, operator_context *context, void **self, 
     op->sweep = sweep_open(op->spec, context, offset, false);
     op->timeline = timeline_open(context, &op->spec->timeline, sweep_record_size(op->sweep), 0);
     sweep_attach(op->sweep, op->timeline.partitions);
+    if (!op->timeline.partitions->only)
+        expiry_watch(context, &op->timeline.partitions->table, release_idle, op);
     *self = op;
     return true;
 }

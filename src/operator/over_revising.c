@@ -1,6 +1,7 @@
 /* OVER for rows that may come and go anywhere in their partition. Each row is stored with the results that it was last
  * emitted with. A change sweeps the rows that it can reach, and those whose results differ are updated. */
 #include "base/buffer.h"
+#include "operator/expiry.h"
 #include "operator/over_bounds.h"
 #include "operator/over_sweep.h"
 
@@ -42,6 +43,21 @@ static void free_output(void *self) {
     buffer_free(&op->causes);
 }
 
+static bool release_idle(void *self, state_ref entry) {
+    const revising_over *op = self;
+    const partition_table *partitions = op->partitions;
+    row_partition *partition = partition_write(partitions, entry);
+    const size_t pins = heap_pins(partitions->heap);
+    for (uint64_t position = 0; position < partition_end(partition); position++) {
+        const char *item = partition_row(partitions, partition, position);
+        row_release(partitions->heap, &op->results, item + partitions->layout.size);
+        heap_unpin(partitions->heap, pins);
+    }
+    sweep_release(op->sweep, partition);
+    partition_trim(partitions, partition, partition_end(partition));
+    return true;
+}
+
 static bool revising_open(const void *untyped, operator_context *context, void **self, silt_error *err) {
     (void)err;
     const over_spec *spec = untyped;
@@ -61,6 +77,8 @@ static bool revising_open(const void *untyped, operator_context *context, void *
     sweep_attach(op->sweep, op->partitions);
     op->revisions = ARENA_ARRAY(context->arena, over_revision, context->batch_rows + 1);
     arena_defer(context->arena, free_output, op);
+    if (!op->partitions->only)
+        expiry_watch(context, &op->partitions->table, release_idle, op);
     *self = op;
     return true;
 }

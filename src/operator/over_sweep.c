@@ -90,7 +90,8 @@ over_sweep *sweep_open(const over_spec *spec, const operator_context *context, s
         add_call(sweep, &spec->calls[i], i);
     sweep->record_size = offset + (sweep->needs_peers ? sizeof(sweep_cursor) : offsetof(sweep_cursor, peers));
     for (size_t i = 0; i < sweep->frames.count; i++)
-        frame_open(&sweep->frames.items[i], revises, revises || spec->timeline.reach_us, &sweep->record_size);
+        frame_open(&sweep->frames.items[i], revises, revises || spec->timeline.reach_us || context->ttl_us,
+                   &sweep->record_size);
     sweep->rows = ARENA_ARRAY(context->arena, const char *, context->batch_rows);
     return sweep;
 }

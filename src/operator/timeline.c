@@ -78,14 +78,17 @@ static bool admits_straggler(const row_timeline *timeline, timeline_record *reco
     return time_us > record->passed_us;
 }
 
-static void set_row_alarm(const row_timeline *timeline, row_partition *partition, turn_timer timer, const char *row) {
+/* Returns whether the row, whose own turn is `turn`, has one. */
+static bool make_row_alarm(const row_timeline *timeline, row_partition *partition, turn_timer turn, const char *row,
+                           turn_timer *out) {
     const timeline_spec *spec = timeline->spec;
-    if (spec->alarm_column >= 0 && !row_i64(&timeline->partitions->layout, row, spec->alarm_column))
-        return;
+    if (!spec->alarm_after_us ||
+        (spec->alarm_column >= 0 && !row_i64(&timeline->partitions->layout, row, spec->alarm_column)))
+        return false;
     partition->turn_count++;
-    timer.tick = agenda_tick(timeline_time(timeline, row) + spec->alarm_after_us);
-    timer.entry |= ALARM_BIT;
-    timers_add(&timeline->timers, &timer, 1);
+    *out = (turn_timer){agenda_tick(timeline_time(timeline, row) + spec->alarm_after_us), turn.entry | ALARM_BIT,
+                        turn.arrival};
+    return true;
 }
 
 static uint64_t arrival_of(const silt_batch *input, size_t row) {
@@ -108,12 +111,30 @@ static void remove_unused(const partition_table *partitions, const state_ref *en
         partitions_remove(partitions, unused[i]);
 }
 
+/* Returns whether it needs a turn, which it does not if a row of the same time is waiting for one. */
+static bool store_row(const row_timeline *timeline, row_partition *partition, const char *item, int64_t watermark) {
+    const partition_table *partitions = timeline->partitions;
+    const int64_t time_us = timeline_time(timeline, item);
+    const uint64_t position = partition_place(partitions, partition, item);
+    const bool has_turn = time_us > watermark && position > partition->dropped &&
+                          timeline_time(timeline, partition_row(partitions, partition, position - 1)) == time_us;
+    partition_insert(partitions, partition, position, item);
+    partition->turn_count += !has_turn;
+    return !has_turn;
+}
+
+static void take_back(const partition_table *partitions, row_partition *partition, const char *item) {
+    uint64_t position;
+    if (partition_find(partitions, partition, item, &position))
+        partition_erase(partitions, partition, position);
+}
+
 static bool push_by_event_time(row_timeline *timeline, const silt_batch *input, partition_offers offers,
                                silt_error *err) {
     const partition_table *partitions = timeline->partitions;
     const size_t item_size = partitions->shape.item_size;
     const int64_t reached = reached_us(timeline);
-    turn_timer *timers = ARENA_ARRAY(timeline->context->scratch, turn_timer, input->row_count);
+    turn_timer *timers = ARENA_ARRAY(timeline->context->scratch, turn_timer, 2 * input->row_count);
     uint32_t *unstored = ARENA_ARRAY(timeline->context->scratch, uint32_t, input->row_count);
     size_t timer_count = 0;
     size_t unstored_count = 0;
@@ -130,30 +151,15 @@ static bool push_by_event_time(row_timeline *timeline, const silt_batch *input, 
             !admits_straggler(timeline, (timeline_record *)partition, time_us, watermark)) {
             first_late = late_count++ ? first_late : i;
             unstored[unstored_count++] = (uint32_t)i;
-            continue;
-        }
-        uint64_t position;
-        if (UNLIKELY(row_kind_retracts(batch_kind(input, i)))) {
-            if (partition_find(partitions, partition, item, &position))
-                partition_erase(partitions, partition, position);
-            else
-                unstored[unstored_count++] = (uint32_t)i;
-            continue;
-        }
-        position = partition_place(partitions, partition, item);
-        bool has_turn = time_us > watermark && position > partition->dropped &&
-                        timeline_time(timeline, partition_row(partitions, partition, position - 1)) == time_us;
-        partition_insert(partitions, partition, position, item);
-        turn_timer timer = {agenda_tick(MAX(time_us, due_after(watermark))), offers.entries[i], arrival_of(input, i),
-                            time_us};
-        timers[timer_count] = timer;
-        timer_count += !has_turn;
-        partition->turn_count += !has_turn;
-        if (timeline->spec->alarm_after_us) {
-            /* Timers of one tick come due as they were added, which must not depend on where batches end. */
-            timers_add(&timeline->timers, timers, timer_count);
-            timer_count = 0;
-            set_row_alarm(timeline, partition, timer, item);
+        } else if (UNLIKELY(row_kind_retracts(batch_kind(input, i)))) {
+            take_back(partitions, partition, item);
+            unstored[unstored_count++] = (uint32_t)i;
+        } else {
+            const int64_t tick = agenda_tick(MAX(time_us, due_after(watermark)));
+            const turn_timer turn = {tick, offers.entries[i], arrival_of(input, i), time_us};
+            timers[timer_count] = turn;
+            timer_count += store_row(timeline, partition, item, watermark);
+            timer_count += make_row_alarm(timeline, partition, turn, item, &timers[timer_count]);
         }
     }
     timers_add(&timeline->timers, timers, timer_count);
@@ -178,8 +184,9 @@ static void push_by_arrival(row_timeline *timeline, const silt_batch *input, par
                                              .arrival = arrival_of(input, i),
                                              .end = partition_end(partition),
                                              .cause = (uint32_t)i};
-        if (timeline->spec->alarm_after_us)
-            set_row_alarm(timeline, partition, (turn_timer){0, offers.entries[i], arrival_of(input, i)}, item);
+        turn_timer timer = {.entry = offers.entries[i], .arrival = arrival_of(input, i)};
+        if (make_row_alarm(timeline, partition, timer, item, &timer))
+            timers_add(&timeline->timers, &timer, 1);
     }
 }
 
@@ -190,11 +197,10 @@ static void push_until_end(row_timeline *timeline, const silt_batch *input, part
             prefetch_last_row(partitions, offers.entries[i + PREFETCH_DISTANCE]);
         const char *item = offers.items + i * partitions->shape.item_size;
         row_partition *partition = partition_write(partitions, offers.entries[i]);
-        uint64_t position;
-        if (!row_kind_retracts(batch_kind(input, i)))
+        if (row_kind_retracts(batch_kind(input, i)))
+            take_back(partitions, partition, item);
+        else
             partition_insert(partitions, partition, partition_place(partitions, partition, item), item);
-        else if (partition_find(partitions, partition, item, &position))
-            partition_erase(partitions, partition, position);
         if (!partition->turn_count) {
             partition->turn_count = 1;
             turn_timer timer = {LAST_TICK, offers.entries[i], arrival_of(input, i)};
@@ -204,8 +210,10 @@ static void push_until_end(row_timeline *timeline, const silt_batch *input, part
 }
 
 bool timeline_push(row_timeline *timeline, const silt_batch *input, silt_error *err) {
-    partition_offers offers = partitions_offer(timeline->partitions, input);
     timeline->input = input;
+    if (!input->row_count)
+        return true;
+    partition_offers offers = partitions_offer(timeline->partitions, input);
     if (timeline->spec->clock == TIMELINE_EVENT)
         return push_by_event_time(timeline, input, offers, err);
     if (timeline->spec->clock == TIMELINE_ARRIVAL)

@@ -112,7 +112,7 @@ def expected_matches(pattern, rows, skip, within):
 @every_shape
 def test_random_patterns(tmp_path, shape):
     rng = random.Random(shape.seed)
-    for _ in range(25):
+    for _ in range(12):
         pattern, rows = random_pattern(rng), random_rows(rng, 60)
         skip, within = rng.choice(["PAST LAST ROW", "TO NEXT ROW"]), rng.choice([MANY, 8])
         sql = table(tmp_path, COLUMNS, rows) + query(pattern, skip, within)

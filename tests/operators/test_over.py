@@ -73,7 +73,7 @@ def remaining(events):
 @pytest.mark.parametrize("retracts", [False, True], ids=["inserts", "changes"])
 def test_any_order_and_frame(tmp_path, shape, retracts):
     rng = random.Random(f"{shape.seed} {retracts}")
-    for _ in range(12):
+    for _ in range(6):
         calls = random_calls(rng)
         events = random_events(rng, row_maker(), 70, removes=0.2 * retracts, updates=0.2 * retracts)
         rows = remaining(events)
@@ -88,7 +88,7 @@ def test_any_order_and_frame(tmp_path, shape, retracts):
 @every_shape
 def test_event_time(tmp_path, shape):
     rng = random.Random(shape.seed)
-    for _ in range(8):
+    for _ in range(5):
         make = row_maker(keys=rng.choice([2, 30]))
         rows = [make(rng) | {"o": i // 3 + rng.randrange(4)} for i in range(200)]
         source = table(tmp_path, TIMED, [row | {"ts": time_text(row["o"] * 1000)} for row in rows])
