@@ -46,6 +46,11 @@ def test_a_partition_value_is_never_a_path(tmp_path):
     assert all(part.parent.parent == tmp_path / "out" for part in tmp_path.rglob("part-*"))
 
 
+def test_an_empty_partition_value_is_read_back_where_it_cannot_be_null(tmp_path):
+    sink = target("id INT, p STRING NOT NULL", "p")
+    assert query(tmp_path, sink, "INSERT INTO o VALUES (1, ''); SELECT * FROM o").rows == [(1, "")]
+
+
 def test_thousands_of_partitions_take_few_descriptors_and_one_file_each(tmp_path):
     rows = [(i % 3000, f"note {i}") for i in range(30_000)]
     (tmp_path / "in").write_bytes(lines_of(rows))

@@ -144,8 +144,9 @@ bool partition_read_value(const partition_scheme *scheme, int level, const char 
     const io_column *column = partition_column(scheme, level);
     const char *name = folder + strlen(scheme->prefixes[level]);
     if (strcmp(name, scheme->default_name) == 0) {
-        *out = NULL_VALUE;
-        return !column->not_null ||
+        /* Where there are no NULLs, it can only stand for the empty string. */
+        *out = (silt_value){.text = text_view("", 0), .is_null = !column->not_null};
+        return !column->not_null || type_is_string(column->type) ||
                silt_fail(err, SILT_NOT_NULL, NO_SPAN, "column \"%s\" is NOT NULL, but this folder stands for NULL",
                          column->name);
     }
