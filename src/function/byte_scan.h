@@ -22,7 +22,7 @@ static inline uint32_t scan_lanes(const char *bytes, char byte) {
 }
 
 /* The same for up to 64 bytes from `offset`, which is inside the text. No branch depends on a length above 16. */
-static inline uint64_t scan_block(text_span text, size_t offset, char byte) {
+ALWAYS_INLINE uint64_t scan_block(text_span text, size_t offset, char byte) {
     uint64_t bits = 0;
     if (text.length < SCAN_LANES) {
         for (size_t i = offset; i < text.length; i++)
@@ -37,4 +37,41 @@ static inline uint64_t scan_block(text_span text, size_t offset, char byte) {
         bits |= (uint64_t)scan_lanes(text.bytes + start, byte) << (start - offset);
     }
     return bits;
+}
+
+static inline bool text_is_ascii(const silt_text *text) {
+    const uint64_t high_bits = UINT64_C(0x8080808080808080);
+    if (text->length <= TEXT_INLINE)
+        return !((text->words[0] | text->words[1]) & high_bits);
+    if (text->length < SCAN_LANES)
+        return span_is_ascii(span_of(text));
+    uint64_t seen __attribute__((vector_size(SCAN_LANES))) = {0};
+    size_t last = text->length - SCAN_LANES;
+    for (size_t offset = 0; offset < text->length; offset += 64) {
+        for (size_t lane = 0; lane < 64; lane += SCAN_LANES) {
+            __typeof__(seen) bytes;
+            memcpy(&bytes, text->pointer + MIN(offset + lane, last), sizeof bytes);
+            seen |= bytes;
+        }
+    }
+    return !((seen[0] | seen[1]) & high_bits);
+}
+
+/* As span_find. Only places where its first and last bytes fit are compared. */
+static inline const char *scan_find(text_span text, text_span needle) {
+    enum { LONGEST_TO_SCAN = 32 }; /* So that false starts cannot take quadratic time. */
+    if (needle.length < 2 || needle.length > LONGEST_TO_SCAN || text.length < needle.length - 1 + SCAN_LANES)
+        return span_find(text, needle);
+    size_t reach = needle.length - 1;
+    text_span heads = {text.bytes, text.length - reach};
+    text_span tails = span_from(text, reach);
+    for (size_t offset = 0; offset < heads.length; offset += 64) {
+        uint64_t bits = scan_block(heads, offset, needle.bytes[0]) & scan_block(tails, offset, needle.bytes[reach]);
+        for (; bits; bits &= bits - 1) {
+            const char *start = text.bytes + offset + __builtin_ctzll(bits);
+            if (memcmp(start, needle.bytes, reach) == 0)
+                return start;
+        }
+    }
+    return NULL;
 }

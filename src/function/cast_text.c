@@ -75,6 +75,20 @@ static bool cast_scalar_to_string(const silt_call *call, silt_column *out) {
     return true;
 }
 
+/* All rows are printed before any is viewed, because a load just after stores of other widths stalls. */
+static bool cast_integer_to_string(const silt_call *call, silt_column *out) {
+    enum { STRIDE = 24 };
+    size_t count = call->row_count;
+    const int64_t *numbers = call->args[0].i64;
+    silt_text *texts = out->texts;
+    char *digits = arena_alloc(call->arena, count * STRIDE + PRINT_MAX_SCALAR);
+    for (size_t i = 0; i < count; i++)
+        texts[i].length = (uint32_t)(print_integer(digits + i * STRIDE, numbers[i]) - (digits + i * STRIDE));
+    for (size_t i = 0; i < count; i++)
+        texts[i] = text_view_padded(digits + i * STRIDE, texts[i].length);
+    return true;
+}
+
 static bool cast_nested_to_string(const silt_call *call, silt_column *out) {
     SCOPED(buffer_free) silt_buffer text = {0};
     for (size_t i = 0; i < call->row_count; i++) {
@@ -95,6 +109,8 @@ void cast_choose_to_text(silt_bind *bind) {
     bind->flags = FUNCTION_COSTLY;
     if (type_is_nested(from)) {
         bind->kernel = cast_nested_to_string;
+    } else if (type_is_integer(from) && to->id == TYPE_VARCHAR && to->precision > from->precision) {
+        bind->kernel = cast_integer_to_string;
     } else if (from->storage != STORAGE_TEXT) {
         bind->kernel = cast_scalar_to_string;
     } else if (type_is_binary(from) && type_is_string(to)) {

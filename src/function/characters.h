@@ -86,7 +86,7 @@ static inline text_span span_before(text_span text, const char *end) {
 }
 
 /* A view of some of `whole`. It spares text_view's copy of a varying length where the bytes around allow. */
-static inline silt_text span_view(text_span whole, text_span part) {
+ALWAYS_INLINE silt_text span_view(text_span whole, text_span part) {
     size_t end = (size_t)(part.bytes - whole.bytes) + part.length;
     if (end - part.length + TEXT_INLINE <= whole.length)
         return text_view_padded(part.bytes, part.length);

@@ -69,6 +69,23 @@ VECTORISED static bool compare_alike(const silt_call *call, silt_column *out) {
     return true;
 }
 
+/* A short text equals only a view with the same bits, so there is no pointer to follow and no branch. */
+VECTORISED static bool equals_short_text(const silt_call *call, silt_column *out) {
+    const silt_text *texts = call->args[0].texts;
+    const silt_text wanted = call->args[1].texts[0];
+    uint8_t is_negated = (call_variant(call) & NEGATED) != 0;
+    uint8_t *restrict result = out->booleans;
+    for (size_t i = 0, count = call->row_count; i < count; i++)
+        result[i] = (((texts[i].words[0] ^ wanted.words[0]) | (texts[i].words[1] ^ wanted.words[1])) == 0) ^ is_negated;
+    return true;
+}
+
+static bool is_equality_with_short_text(const silt_bind *bind) {
+    const silt_value *constant = bind_constant(bind, 1);
+    return (bind->function->variant & RELATION) == EQUAL && bind_type(bind, 1)->storage == STORAGE_TEXT && constant &&
+           constant->text.length <= TEXT_INLINE;
+}
+
 /* For nested values, and for decimals that no type holds both of. */
 static bool compare_values(const silt_call *call, silt_column *out) {
     int variant = call_variant(call);
@@ -95,7 +112,8 @@ static bool bind_comparison(silt_bind *bind) {
     TRY(bind_comparable(bind, 0, 1, (bind->function->variant & RELATION) != EQUAL));
     const silt_type *type = bind_type(bind, 0);
     bool is_plain = !type_is_nested(type) && types_held_alike(type, bind_type(bind, 1));
-    bind->kernel = is_plain ? compare_alike : compare_values;
+    silt_kernel plain = is_equality_with_short_text(bind) ? equals_short_text : compare_alike;
+    bind->kernel = is_plain ? plain : compare_values;
     bind->flags |= is_plain ? 0 : FUNCTION_COSTLY;
     return true;
 }

@@ -222,13 +222,24 @@ static bool evaluate(const evaluation *run, node *target, const selection *rows,
     return true;
 }
 
+/* Whether computing it for every row beats picking out the rows that want it. Looks `depth` calls down for costly
+ * parts that are known already. */
+static bool is_cheap(const evaluation *run, const node *target, int depth) {
+    const unsigned dear = FUNCTION_CAN_FAIL | FUNCTION_COSTLY;
+    if (!(expr_tree_flags(target->expr) & dear) || (target->whole_for == run->all.number && !target->is_computed))
+        return true;
+    const expr_binding *binding = target->expr->binding;
+    TRY(depth > 0 && !(binding->flags & dear));
+    for (int i = 0; i < binding->operand_count; i++)
+        TRY(is_cheap(run, target->operands[i], depth - 1));
+    return true;
+}
+
 bool call_evaluate(const silt_call *call, int arg, const uint8_t *wanted, silt_column *out) {
     const lazy_arguments *lazy = call->lazy;
     const evaluation *run = lazy->run;
     node *operand = lazy->call->operands[arg];
-    bool is_cheap = !(expr_tree_flags(operand->expr) & (FUNCTION_CAN_FAIL | FUNCTION_COSTLY));
-    bool is_known = operand->whole_for == run->all.number && !operand->is_computed;
-    if (!wanted || is_cheap || is_known || !memchr(wanted, 0, call->row_count))
+    if (!wanted || is_cheap(run, operand, 2) || !memchr(wanted, 0, call->row_count))
         return evaluate(run, operand, lazy->rows, out);
 
     *out = column_zeros(call->arena, operand->expr->type, call->row_count);

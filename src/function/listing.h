@@ -10,7 +10,7 @@ typedef struct {
     const char *signature, *summary;
     const char *example, *result; /* The result is empty where the example is only part of a query. */
     const char *alias_of;         /* Empty unless this is a second name. */
-    size_t position;              /* In the order of declaration, which keeps families together. */
+    size_t position;              /* In the order of declaration. */
 } listed_function;
 
 typedef VECTOR(listed_function) function_listing;

@@ -1,6 +1,6 @@
 #include "function/mask.h"
 
-#include "function/function.h"
+#include "function/byte_scan.h"
 
 uint8_t *mask_new(silt_arena *arena, uint8_t value, size_t count) {
     return memset(arena_alloc(arena, count), value, count);
@@ -21,7 +21,13 @@ uint8_t *mask_union(silt_arena *arena, uint8_t *a, uint8_t *b, size_t count) {
 
 size_t mask_list(const uint8_t *mask, uint8_t value, size_t count, uint32_t *rows) {
     size_t listed = 0;
-    for (size_t i = 0; i < count; i++) {
+    size_t i = 0;
+    for (; i + 64 <= count; i += 64) {
+        for (uint64_t bits = scan_block((text_span){(const char *)mask + i, 64}, 0, (char)value); bits;
+             bits &= bits - 1)
+            rows[listed++] = (uint32_t)i + (uint32_t)__builtin_ctzll(bits);
+    }
+    for (; i < count; i++) {
         rows[listed] = (uint32_t)i;
         listed += mask[i] == value;
     }
@@ -37,19 +43,25 @@ static void blend_bytes(uint8_t *restrict target, const uint8_t *source, const u
         target[i] ^= (target[i] ^ source[i]) & (uint8_t)-mask[i];
 }
 
-ALWAYS_INLINE void blend_words(uint64_t *restrict target, const uint64_t *source, size_t words, const uint8_t *mask,
-                               size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        for (size_t w = i * words; w < (i + 1) * words; w++)
-            target[w] ^= (target[w] ^ source[w]) & -(uint64_t)mask[i];
+ALWAYS_INLINE void blend_words(uint64_t *restrict target, const uint64_t *source, const uint8_t *mask, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        target[i] ^= (target[i] ^ source[i]) & -(uint64_t)mask[i];
+}
+
+/* Wide values are cheaper to copy where they are wanted than to mix everywhere. */
+ALWAYS_INLINE void blend_wide(silt_text *restrict target, const silt_text *source, const uint8_t *mask, size_t count) {
+    text_span bytes = {(const char *)mask, count};
+    for (size_t i = 0; i < count; i += 64) {
+        for (uint64_t bits = scan_block(bytes, i, 1); bits; bits &= bits - 1)
+            target[i + (size_t)__builtin_ctzll(bits)] = source[i + (size_t)__builtin_ctzll(bits)];
     }
 }
 
 VECTORISED static void blend_values(void *target, const void *source, size_t width, const uint8_t *mask, size_t count) {
     if (width == 8)
-        blend_words(target, source, 1, mask, count);
+        blend_words(target, source, mask, count);
     else if (width == 16)
-        blend_words(target, source, 2, mask, count);
+        blend_wide(target, source, mask, count);
     else
         blend_bytes(target, source, mask, count);
 }

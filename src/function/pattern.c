@@ -1,4 +1,5 @@
 /* LIKE and SIMILAR TO. A constant pattern is compiled once, and any other whenever it differs from the row before. */
+#include "function/byte_scan.h"
 #include "function/regex.h"
 
 #include <ctype.h>
@@ -99,7 +100,7 @@ static inline bool skip_segment(const segment *part, text_span *text) {
 /* Moves past the segment's first occurrence. A later one could only leave less for the segments after it. */
 static bool find_segment(const segment *part, text_span *text) {
     if (!part->has_wildcard) {
-        const char *found = span_find(*text, part->text);
+        const char *found = scan_find(*text, part->text);
         if (found)
             *text = span_from(*text, (size_t)(found - text->bytes) + part->text.length);
         return found != NULL;

@@ -3,12 +3,12 @@
 #include <strings.h>
 
 extern const silt_function comparison_functions[], membership_functions[], logic_functions[], conditional_functions[],
-    arithmetic_functions[], rounding_functions[], math_functions[], string_functions[], letter_case_functions[],
-    pattern_functions[], collection_functions[], time_arithmetic_functions[], time_field_functions[],
-    time_text_functions[], clock_functions[], random_functions[], string_edit_functions[], string_search_functions[],
-    split_functions[], printf_functions[], regexp_functions[], encoding_functions[], url_functions[],
-    digest_functions[], array_functions[], map_functions[], json_query_functions[], json_build_functions[],
-    type_of_functions[];
+    arithmetic_functions[], rounding_functions[], math_functions[], string_functions[], string_replace_functions[],
+    letter_case_functions[], pattern_functions[], collection_functions[], time_arithmetic_functions[],
+    time_field_functions[], time_text_functions[], clock_functions[], random_functions[], string_edit_functions[],
+    string_search_functions[], split_functions[], printf_functions[], regexp_functions[], encoding_functions[],
+    url_functions[], digest_functions[], array_functions[], map_functions[], json_query_functions[],
+    json_build_functions[], type_of_functions[];
 
 static const function_family families[] = {
     {"Comparison", comparison_functions},
@@ -21,6 +21,7 @@ static const function_family families[] = {
     {"Mathematics", math_functions},
     {"Random values", random_functions},
     {"Strings", string_functions},
+    {"Strings", string_replace_functions},
     {"Padding and rearranging text", string_edit_functions},
     {"Searching text", string_search_functions},
     {"Splitting text", split_functions},

@@ -2,16 +2,15 @@
 #include "function/by_row.h"
 #include "function/byte_scan.h"
 
-static inline bool piece_between_bytes(text_span text, char separator, uint64_t index, text_span *piece) {
+ALWAYS_INLINE bool piece_between_bytes(text_span text, char separator, uint64_t index, text_span *piece) {
     size_t start = 0;
     for (size_t offset = 0; offset < text.length; offset += 64) {
-        for (uint64_t bits = scan_block(text, offset, separator); bits; bits &= bits - 1) {
-            size_t end = offset + (size_t)__builtin_ctzll(bits);
-            if (index-- == 0) {
-                *piece = (text_span){text.bytes + start, end - start};
-                return true;
-            }
-            start = end + 1;
+        uint64_t bits = scan_block(text, offset, separator);
+        for (; bits && index > 0; bits &= bits - 1, index--)
+            start = offset + (size_t)__builtin_ctzll(bits) + 1;
+        if (bits) {
+            *piece = (text_span){text.bytes + start, offset + (size_t)__builtin_ctzll(bits) - start};
+            return true;
         }
     }
     *piece = span_from(text, start);
@@ -55,9 +54,28 @@ static bool split_index(const silt_call *call, silt_column *out) {
     return true;
 }
 
+VECTORISED static bool split_at_constant_byte(const silt_call *call, silt_column *out) {
+    const silt_text *texts = call->args[0].texts;
+    const int64_t *indexes = call->args[2].i64;
+    silt_text *pieces = out->texts;
+    char separator = call->args[1].texts[0].bytes[0];
+    for (size_t i = 0, count = call->row_count; i < count; i++) {
+        text_span text = span_of(&texts[i]);
+        text_span piece;
+        if (piece_between_bytes(text, separator, (uint64_t)indexes[i], &piece) && text.length > 0)
+            pieces[i] = span_view(text, piece);
+        else
+            call_set_null(call, out, i);
+    }
+    return true;
+}
+
 static bool bind_split_index(silt_bind *bind) {
-    return type_is_string(bind_type(bind, 1)) ||
-           expr_call(bind->env, "CHR", &bind->args[1], 1, bind->at, &bind->args[1], bind->err);
+    if (!type_is_string(bind_type(bind, 1)))
+        TRY(expr_call(bind->env, "CHR", &bind->args[1], 1, bind->at, &bind->args[1], bind->err));
+    const silt_value *separator = bind_constant(bind, 1);
+    bind->kernel = separator && separator->text.length == 1 ? split_at_constant_byte : split_index;
+    return true;
 }
 
 ROW_KERNEL(split) {

@@ -1,9 +1,11 @@
 /* Functions that measure, join, cut and search text. A result that is part of its argument borrows the bytes. */
-#include "function/characters.h"
+#include "function/byte_scan.h"
 
 static bool char_length(const silt_call *call, silt_column *out) {
-    for (size_t i = 0; i < call->row_count; i++)
-        out->i64[i] = (int64_t)span_count_characters(call_text(call, 0, i));
+    const silt_text *texts = call->args[0].texts;
+    int64_t *restrict lengths = out->i64;
+    for (size_t i = 0, count = call->row_count; i < count; i++)
+        lengths[i] = (int64_t)(text_is_ascii(&texts[i]) ? texts[i].length : span_count_characters(span_of(&texts[i])));
     return true;
 }
 
@@ -179,69 +181,6 @@ static bool bind_trim(silt_bind *bind) {
     return bind_part(bind);
 }
 
-/* One byte by at most one needs no search, and no branch. */
-static silt_text replace_byte(silt_arena *arena, text_span text, char target, text_span with) {
-    char *restrict room = arena_alloc(arena, text.length);
-    size_t length = 0;
-    if (with.length == 1) {
-        char replacement = with.bytes[0];
-        for (; length < text.length; length++)
-            room[length] = (char)(text.bytes[length] == target ? replacement : text.bytes[length]);
-    } else {
-        for (size_t i = 0; i < text.length; i++) {
-            room[length] = text.bytes[i];
-            length += text.bytes[i] != target;
-        }
-    }
-    return text_view_padded(room, length);
-}
-
-/* An empty target is found before each character, and at the end. */
-static size_t count_matches(text_span text, text_span target) {
-    if (target.length == 0)
-        return span_count_characters(text) + 1;
-    size_t count = 0;
-    for (const char *found = span_find(text, target); found; found = span_find(text, target), count++)
-        text = span_from(text, (size_t)(found - text.bytes) + target.length);
-    return count;
-}
-
-static bool replace_all(const silt_call *call, text_span text, text_span target, text_span with, silt_text *out) {
-    size_t count = count_matches(text, target);
-    if (count == 0)
-        return true;
-    size_t length = text.length - count * target.length + count * with.length;
-    char *room;
-    TRY(call_text_room(call, length, &room));
-    char *end = room;
-    for (size_t i = 0; i < count; i++) {
-        size_t kept = 0;
-        if (target.length > 0)
-            kept = (size_t)(span_find(text, target) - text.bytes);
-        else if (i > 0)
-            kept = span_character_width(text);
-        end = put_span(put_span(end, (text_span){text.bytes, kept}), with);
-        text = span_from(text, kept + target.length);
-    }
-    put_span(end, text);
-    *out = text_view_padded(room, length);
-    return true;
-}
-
-static bool replace(const silt_call *call, silt_column *out) {
-    for (size_t i = 0; i < call->row_count; i++) {
-        text_span text = call_text(call, 0, i);
-        text_span target = call_text(call, 1, i);
-        text_span with = call_text(call, 2, i);
-        out->texts[i] = call->args[0].texts[i];
-        if (target.length == 1 && with.length <= 1)
-            out->texts[i] = replace_byte(call->arena, text, target.bytes[0], with);
-        else
-            TRY(replace_all(call, text, target, with, &out->texts[i]));
-    }
-    return true;
-}
-
 #define TRIMMING(sides) .flags = FUNCTION_COSTLY, .kernel = trim_sides, .variant = (sides)
 
 const silt_function string_functions[] = {
@@ -361,12 +300,5 @@ const silt_function string_functions[] = {
      .summary = "The text without any of the characters, by default spaces, at either end.",
      .example = "BTRIM('[a]', '[]')",
      .example_result = "a"},
-    {.name = "REPLACE",
-     .signature = "(text STRING, target STRING, replacement STRING) -> STRING",
-     .flags = FUNCTION_COSTLY,
-     .kernel = replace,
-     .summary = "The text with the replacement wherever it had the target, which is taken literally.",
-     .example = "REPLACE('1.2.3', '.', '-')",
-     .example_result = "1-2-3"},
     {0},
 };

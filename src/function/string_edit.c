@@ -202,7 +202,7 @@ const silt_function string_edit_functions[] = {
      .example = "INITCAP('new YORK')",
      .example_result = "New York"},
     {.name = "TRANSLATE",
-     .alias = "TRANSLATE3",
+
      .signature = "(text STRING, from STRING, to STRING) -> STRING",
      .flags = FUNCTION_COSTLY | FUNCTION_TAKES_NULL,
      .kernel = translate,

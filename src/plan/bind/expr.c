@@ -53,6 +53,13 @@ static bool spell_simple_case(silt_binder *binder, plan_exprs args, silt_span at
     return expr_call(&binder->plan.env, "CASE", args.items + 1, (int)args.count - 1, at, out, err);
 }
 
+static bool spell_current_database(silt_binder *binder, silt_span at, const silt_expr **out) {
+    bool is_default = !binder->schema || strcmp(binder->schema, CATALOG_DEFAULT_SCHEMA) == 0;
+    const char *name = is_default ? "default_database" : binder->schema;
+    *out = expr_constant(binder->arena, &type_string, (silt_value){.text = text_view(name, strlen(name))}, at);
+    return true;
+}
+
 static const struct {
     const char *name;
     size_t least_args;
@@ -100,6 +107,8 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
     }
     if (own)
         return bind_user_call(binder, scope, own, call, out, err);
+    if (call->args.count == 0 && name_equal_in_any_case(call->name.text, "CURRENT_DATABASE"))
+        return spell_current_database(binder, call->at, out);
     plan_exprs args = {0};
     TRY(bind_exprs(binder, scope, call->args, &args, err));
     for (size_t i = 0; i < COUNT_OF(shorthands); i++) {
