@@ -172,8 +172,10 @@ static bool final_pull(void *self, silt_batch *out, operator_flow *flow, silt_er
         const state_ref entry = op->due.entries[op->next_due];
         const state_list *items = &HEAP_READ(ranked->heap, ranked_partition, entry)->items;
         if (op->cursor.position == items->count || op->cursor.rank > op->spec->last) {
-            if (op->spec->window) /* Otherwise the job is over. */
-                ranked_remove_partition(ranked, entry);
+            if (op->spec->window) { /* Otherwise the job is over. */
+                ranked_clear_partition(ranked, entry);
+                table_remove(&ranked->partitions, entry);
+            }
             op->cursor = (rank_cursor){0};
             op->next_due++;
             continue;

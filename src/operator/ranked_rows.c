@@ -269,7 +269,7 @@ void ranked_end_batch(ranked_rows *ranked) {
     ranked->emptied_hashes.count = 0;
 }
 
-void ranked_remove_partition(ranked_rows *ranked, state_ref entry) {
+void ranked_clear_partition(ranked_rows *ranked, state_ref entry) {
     state_list *items = &ranked_write(ranked, entry)->items;
     size_t pins = heap_pins(ranked->heap);
     for (uint64_t i = 0; ranked->spec->input_retracts && i < items->count; i++) {
@@ -279,7 +279,6 @@ void ranked_remove_partition(ranked_rows *ranked, state_ref entry) {
         heap_unpin(ranked->heap, pins);
     }
     drop_range(ranked, items, 0, items->count);
-    table_remove(&ranked->partitions, entry);
 }
 
 void ranked_release(ranked_rows *ranked, uint64_t first_sequence) {

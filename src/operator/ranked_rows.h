@@ -70,8 +70,8 @@ static inline void ranked_apply(ranked_rows *ranked, const ranked_offers *offers
 /* Call it when the last of a batch's offers has been dealt with. */
 void ranked_end_batch(ranked_rows *ranked);
 
-/* Drops all of its rows too. */
-void ranked_remove_partition(ranked_rows *ranked, state_ref entry);
+/* Drops all of its rows. */
+void ranked_clear_partition(ranked_rows *ranked, state_ref entry);
 
 /* The sequence number that the next row will get. */
 static inline uint64_t ranked_sequence(const ranked_rows *ranked) {

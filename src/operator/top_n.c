@@ -3,6 +3,7 @@
  * says that the partition is on the list of those that may be empty. */
 #include "operator/top_n.h"
 
+#include "operator/expiry.h"
 #include "operator/fold.h"
 #include "operator/rank_changes.h"
 
@@ -31,12 +32,19 @@ static void top_n_free(void *resource) {
     buffer_free(&op->shown_now);
 }
 
+static bool release_expired(void *ranked, state_ref entry) {
+    ranked_clear_partition(ranked, entry);
+    ranked_release(ranked, 0);
+    return true;
+}
+
 static bool top_n_open(const void *untyped, operator_context *context, void **self, silt_error *err) {
     (void)err;
     const top_n_spec *spec = untyped;
     top_n *op = ARENA_NEW(context->arena, top_n);
     op->context = context;
     op->ranked = ranked_open(spec, context);
+    expiry_watch(context, &op->ranked->partitions, release_expired, op->ranked);
     op->fold = spec->folds ? fold_new(context, NOTE_COUNT) : NULL;
     arena_defer(context->arena, top_n_free, op);
     *self = op;

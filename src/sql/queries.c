@@ -219,6 +219,11 @@ ast_query *parse_query(sql_parser *p) {
     }
     parse_limits(p, clauses);
     if (has_clauses(clauses)) {
+        /* A limit outside the parentheses counts rows in the order that is given inside them. */
+        if (!clauses->order_by.count && !query->limit && !query->offset) {
+            clauses->order_by = query->order_by;
+            query->order_by = (ast_orders){0};
+        }
         if (has_clauses(query)) {
             ast_from *inner = make_from(p, AST_FROM_QUERY, query->at);
             inner->query = query;
