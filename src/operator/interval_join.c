@@ -125,8 +125,15 @@ static void wait_to_pad(const interval_join *self) {
     const side_rows *rows = &self->pushed;
     const time_join_side *side = &self->join.spec->sides[rows->side];
     int64_t *due_us = ARENA_ARRAY(self->join.context->scratch, int64_t, rows->batch.row_count);
-    for (size_t i = 0; i < rows->batch.row_count; i++)
+    const bool can_be_late = self->join.spec->clock == JOIN_IN_EVENT_TIME;
+    for (size_t i = 0; i < rows->batch.row_count; i++) {
         due_us[i] = side_expiry(side, rows->times[i]) + 1;
+        /* A row that has expired already is padded once all the rows of its own watermark have come. */
+        if (UNLIKELY(can_be_late && due_us[i] <= rows->batch.watermarks[i])) {
+            due_us[i] = rows->batch.watermarks[i] + 1;
+            slabs_keep(&self->join.sides[rows->side].slabs, rows->times[i], rows->batch.watermarks[i]);
+        }
+    }
     time_pairs_wait(&self->join, rows, self->refs, due_us);
 }
 
@@ -150,13 +157,9 @@ static bool pull_pairs(interval_join *self, silt_batch *out, operator_flow *flow
 
 /* Returns whether any rows were due. */
 static bool pull_padded(const interval_join *self, int side, int64_t millisecond, silt_batch *out) {
-    const stored_side *stored = &self->join.sides[side];
     due_rows due = time_pairs_take(&self->join, side, millisecond);
     if (due.count == 0)
         return due.taken > 0;
-    const bool are_labelled = stored->watermark_offset && self->join.context->emits_watermarks;
-    for (size_t i = 0; are_labelled && i < due.count; i++)
-        due.due_us[i] = MAX(due.due_us[i], stored_watermark(stored, due.items[i]) + 1);
     *out = time_pairs_pad(&self->join, side, &due);
     if (self->join.spec->clock == JOIN_IN_EVENT_TIME)
         hold_labels_back(self, out);
@@ -174,7 +177,7 @@ static bool release(const interval_join *self, silt_batch *out) {
         const time_join_side *spec = &self->join.spec->sides[side];
         int64_t expired_before = millisecond * US_PER_MS - side_expiry(spec, 0);
         if (!spec->never_expires)
-            slabs_drop_before(&self->join.sides[side].slabs, expired_before);
+            slabs_drop_before(&self->join.sides[side].slabs, expired_before, millisecond * US_PER_MS);
     }
     return false;
 }

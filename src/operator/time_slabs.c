@@ -29,7 +29,7 @@ typedef struct {
 } chunk_list;
 
 typedef struct {
-    int64_t number;
+    int64_t number, kept_until_us;
     chunk_list items, texts;
     state_ref slots;
     uint64_t count, indexed_count;
@@ -100,7 +100,7 @@ static void cache_load(const time_slabs *slabs, slab_cache *cache, int64_t numbe
     if (!found && creates) {
         cache_clear(cache);
         found = list_insert(&slabs->shape, directory, position);
-        *found = (slab){.number = number, .expected_count = count_before};
+        *found = (slab){.number = number, .kept_until_us = INT64_MIN, .expected_count = count_before};
     }
     cache->numbers[(uint64_t)number % CACHED_SLABS] = number;
     cache->slabs[(uint64_t)number % CACHED_SLABS] = found;
@@ -362,16 +362,23 @@ static void free_chunks(state_heap *heap, chunk_list list) {
     }
 }
 
-void slabs_drop_before(const time_slabs *slabs, int64_t time_us) {
-    const state_list directory = *HEAP_READ(slabs->heap, state_list, slabs->directory);
-    const uint64_t count = list_count_up_to(&slabs->shape, &directory, (time_us >> slabs->slab_bits) - 1);
-    size_t pins = heap_pins(slabs->heap);
-    for (uint64_t i = 0; i < count; i++, heap_unpin(slabs->heap, pins)) {
-        slab dropped = *(const slab *)list_read(&slabs->shape, &directory, i);
-        free_chunks(slabs->heap, dropped.items);
-        free_chunks(slabs->heap, dropped.texts);
-        free_index(slabs, &dropped);
+void slabs_keep(const time_slabs *slabs, int64_t time_us, int64_t until_us) {
+    slab_cache cache;
+    cache_clear(&cache);
+    slab *owner = slab_at(slabs, &cache, time_us >> slabs->slab_bits, true);
+    owner->kept_until_us = MAX(owner->kept_until_us, until_us);
+}
+
+void slabs_drop_before(const time_slabs *slabs, int64_t time_us, int64_t now_us) {
+    const state_list *directory = HEAP_READ(slabs->heap, state_list, slabs->directory);
+    uint64_t position = list_count_up_to(&slabs->shape, directory, (time_us >> slabs->slab_bits) - 1);
+    for (size_t pins = heap_pins(slabs->heap); position-- > 0; heap_unpin(slabs->heap, pins)) {
+        slab old = *(const slab *)list_read(&slabs->shape, directory, position);
+        if (old.kept_until_us >= now_us)
+            continue;
+        free_chunks(slabs->heap, old.items);
+        free_chunks(slabs->heap, old.texts);
+        free_index(slabs, &old);
+        list_erase(&slabs->shape, HEAP_WRITE(slabs->heap, state_list, slabs->directory), position, 1);
     }
-    if (count > 0)
-        list_erase(&slabs->shape, HEAP_WRITE(slabs->heap, state_list, slabs->directory), 0, count);
 }

@@ -68,5 +68,7 @@ size_t slab_search_finished(const slab_search *search);
 /* Lists up to `capacity` more items, each with its probe. Their times are right, and their keys very likely. */
 size_t slabs_find(const time_slabs *slabs, slab_search *search, size_t capacity, uint32_t *probes, state_ref *refs);
 
-/* Frees the slabs that lie wholly before that time. No output may be waiting that borrows their text. */
-void slabs_drop_before(const time_slabs *slabs, int64_t time_us);
+/* Keeps the slab that holds a row of that time until `now_us` is beyond `until_us`. */
+void slabs_keep(const time_slabs *slabs, int64_t time_us, int64_t until_us);
+/* Frees the other slabs that lie wholly before that time. No output may be waiting that borrows their text. */
+void slabs_drop_before(const time_slabs *slabs, int64_t time_us, int64_t now_us);

@@ -150,8 +150,9 @@ static bool window_pull(void *state, silt_batch *out, operator_flow *flow, silt_
         *flow = FLOW_MORE;
         return !self->has_due || join_due(self, out, err);
     }
+    const int64_t closed_before = floor_divide(self->watermark, US_PER_MS) * US_PER_MS;
     for (int side = 0; side < 2 && self->watermark != WATERMARK_END; side++)
-        slabs_drop_before(&self->join.sides[side].slabs, floor_divide(self->watermark, US_PER_MS) * US_PER_MS);
+        slabs_drop_before(&self->join.sides[side].slabs, closed_before, closed_before);
     self->watermark = WATERMARK_NONE;
     return true;
 }

@@ -121,7 +121,9 @@ def test_nothing_is_late_in_a_batch_or_after_a_cast(tmp_path, setting, time):
     left, right = stream(rng, 150, 5 * DELAY), stream(rng, 150, 5 * DELAY)
     query = f"SELECT l.id, l.k, r.id, r.k FROM a l, b r WHERE {between(0, 1000).replace('l.ts', time)}"
     outcome = run(setting + declare(tmp_path, left, right) + query, Shape(4, 7))
-    assert Counter(outcome.changes) == inserts(joined("INNER", left, right, lambda a, b: 0 <= b["ms"] - a["ms"] <= 1000))
+    assert Counter(outcome.changes) == inserts(
+        joined("INNER", left, right, lambda a, b: 0 <= b["ms"] - a["ms"] <= 1000)
+    )
     assert outcome.stderr == ""
 
 
@@ -207,7 +209,9 @@ def test_window_join_with_late_rows(tmp_path, shape, kind):
 def test_processing_time_interval_join(tmp_path):
     rows = stream(random.Random(3), 40, 0)
     views = "CREATE VIEW l AS SELECT *, PROCTIME() AS pt FROM a; CREATE VIEW r AS SELECT *, PROCTIME() AS pt FROM b;"
-    query = "SELECT l.id, l.k, r.id, r.k FROM l FULL JOIN r ON l.k = r.k AND r.pt BETWEEN {} AND l.pt + INTERVAL '2' HOUR"
+    query = (
+        "SELECT l.id, l.k, r.id, r.k FROM l FULL JOIN r ON l.k = r.k AND r.pt BETWEEN {} AND l.pt + INTERVAL '2' HOUR"
+    )
     others = [dict(row) for row in rows]
     for start, matches in (("-", CONDITIONS["l.k = r.k"]), ("+", lambda a, b: False)):
         sql = declare(tmp_path, rows, others) + views + query.format(f"l.pt {start} INTERVAL '1' HOUR")

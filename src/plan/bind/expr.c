@@ -122,14 +122,21 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
     return false;
 }
 
+/* The conditions of a join are bound before its node is chosen, so there any timestamp may be one. */
+static bool may_be_time_attribute(const bind_scope *scope, const silt_expr *expr) {
+    TRY(expr->kind == EXPR_COLUMN && type_is_timestamp(expr->type) && expr->column < scope->width);
+    if (scope->clause && (strcmp(scope->clause, "ON") == 0 || strcmp(scope->clause, "WHERE") == 0))
+        return true;
+    return scope->node && scope->node->times[expr->column] != TIME_NONE;
+}
+
 /* Casting a time attribute to its own type is how a query says that it is to be a plain timestamp. */
 static bool bind_written_cast(silt_binder *binder, const bind_scope *scope, const ast_expr *ast, const silt_expr **out,
                               silt_error *err) {
     const silt_expr *input;
     TRY(bind_expr(binder, scope, ast->args.items[0], &input, err));
     TRY(expr_cast(&binder->plan.env, input, ast->type, ast->is_try ? CAST_TRY : CAST_EXPLICIT, ast->at, out, err));
-    if (*out == input && input->kind == EXPR_COLUMN && scope->node && input->column < scope->node->width &&
-        scope->node->times[input->column] != TIME_NONE)
+    if (*out == input && may_be_time_attribute(scope, input))
         *out = expr_idle_cast(&binder->plan.env, input, ast->at);
     return true;
 }

@@ -1,0 +1,9 @@
+-- A map gives its keys and values, numbered.
+-- compare: append
+CREATE TABLE docs (
+  id INT, tags ARRAY<STRING>, attrs MAP<STRING, INT>, items ARRAY<ROW<sku STRING, n INT>>, grid ARRAY<ARRAY<INT>>,
+  ts TIMESTAMP(3), WATERMARK FOR ts AS ts
+) WITH ('connector' = 'filesystem', 'path' = 'docs.json', 'format' = 'json');
+SELECT id, k, v
+FROM docs
+LEFT JOIN UNNEST(attrs) AS a (k, v) ON TRUE;

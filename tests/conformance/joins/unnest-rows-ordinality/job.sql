@@ -1,0 +1,9 @@
+-- Rows are spread, and numbered.
+-- compare: append
+CREATE TABLE docs (
+  id INT, tags ARRAY<STRING>, attrs MAP<STRING, INT>, items ARRAY<ROW<sku STRING, n INT>>, grid ARRAY<ARRAY<INT>>,
+  ts TIMESTAMP(3), WATERMARK FOR ts AS ts
+) WITH ('connector' = 'filesystem', 'path' = 'docs.json', 'format' = 'json');
+SELECT id, i.*
+FROM docs d
+CROSS JOIN UNNEST(d.items) WITH ORDINALITY AS i;

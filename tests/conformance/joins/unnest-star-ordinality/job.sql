@@ -1,0 +1,8 @@
+-- Default names with ordinality.
+-- compare: append
+CREATE TABLE docs (
+  id INT, tags ARRAY<STRING>, attrs MAP<STRING, INT>, items ARRAY<ROW<sku STRING, n INT>>, grid ARRAY<ARRAY<INT>>,
+  ts TIMESTAMP(3), WATERMARK FOR ts AS ts
+) WITH ('connector' = 'filesystem', 'path' = 'docs.json', 'format' = 'json');
+SELECT * FROM (SELECT id, tags
+FROM docs), UNNEST(tags) WITH ORDINALITY AS t;
