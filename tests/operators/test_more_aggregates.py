@@ -151,6 +151,17 @@ def test_faults_are_named(tmp_path, call, message):
     assert message in run(f"{source} SELECT {call} FROM t", status=1).stderr
 
 
+@pytest.mark.parametrize("settings", [MINI_BATCH, BATCH_MODE], ids=["mini-batch", "batch"])
+def test_percentiles_of_a_large_group(tmp_path, settings):
+    rng = random.Random(2)
+    rows = [{"f": rng.uniform(-1e6, 1e6)} for _ in range(70000)]
+    events = [(None, row) for row in rows] + [(row, None) for row in rows[-500:]]
+    source = settings + change_table(tmp_path, "f DOUBLE", events)
+    _, (found,) = run(f"{source} SELECT PERCENTILE(f, ARRAY[0, 0.3, 1]) FROM t").changes[-1]
+    left = [row["f"] for row in rows[:-500]]
+    assert list(map(float, found)) == pytest.approx([percentile(left, share) for share in (0, 0.3, 1)], rel=1e-12)
+
+
 @pytest.mark.parametrize("lanes", [1, 4, 28, 29])
 def test_distinct_sets_that_grow(tmp_path, lanes):
     rng = random.Random(lanes)

@@ -1,10 +1,12 @@
 /* PERCENTILE. The values are kept sorted in a counted list, so a rank is found in logarithmic time. With frequencies,
- * it is found by adding them up. */
+ * it is found by adding them up. The values of a large group wait until a result is wanted, and go in sorted, which
+ * spares cache misses. */
 #include "column/packed.h"
 #include "function/aggregate/accumulator.h"
 #include "function/aggregate/cell.h"
 
 enum { ARG_VALUE, ARG_SHARE, ARG_FREQUENCY };
+enum { LARGE_GROUP = 32, MOST_WAITING = 1 << 16 };
 
 typedef struct {
     int64_t key;
@@ -12,9 +14,10 @@ typedef struct {
 } ranked_item;
 
 typedef struct {
-    state_list sorted; /* An item for each row or, with frequencies, for each value. */
-    int64_t total;
-    value_cell share; /* A DOUBLE, or an array of them. */
+    state_list sorted;  /* An item for each row or, with frequencies, for each value. */
+    int64_t total;      /* Of their frequencies. */
+    state_list waiting; /* In no order. */
+    value_cell share;   /* A DOUBLE, or an array of them. */
 } distribution;
 
 /* Between a double's bits and an integer that sorts as it does, either way. */
@@ -45,6 +48,45 @@ static void change_frequency(accumulator *acc, distribution *values, int64_t key
         ((ranked_item *)list_write(&acc->items, &values->sorted, end - 1))->frequency += change;
 }
 
+/* A radix sort, which passes over the bytes in which all keys agree. Returns whichever array has the result. */
+static ranked_item *sort_items(ranked_item *items, ranked_item *spare, size_t count) {
+    uint64_t varying = 0;
+    for (size_t i = 0; i < count; i++)
+        varying |= (uint64_t)(items[i].key ^ items[0].key);
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if (!(uint8_t)(varying >> shift))
+            continue;
+        size_t starts[UINT8_MAX + 2] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(uint8_t)(((uint64_t)items[i].key ^ CELL_SIGN) >> shift) + 1]++;
+        for (size_t i = 1; i <= UINT8_MAX; i++)
+            starts[i] += starts[i - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[starts[(uint8_t)(((uint64_t)items[i].key ^ CELL_SIGN) >> shift)]++] = items[i];
+        ranked_item *sorted = spare;
+        spare = items;
+        items = sorted;
+    }
+    return items;
+}
+
+static void admit_waiting(accumulator *acc, distribution *values) {
+    const size_t count = values->waiting.count;
+    if (count == 0)
+        return;
+    const size_t pins = heap_pins(acc->heap);
+    ranked_item *items = memory_resize(NULL, 2 * count * sizeof *items);
+    for (size_t i = 0; i < count; i++)
+        items[i] = *(const ranked_item *)list_read(&acc->items, &values->waiting, i);
+    list_erase(&acc->items, &values->waiting, 0, count);
+    const ranked_item *sorted = count > LARGE_GROUP ? sort_items(items, items + count, count) : items;
+    for (size_t i = 0; i < count; i++) {
+        change_frequency(acc, values, sorted[i].key, sorted[i].frequency);
+        heap_unpin(acc->heap, pins);
+    }
+    free(items);
+}
+
 static void percentile_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight) {
     distribution *values = state;
     int64_t frequency = acc->call->args.count > ARG_FREQUENCY ? args[ARG_FREQUENCY].i64[row] : 1;
@@ -53,7 +95,13 @@ static void percentile_apply(accumulator *acc, void *state, const silt_column *a
     if (cell_is_empty(&values->share))
         values->share = cell_keep_nullable(acc->heap, &args[ARG_SHARE], row);
     int64_t key = isnan(args[ARG_VALUE].f64[row]) ? INT64_MAX : flip_negative(args[ARG_VALUE].i64[row]);
-    change_frequency(acc, values, key, frequency * weight);
+    if (weight == WEIGHT_RETRACT || values->waiting.count == MOST_WAITING)
+        admit_waiting(acc, values);
+    if (weight == WEIGHT_RETRACT || values->sorted.count < LARGE_GROUP)
+        change_frequency(acc, values, key, frequency * weight);
+    else
+        *(ranked_item *)list_insert(&acc->items, &values->waiting, values->waiting.count) =
+            (ranked_item){key, frequency};
 }
 
 static void percentile_release(accumulator *acc, void *state) {
@@ -61,6 +109,8 @@ static void percentile_release(accumulator *acc, void *state) {
     cell_release(acc->heap, &values->share, acc->call->type->storage);
     if (values->sorted.count)
         list_erase(&acc->items, &values->sorted, 0, values->sorted.count);
+    if (values->waiting.count)
+        list_erase(&acc->items, &values->waiting, 0, values->waiting.count);
 }
 
 static uint64_t index_of_rank(const accumulator *acc, const distribution *values, int64_t rank) {
@@ -104,7 +154,8 @@ static silt_value interpolate(accumulator *acc, const distribution *values, silt
 }
 
 static void percentile_read(accumulator *acc, const void *state, silt_column *out, size_t row) {
-    const distribution *values = state;
+    distribution *values = (distribution *)state; /* Groups are open for writing also while they are read. */
+    admit_waiting(acc, values);
     silt_value share = cell_value(acc->heap, &values->share, out->type->storage);
     if (out->type->id == TYPE_DOUBLE) {
         out->nulls[row] = values->total == 0;
