@@ -51,7 +51,7 @@ void join_store_pack(const join_store *store, const join_offers *offers, size_t 
     }
 }
 
-void join_store_load_packed(const join_store *store, state_ref row) {
+state_ref join_store_load_packed(const join_store *store, state_ref row) {
     state_ref at = row + store->layout.size;
     for (int c = 0; c < store->packed_count; c++) {
         uint32_t length = *HEAP_READ(store->heap, uint8_t, at++);
@@ -64,6 +64,7 @@ void join_store_load_packed(const join_store *store, state_ref row) {
         heap_read(store->heap, at, length);
         at += length;
     }
+    return at;
 }
 
 static void unpack(const join_store *store, const char *const *rows, size_t count, silt_arena *arena,
@@ -157,13 +158,19 @@ bool join_store_remove(const join_store *store, join_bag *bag, const join_offers
     return true;
 }
 
+static void free_chained(const join_store *store, state_ref row) {
+    bool has_lead = store->counts_matches || *HEAP_READ(store->heap, uint32_t, row) == LINK_IS_BEFORE_ROW;
+    state_ref start = row - (has_lead ? sizeof(state_ref) : 0);
+    heap_free(store->heap, start, join_store_load_packed(store, row) - start);
+}
+
 void join_store_clear(const join_store *store, join_bag *bag) {
     size_t pins = heap_pins(store->heap);
     bag_walk walk = {*bag};
     for (state_ref row = 0; store->form != BAGS_COUNTED && bag_walk_next(store, &walk, &row, 1);) {
         row_release(store->heap, &store->layout, join_store_row(store, row));
         if (store->form == BAGS_CHAINED)
-            heap_free(store->heap, row - ROW_OFFSET, store->items.item_size);
+            free_chained(store, row);
         heap_unpin(store->heap, pins);
     }
     if (store->form == BAGS_SORTED)

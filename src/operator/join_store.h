@@ -108,7 +108,8 @@ static inline bool bag_walk_is_done(const bag_walk *walk) {
     return walk->taken == walk->bag.count;
 }
 
-void join_store_load_packed(const join_store *store, state_ref row);
+/* Makes the text that is packed after a row readable, and returns where it ends. */
+state_ref join_store_load_packed(const join_store *store, state_ref row);
 
 static inline const char *join_store_row(const join_store *store, state_ref row) {
     if (store->form == BAGS_COUNTED)
