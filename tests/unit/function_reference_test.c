@@ -1,4 +1,5 @@
 /* Holds docs/functions.md to the functions' declarations. With --write, rewrites the page from its marker on. */
+#include "base/buffer.h"
 #include "checks.h"
 #include "function/listing.h"
 
