@@ -160,7 +160,8 @@ static void read_plainly(const csv_case *test, size_t start, plain_record *recor
         }
     }
     record->is_broken |= state == QUOTED;
-    record->is_blank &= record->field_count > 1;
+    bool quotes_only_first = text[start] == '"' && at - start == (size_t)record->field_count + 1;
+    record->is_blank &= record->field_count > 1 && !quotes_only_first;
     record->end = at;
 }
 
