@@ -38,8 +38,7 @@ typedef VECTOR(match_term) match_terms;
 typedef struct {
     const char *name;
     uint32_t min, max;
-    bool is_reluctant;
-    bool is_greedy;             /* A row that fits it goes to no later variable. `?` and a fixed count are neither. */
+    bool is_greedy;             /* A row that fits it goes to no later variable. `?` is not greedy. */
     int gate;                   /* A BOOLEAN column with what the condition asks of the row alone, or -1. */
     const silt_expr *condition; /* The rest, over `terms`. May be NULL. */
     match_terms terms;

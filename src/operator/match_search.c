@@ -248,8 +248,7 @@ static bool is_redundant(const match_search *search, successor_notes *notes, con
     return notes->looping == seen;
 }
 
-static void add_successor(match_search *search, successor_notes *notes, match_attempt *parent, uint32_t v,
-                          bool inherits) {
+static void add_successor(match_search *search, successor_notes *notes, match_attempt *parent, uint32_t v) {
     if (parent->start == notes->won_start)
         return;
     const bool completes = v >= search->last_required && rows_taken(parent, v) + 1 >= search->spec->variables[v].min;
@@ -257,9 +256,7 @@ static void add_successor(match_search *search, successor_notes *notes, match_at
         return;
     match_attempt *child = append_attempt(search, &search->successors);
     copy_words(child, parent, search->attempt_size);
-    child->totals = inherits ? parent->totals : 0;
-    if (inherits)
-        parent->totals = 0;
+    parent->totals = 0; /* The first successor takes them over. */
     for (; child->variable < v; child->variable++)
         child->ends[child->variable] = child->length;
     child->length++;
@@ -271,23 +268,6 @@ static void add_successor(match_search *search, successor_notes *notes, match_at
     drop_rivals(search);
 }
 
-/* A reluctant variable would rather leave the row to any later one. */
-static void add_successors(match_search *search, successor_notes *notes, match_attempt *parent, uint64_t takers) {
-    uint64_t reluctant = 0;
-    for (uint64_t rest = takers; rest; rest &= rest - 1) {
-        const uint32_t v = (uint32_t)__builtin_ctzll(rest);
-        if (search->spec->variables[v].is_reluctant)
-            reluctant |= UINT64_C(1) << v;
-        else
-            add_successor(search, notes, parent, v, rest == takers);
-    }
-    while (reluctant) {
-        const uint32_t v = 63 - (uint32_t)__builtin_clzll(reluctant);
-        reluctant ^= UINT64_C(1) << v;
-        add_successor(search, notes, parent, v, v == (uint32_t)__builtin_ctzll(takers));
-    }
-}
-
 static bool advance_attempts(match_search *search, silt_error *err) {
     successor_notes notes = {.won_start = UINT64_MAX};
     search->successors.length = 0;
@@ -297,7 +277,8 @@ static bool advance_attempts(match_search *search, silt_error *err) {
             copy_words(append_attempt(search, &search->successors), attempt, search->attempt_size);
             notes.won_start = attempt->start;
         } else {
-            add_successors(search, &notes, attempt, search->probes[i].takers);
+            for (uint64_t takers = search->probes[i].takers; takers; takers &= takers - 1)
+                add_successor(search, &notes, attempt, (uint32_t)__builtin_ctzll(takers));
             attempt_release(search->reader, attempt);
         }
     }

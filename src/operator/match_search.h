@@ -1,8 +1,9 @@
 /* operator/match_search.h: runs a pattern over the rows of one partition.
  *
  * An attempt begins at every row, and forks where a row can go to more than one variable. Attempts are listed by their
- * start, and then by preference. Of those with one start, the first to complete wins. It becomes a match once no
- * attempt is left that began earlier, and then ends those that AFTER MATCH SKIP rules out. */
+ * start, and then those first that gave a row to an earlier variable. Of those with one start, the first to complete
+ * wins. It becomes a match once no attempt is left that began earlier, and then ends those that AFTER MATCH SKIP rules
+ * out. */
 #pragma once
 
 #include "base/buffer.h"

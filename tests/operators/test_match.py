@@ -43,7 +43,6 @@ class Variable:
 
     def __post_init__(self):
         self.least, self.most = QUANTIFIERS[self.quantifier]
-        self.is_reluctant = len(self.quantifier) > 1 and self.quantifier.endswith("?")
         self.is_greedy = self.quantifier in ("+", "*", "{2,3}")
 
 
@@ -58,7 +57,7 @@ def matches_from(pattern, rows, start, taken):
     fits = CONDITIONS[variable.condition](rows[end - count : end + 1], rows[start : end + 1], rows[: end + 1])
     ways = [[*taken[:-1], count + 1]] if fits and count < variable.most else []
     if count >= variable.least and len(taken) < len(pattern) and not (fits and variable.is_greedy):
-        ways.insert(0 if variable.is_reluctant else 1, [*taken, 0])
+        ways.append([*taken, 0])
     for way in ways:
         yield from matches_from(pattern, rows, start, way)
 

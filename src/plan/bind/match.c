@@ -21,10 +21,11 @@ static bool add_variable(const ast_pattern *part, match_spec *spec, silt_error *
             return silt_hint(err, "Pattern variables must be unique. Add another with the same condition.");
         }
     }
+    if (repeats && part->is_reluctant && part->min == 0 && part->max == 1)
+        return bind_unsupported(part->at, "the reluctant optional quantifier ??", err);
     if (repeats) {
         variable.min = (uint32_t)part->min;
         variable.max = part->max < 0 ? UINT32_MAX : (uint32_t)part->max;
-        variable.is_reluctant = part->is_reluctant;
         variable.is_greedy = !part->is_reluctant && variable.max > 1 && variable.min != variable.max;
     }
     spec->variables[spec->variable_count++] = variable;

@@ -84,7 +84,7 @@ static void explain_variable(silt_buffer *text, const match_variable *variable) 
         buffer_printf(text, "{%u,%u}", variable->min, variable->max);
     else if (variable->min != 1)
         buffer_printf(text, "{%u}", variable->min);
-    buffer_puts(text, variable->is_reluctant ? "?" : "");
+    buffer_puts(text, variable->max > MAX(variable->min, 1) && !variable->is_greedy ? "?" : "");
 }
 
 static void explain(const plan_node *node, plan_explainer *out) {

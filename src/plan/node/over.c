@@ -1,5 +1,6 @@
 #include "plan/node/over.h"
 
+#include "plan/node/sort.h"
 #include "plan/ordering.h"
 
 static bool looks_ahead(const over_call *call) {
@@ -85,6 +86,20 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     }
     *window = (plan_over_window){columns_renumber(context->arena, window->partition, map),
                                  ordering_renumber(context->arena, window->order, map), calls, count};
+}
+
+/* To sort all rows at once and append them to their partitions is several times quicker than to insert each in its
+ * place. Rows that are ordered by a time attribute come nearly sorted as it is. */
+void over_prepare(const plan_context *context, plan_node *node, const plan_over_window *window) {
+    plan_node *input = node->inputs[0];
+    if (context->settings->is_batch && !plan_updates(input) && window->order.count &&
+        input->times[window->order.items[0].column] == TIME_NONE)
+        node->inputs[0] =
+            plan_sort(context, input, (plan_sorting){.order = window->order, .limit = TOP_NO_END}, node->at);
+}
+
+static void prepare(const plan_context *context, plan_node *node) {
+    over_prepare(context, node, node->detail);
 }
 
 /* Bounded frames can take a row that is behind the watermark, and frames that are bounded by time let go of idle keys.
@@ -189,6 +204,7 @@ static const plan_node_type over_node = {
     .derive = derive,
     .push_filter = push_filter,
     .prune = prune,
+    .prepare = prepare,
     .lower = lower,
     .explain = explain,
 };

@@ -31,6 +31,11 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     ranking->order = columns_renumber(context->arena, ranking->order, map);
 }
 
+static void prepare(const plan_context *context, plan_node *node) {
+    plan_over_window window = as_window(context, node->detail);
+    over_prepare(context, node, &window);
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)err;
@@ -113,6 +118,7 @@ static const plan_node_type rank_node = {
     .derive = derive,
     .push_filter = push_filter,
     .prune = prune,
+    .prepare = prepare,
     .lower = lower,
     .explain = explain,
 };
