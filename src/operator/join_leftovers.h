@@ -9,6 +9,6 @@ typedef struct join_leftovers join_leftovers;
 
 join_leftovers *leftovers_open(const join_sides *sides);
 /* Notes the keys that these rows of `input` were the first to have. */
-void leftovers_add(join_leftovers *leftovers, const silt_batch *input, const state_ref *entries, const uint32_t *rows,
+void leftovers_add(join_leftovers *self, const silt_batch *input, const state_ref *entries, const uint32_t *rows,
                    size_t count);
-void leftovers_pull(join_leftovers *leftovers, silt_batch *out, operator_flow *flow);
+void leftovers_pull(join_leftovers *self, silt_batch *out, operator_flow *flow);

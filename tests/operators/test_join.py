@@ -170,6 +170,8 @@ def test_doubles_match_by_value():
 
 @pytest.mark.parametrize("condition", ["b.k = a.k", "b.k = a.k AND b.v >= a.k", "b.k <= a.k"])
 def test_a_scalar_subquery_may_not_have_two_rows(condition):
-    query = f"SELECT (SELECT v FROM (VALUES (1, 5), (2, 6), (2, 7)) b (k, v) WHERE {condition}) FROM (VALUES {{}}) a (k)"
+    query = (
+        f"SELECT (SELECT v FROM (VALUES (1, 5), (2, 6), (2, 7)) b (k, v) WHERE {condition}) FROM (VALUES {{}}) a (k)"
+    )
     assert fold(run(query.format("(0), (1)")).changes) == {(None,): 1, (5,): 1}
     assert "more than one row" in run(query.format("(2)"), status=1).stderr

@@ -4,7 +4,9 @@ import pytest
 
 
 def test_a_comma_join_waits_for_its_condition(shop):
-    plan = shop.text("EXPLAIN SELECT 1 FROM stock s, rates r, orders o WHERE o.id = s.units AND o.currency = r.currency")
+    plan = shop.text(
+        "EXPLAIN SELECT 1 FROM stock s, rates r, orders o WHERE o.id = s.units AND o.currency = r.currency"
+    )
     assert plan.count("left key") == 2
 
 
@@ -41,6 +43,19 @@ def test_a_subquery_reads_an_array_of_the_outer_row(shop):
     assert shop.rows(query) == ["3"]
 
 
+def test_lookups_by_processing_time_follow_a_join(shop):
+    query = """
+        SELECT o.id, x.units, y.units FROM (VALUES ('b', 'd', 1)) v (one, two, id)
+        JOIN (SELECT id, PROCTIME() AS pt FROM orders) o ON o.id = v.id
+        JOIN stock FOR SYSTEM_TIME AS OF o.pt x ON x.sku = one JOIN stock FOR SYSTEM_TIME AS OF o.pt y ON y.sku = two"""
+    assert shop.rows(query) == ["1, 7, 7"]
+
+
+def test_having_names_a_subquery(shop):
+    query = "SELECT id, (SELECT COUNT(*) FROM stock WHERE units = id) AS n FROM orders GROUP BY id HAVING n > 0"
+    assert shop.rows(query) == ["1, 1"]
+
+
 def test_a_view_does_not_see_the_query_around_it(shop):
     script = "CREATE VIEW v AS SELECT sku FROM stock; SELECT 1 FROM orders WHERE EXISTS (SELECT units FROM v)"
     assert 'column "units" does not exist' in shop.error(script)
@@ -72,5 +87,7 @@ def test_many_joins_and_deep_subqueries_are_planned(shop):
     assert shop.text(f"EXPLAIN SELECT t0.id FROM {tables} WHERE {chain}").count("left key") == 99
     nested = "SELECT 1"
     for i in reversed(range(40)):
-        nested = f"SELECT 1 FROM orders t{i + 1} WHERE t{i + 1}.id > t{i}.id AND t{i + 1}.id <> t0.id AND EXISTS ({nested})"
+        nested = (
+            f"SELECT 1 FROM orders t{i + 1} WHERE t{i + 1}.id > t{i}.id AND t{i + 1}.id <> t0.id AND EXISTS ({nested})"
+        )
     assert "Join" in shop.text(f"EXPLAIN SELECT 1 FROM orders t0 WHERE EXISTS ({nested})")

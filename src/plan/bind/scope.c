@@ -136,12 +136,21 @@ static const scope_range *find_range(const bind_scope *scope, ast_names path, si
     return NULL;
 }
 
+/* Whether it needs nothing that is computed from `end` on. A subquery is joined straight after grouping. */
+static bool is_ready(const silt_expr *expr, int end) {
+    for (int i = 0; i < expr->arg_count; i++)
+        TRY(is_ready(expr->args[i], end));
+    if (expr->kind != EXPR_COLUMN || expr->column < end || expr->column >= FIRST_OUTER_COLUMN)
+        return true;
+    return expr->column >= FIRST_SUBQUERY_COLUMN && end > FIRST_AGGREGATE_COLUMN;
+}
+
 static bool resolve_alias(const bind_scope *scope, int alias, ast_name name, const silt_expr **out, silt_error *err) {
     int end = FIRST_AGGREGATE_COLUMN;
     if (scope->allows_aggregates)
         end = scope->allows_over ? INT32_MAX : FIRST_OVER_COLUMN;
     *out = scope->aliased.items[alias];
-    return expr_reads_within(*out, 0, end) ||
+    return is_ready(*out, end) ||
            silt_fail(err, SILT_GROUPING, name.at, "\"%s\" is computed after %s, so it cannot be used there", name.text,
                      scope->clause);
 }

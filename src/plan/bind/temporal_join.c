@@ -13,7 +13,8 @@ static bool bind_probe_time(silt_binder *binder, const ast_expr *as_of, bind_sco
     left.clause = "FOR SYSTEM_TIME";
     TRY(bind_expr(binder, &left, as_of, &time, err));
     plan_time kind = time->kind == EXPR_COLUMN ? left.node->times[time->column] : TIME_NONE;
-    if (kind != TIME_NONE || expr_is_call(time, "PROCTIME")) {
+    if (kind != TIME_NONE || expr_is_call(time, "PROCTIME") ||
+        (time->kind == EXPR_COLUMN && plan_was_processing_time(left.node, time->column))) {
         *column = kind == TIME_EVENT ? time->column : -1;
         return true;
     }

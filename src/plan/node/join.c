@@ -18,6 +18,23 @@ const plan_join *plan_as_regular_join(const plan_node *node) {
     return node->type == &join_node ? &((const join_detail *)node->detail)->origin : NULL;
 }
 
+bool plan_was_processing_time(plan_node *node, int column) {
+    for (;;) {
+        node = plan_trace(node, &column);
+        if (node->times[column] == TIME_PROCESSING)
+            return true;
+        const plan_join *join = plan_as_regular_join(node);
+        if (join && column >= join->inputs[0]->width && join_emits_pairs(join->kind)) {
+            column -= join->inputs[0]->width;
+            node = join->inputs[1];
+            continue;
+        }
+        /* Every other kind of join starts with its left input's columns too. */
+        TRY(node->input_count == 2 && column < node->inputs[0]->width);
+        node = node->inputs[0];
+    }
+}
+
 static int position_in(silt_column_list columns, int column) {
     for (int i = 0; i < columns.count; i++) {
         if (columns.items[i] == column)

@@ -38,3 +38,5 @@ const silt_expr *expr_shift(silt_arena *arena, const silt_expr *expr, int first,
 plan_node *plan_regular_join(const plan_context *context, plan_join join);
 /* For the binder: what a regular join was made from. NULL for any other node. */
 const plan_join *plan_as_regular_join(const plan_node *node);
+/* For the binder: whether a column was the processing time before joins. It can still say "now" to a lookup. */
+bool plan_was_processing_time(plan_node *node, int column);

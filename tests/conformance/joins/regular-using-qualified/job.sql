@@ -1,0 +1,11 @@
+-- Each side's own column stays reachable beside the one that USING shows.
+-- compare: final
+
+CREATE TABLE staff (id INT, name STRING, dept INT, boss INT, pay DECIMAL(8, 2))
+WITH ('connector' = 'filesystem', 'path' = 'staff.csv', 'format' = 'csv', 'csv.null-literal' = '');
+
+CREATE TABLE depts (dept BIGINT, title VARCHAR(20), budget INT)
+WITH ('connector' = 'filesystem', 'path' = 'depts.csv', 'format' = 'csv', 'csv.null-literal' = '');
+
+SELECT dept, s.dept AS own, d.*
+FROM staff s RIGHT JOIN depts d USING (dept);
