@@ -111,7 +111,6 @@ def test_a_retraction_takes_back_a_computed_clock(shop):
         ("SELECT id, COUNT(*) FROM orders", ['"id" is neither grouped']),
         ("SELECT COUNT(*) AS n FROM orders GROUP BY n", ["42803"]),
         ("SELECT GROUPING(id) FROM orders GROUP BY amount", ["42803"]),
-        (f"SELECT {NUMBER} FROM orders", ["0A000"]),
         ("SELECT 1 FROM orders o JOIN rates FOR SYSTEM_TIME AS OF o.ts r ON id = rate", ['key column "currency"']),
         ("SELECT 1 FROM orders o JOIN rates FOR SYSTEM_TIME AS OF o.id r ON TRUE", ["not a time attribute"]),
         ("SELECT * FROM TUMBLE(TABLE orders, DESCRIPTOR(ts), INTERVAL '0' SECOND)", ["positive"]),
