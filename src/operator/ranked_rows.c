@@ -24,6 +24,7 @@ ranked_rows *ranked_open(const top_n_spec *spec, const operator_context *context
     *ranked = (ranked_rows){.spec = spec, .context = context, .heap = context->heap};
     ranked->layout = row_layout_all(context->arena, input->fields, input->count);
     ranked->order = sort_order_of(ranked->heap, &ranked->layout, spec->order);
+    ranked->has_whole_prefix = ranked->order.lead_offset != 0;
     ranked->shape = list_shape_of(ranked->heap, sizeof(ranked_item));
     row_layout key = row_layout_pick(context->arena, input->fields, spec->partition);
     ranked->partitions = table_open(ranked->heap, key, sizeof(ranked_partition));
@@ -93,6 +94,10 @@ ranked_offers ranked_offer(const ranked_rows *ranked, const silt_batch *input) {
         offers.hash_entries = find_hashes(ranked, input);
     else
         reject_by_prefix(ranked, &offers);
+    if (ranked->spec->order.count > 1) {
+        offers.second_prefixes = ARENA_ARRAY(scratch, uint64_t, offers.batch.row_count);
+        sort_prefixes(ranked->spec->order.items[1], &offers.batch, offers.second_prefixes);
+    }
     offers.rows = arena_alloc(scratch, offers.batch.row_count * ranked->layout.size);
     rows_encode(&ranked->layout, offers.batch.columns, offers.batch.row_count, offers.rows, ranked->layout.size);
     return offers;
@@ -103,9 +108,14 @@ typedef struct {
     const ranked_rows *ranked;
     uint64_t prefix, sequence;
     const char *row;
+    uint64_t second_prefix;
 } row_probe;
 
 static bool precedes_peer_of_prefix(const ranked_item *item, const row_probe *probe) {
+    /* Where many rows tie, as counts do, this saves a cache miss at each turn of the search. */
+    uint64_t second = probe->ranked->spec->order.count > 1 ? probe->second_prefix : probe->sequence;
+    if (probe->ranked->has_whole_prefix && item->prefix != 0 && item->prefix != UINT64_MAX && item->second != second)
+        return item->second < second;
     const row_block *block = block_at(probe->ranked, item->row);
     int sign = sort_compare(&probe->ranked->order, block->row, probe->row);
     return sign ? sign < 0 : block->sequence < probe->sequence;
@@ -135,7 +145,7 @@ static uint64_t count_preceding(const state_list *items, row_probe probe) {
 }
 
 static row_probe probe_for(const ranked_rows *ranked, ranked_item item, uint64_t sequence) {
-    return (row_probe){ranked, item.prefix, sequence, block_at(ranked, item.row)->row};
+    return (row_probe){ranked, item.prefix, sequence, block_at(ranked, item.row)->row, item.second};
 }
 
 bool ranked_precedes(const ranked_rows *ranked, ranked_item a, ranked_item b) {
@@ -190,6 +200,8 @@ bool ranked_locate(ranked_rows *ranked, const ranked_offers *offers, size_t offe
     const ranked_partition *partition = HEAP_READ(ranked->heap, ranked_partition, offers->entries[offer]);
     row_probe probe = {ranked, offers->prefixes[offer], spec->later_wins_ties ? 0 : UINT64_MAX,
                        offered_row(ranked, offers, offer)};
+    if (offers->second_prefixes)
+        probe.second_prefix = offers->second_prefixes[offer];
     if (~probe.prefix < partition->cutoff)
         return false;
     if (row_kind_retracts(batch_kind(&offers->batch, offer))) {
@@ -211,7 +223,8 @@ void ranked_insert(ranked_rows *ranked, const ranked_offers *offers, size_t offe
     copy_words(block->row, offered_row(ranked, offers, offer), ranked->layout.size);
     row_keep(ranked->heap, &ranked->layout, block->row);
     state_list *items = &ranked_write(ranked, offers->entries[offer])->items;
-    *(ranked_item *)list_insert(&ranked->shape, items, position) = (ranked_item){offers->prefixes[offer], row};
+    uint64_t second = offers->second_prefixes ? offers->second_prefixes[offer] : block->sequence;
+    *(ranked_item *)list_insert(&ranked->shape, items, position) = (ranked_item){offers->prefixes[offer], second, row};
     if (ranked->spec->input_retracts) {
         *(state_ref *)(block->row + ranked->layout.size) = offers->hash_entries[offer];
         state_list *rows = &HEAP_WRITE(ranked->heap, hash_record, offers->hash_entries[offer])->rows;

@@ -8,6 +8,7 @@
 
 typedef struct {
     uint64_t prefix; /* From sort_prefixes. */
+    uint64_t second; /* The prefix of the second key or, without one, the row's sequence number. */
     state_ref row;
 } ranked_item;
 
@@ -26,6 +27,7 @@ typedef struct {
     state_heap *heap;
     row_layout layout;
     sort_order order;
+    bool has_whole_prefix; /* A prefix holds all of the first key, but for the two that NULL can have. */
     list_shape shape;
     state_table partitions;
     state_ref next_sequence;
@@ -46,7 +48,7 @@ ranked_rows *ranked_open(const top_n_spec *spec, const operator_context *context
 typedef struct {
     silt_batch batch;
     state_ref *entries; /* Of their partitions. */
-    uint64_t *prefixes;
+    uint64_t *prefixes, *second_prefixes;
     char *rows;
     state_ref *hash_entries;
 } ranked_offers;

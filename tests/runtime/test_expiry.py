@@ -19,6 +19,7 @@ NUMBERED = "SELECT side FROM events QUALIFY ROW_NUMBER() OVER (PARTITION BY k OR
         (TTL + NUMBERED.format("pt"), ["+I[1]", "+I[2]"]),
         (TTL + NUMBERED.format("ts"), ["+I[1]", "+I[2]"]),
         (TTL + NUMBERED.format("ts DESC"), ["+I[1]", "+I[2]"]),
+        (TTL + NUMBERED.format("side DESC, k"), ["+I[1]", "+I[2]"]),
         (TTL + "SELECT SUM(DISTINCT side) OVER (PARTITION BY k ORDER BY pt) FROM events", ["+I[1]", "+I[2]"]),
         (TTL + "SELECT SUM(side) OVER (PARTITION BY k) FROM events", ["+I[1]", "+I[2]"]),
         (TTL + "SELECT a.side, b.side FROM events a JOIN events b ON a.k = b.k", ["+I[1, 1]", "+I[2, 2]"]),
