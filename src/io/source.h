@@ -25,6 +25,7 @@ typedef struct {
     bool is_last;       /* When ready: the split is known to end with this piece. */
     int wait_fd;        /* When blocked: ask again once this is readable, if it is not -1, */
     int64_t wait_until; /* or at this time of the steady clock, if it is not 0. */
+    bool has_backlog;   /* When blocked: not all that was there at the start can be read yet. */
     size_t split_count; /* From the lookout: how many splits there now are. */
 } source_claim;
 

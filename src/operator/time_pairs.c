@@ -151,7 +151,7 @@ static void mark_expired(const time_pairs *join, const side_rows *rows, const fo
     const time_join_side other_spec = join->spec->sides[!rows->side];
     for (size_t i = 0; i < found->pairs.count; i++) {
         uint32_t cause = found->pairs.causes[i];
-        fails[i] = (side_expiry(&other_spec, found->items[i]->time) < rows->batch.watermarks[cause]) |
+        fails[i] = (side_expiry(&other_spec, found->items[i]->time) < rows->batch.watermarks[cause]) ||
                    (side_expiry(&own_spec, rows->times[cause]) < stored_watermark(&other, found->items[i]));
     }
 }

@@ -321,35 +321,35 @@ static inline void prepare_later_chains(const time_slabs *slabs, const slab_sear
         step_ahead(slabs, &now[FIRST_AHEAD]);
 }
 
-size_t slabs_find(const time_slabs *slabs, slab_search *shared, size_t capacity, uint32_t *probes, state_ref *refs) {
-    slab_search search = *shared;
+size_t slabs_find(const time_slabs *slabs, slab_search *search, size_t capacity, uint32_t *probes, state_ref *refs) {
+    slab_search local = *search;
     state_heap *heap = slabs->heap;
     size_t found = 0;
     size_t visits_left = capacity * VISITS_PER_RESULT;
-    for (; search.chain < search.chain_count; search.chain++, search.turn_found = 0) {
-        prepare_later_chains(slabs, &search);
-        slab_chain *chain = &search.chains[search.chain];
-        if (search.is_satisfied && search.is_satisfied[chain->probe])
+    for (; local.chain < local.chain_count; local.chain++, local.turn_found = 0) {
+        prepare_later_chains(slabs, &local);
+        slab_chain *chain = &local.chains[local.chain];
+        if (local.is_satisfied && local.is_satisfied[chain->probe])
             continue;
-        const int64_t time = search.times[chain->probe];
-        while (chain->next && search.turn_found < search.turn_limit) {
+        const int64_t time = local.times[chain->probe];
+        while (chain->next && local.turn_found < local.turn_limit) {
             if (UNLIKELY(found == capacity || visits_left-- == 0)) {
-                *shared = search;
+                *search = local;
                 return found;
             }
             const slab_item *item = heap_read(heap, chain->next, sizeof *item + sizeof(uint32_t));
-            bool fits = (item_hash(item) == chain->hash) & (item->time >= time + search.lower_us) &
-                        (item->time <= time + search.upper_us);
+            bool fits = (item_hash(item) == chain->hash) & (item->time >= time + local.lower_us) &
+                        (item->time <= time + local.upper_us);
             probes[found] = chain->probe;
             refs[found] = chain->next;
             found += fits;
-            search.turn_found += fits;
+            local.turn_found += fits;
             chain->next = chain_head(item->rest, chain->hash);
         }
     }
-    if (search.is_satisfied)
-        start_next_round(&search);
-    *shared = search;
+    if (local.is_satisfied)
+        start_next_round(&local);
+    *search = local;
     return found;
 }
 

@@ -56,7 +56,6 @@ static bool as_shifted_time(const silt_expr *expr, shifted_time *out) {
     int64_t shift_us = 0;
     if (expr_is_call(expr, "CAST")) {
         time = expr->args[0];
-        TRY(!type_equal(time->type, expr->type)); /* That asks for a regular join. */
     } else if (expr_is_call(expr, "TIMESTAMPADD")) {
         time = expr->args[2];
         TRY(as_added_units(expr, &shift_us));

@@ -316,7 +316,7 @@ static void finish_claim(feeder *self, const feeder_task *task) {
     split->has_ended |= task->claim.status == CLAIM_END || (task->claim.status == CLAIM_READY && task->claim.is_last);
     if (task->claim.status != CLAIM_READY) {
         split->blocked = task->claim;
-        if (!split->has_blocked) {
+        if (!split->has_blocked && !task->claim.has_backlog) {
             split->has_blocked = true;
             split->backlog_pieces = split->pieces_claimed;
             self->has_live_news |= split->table->root->is_loaded_first && split->table->source->is_live;

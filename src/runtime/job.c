@@ -149,9 +149,8 @@ static bool run_task(silt_job *job, worker *self, task *current, silt_error *err
 static void finish_task(silt_job *job, task *current) {
     if (current->instance) {
         instance_finish(current->instance);
-        vertex *root = current->instance->stage->root;
-        if (root->group_count == 1 && !root->is_finished && pipeline_is_finished(current->instance->pipeline) &&
-            graph_finish(&job->graph, root))
+        const stage *owner = current->instance->stage;
+        if (!owner->root->is_finished && stage_is_finished(owner) && graph_finish(&job->graph, owner->root))
             feeder_end_early(job->feeder);
     } else if (current->delivery) {
         exchange_finish_routing(current->exchange, current->delivery);

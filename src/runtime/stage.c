@@ -105,6 +105,7 @@ void instance_finish(instance *self) {
     ship_output(self);
     crate_release(self->output);
     self->is_running = false;
+    self->is_finished |= pipeline_is_finished(self->pipeline);
     if (!self->has_finished_delivery)
         return;
     self->cursor = (unpack_cursor){0};
@@ -118,4 +119,10 @@ void instance_finish(instance *self) {
     exchange_drop_delivery(&owner->entrance);
     for (int group = 0; group < owner->root->group_count; group++)
         owner->instances[group].deliveries_read--;
+}
+
+bool stage_is_finished(const stage *self) {
+    for (int group = 0; group < self->root->group_count; group++)
+        TRY(self->instances[group].is_finished);
+    return true;
 }

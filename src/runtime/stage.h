@@ -12,7 +12,7 @@ typedef struct {
     int group;
     pipeline *pipeline;
     silt_arena input_scratch;
-    bool is_running;
+    bool is_running, is_finished;
     size_t deliveries_read; /* Of those still in the exchange. */
 
     int64_t watermark; /* Of its last step. */
@@ -42,3 +42,5 @@ instance *stage_start_instance(stage *self, int first, int stride);
 MUST_USE bool instance_run(instance *self, crate_pool *pool, silt_error *err);
 /* Ships the output of a run that went well. */
 void instance_finish(instance *self);
+/* Whether every key group has said FLOW_FINISHED. */
+bool stage_is_finished(const stage *self);

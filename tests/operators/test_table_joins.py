@@ -87,12 +87,25 @@ def test_probe_rows_that_waited_are_not_late(tmp_path, shape):
     columns = "k INT, ts TIMESTAMP(3), WATERMARK FOR ts AS ts"
     sql = table(tmp_path, columns, rows)
     sql += table(tmp_path, columns + ", PRIMARY KEY (k) NOT ENFORCED", rows).replace("TABLE t", "TABLE r")
-    sql += """CREATE VIEW v AS SELECT t.ts, SECOND(r.ts) AS latest FROM t, LATERAL TABLE(r(PROCTIME())) r WHERE t.k = r.k;
+    sql += """CREATE VIEW v AS SELECT t.ts, SECOND(r.ts) AS latest
+        FROM t, LATERAL TABLE(r(PROCTIME())) r WHERE t.k = r.k;
         SELECT COUNT(*), SUM(latest) FROM TABLE(TUMBLE(TABLE v, DESCRIPTOR(ts), INTERVAL '1' MINUTE))
         GROUP BY window_start, window_end"""
     outcome = run(sql, shape)
     assert outcome.changes == [("+I", (60, 20 * (57 + 58 + 59)))] * 5
     assert outcome.stderr == ""
+
+
+@every_shape
+def test_a_watched_folder_is_loaded_first_and_the_job_ends_with_its_probe(tmp_path, shape):
+    (tmp_path / "watched").mkdir()
+    for k in range(20):
+        (tmp_path / "watched" / f"{k}.csv").write_text(f"{k},{k * k}\n")
+    sql = table(tmp_path, "k INT", [{"k": k} for k in range(20)])
+    sql += f"""CREATE TABLE w (k INT, v INT) WITH ('connector' = 'filesystem', 'path' = '{tmp_path / "watched"}',
+            'format' = 'csv', 'source.monitor-interval' = '1 s');
+        SELECT k, v FROM t LEFT JOIN w FOR SYSTEM_TIME AS OF PROCTIME() USING (k)"""
+    assert run(sql, shape).changes == [("+I", (k, k * k)) for k in range(20)]
 
 
 def test_a_retraction_takes_back_what_the_live_table_gave():

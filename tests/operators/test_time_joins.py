@@ -115,11 +115,13 @@ def test_spellings_of_bounds(tmp_path, bounds, lower, upper):
     assert Counter(run(declare(tmp_path, left, right) + query).changes) == expected
 
 
-@pytest.mark.parametrize(("setting", "time"), [(BATCH_MODE, "l.ts"), ("", "CAST(l.ts AS TIMESTAMP(3))")])
-def test_nothing_is_late_in_a_batch_or_after_a_cast(tmp_path, setting, time):
+@pytest.mark.parametrize(
+    ("setting", "rows"), [(BATCH_MODE, "a"), ("", "(SELECT id, k, CAST(ts AS TIMESTAMP(3)) AS ts FROM a)")]
+)
+def test_nothing_is_late_in_a_batch_or_after_a_cast(tmp_path, setting, rows):
     rng = random.Random(1)
     left, right = stream(rng, 150, 5 * DELAY), stream(rng, 150, 5 * DELAY)
-    query = f"SELECT l.id, l.k, r.id, r.k FROM a l, b r WHERE {between(0, 1000).replace('l.ts', time)}"
+    query = f"SELECT l.id, l.k, r.id, r.k FROM {rows} l, b r WHERE {between(0, 1000)}"
     outcome = run(setting + declare(tmp_path, left, right) + query, Shape(4, 7))
     assert Counter(outcome.changes) == inserts(
         joined("INNER", left, right, lambda a, b: 0 <= b["ms"] - a["ms"] <= 1000)

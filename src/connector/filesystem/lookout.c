@@ -58,6 +58,7 @@ bool lookout_find(file_lookout *lookout, input_files *out, silt_error *err) {
     lookout->has_postponed = has_busy && !lookout->has_postponed;
     for (size_t i = 0; i < quiet_count && !lookout->has_postponed; i++)
         VECTOR_PUSH(out, take(lookout, files.items[i]));
+    lookout->has_backlog = has_busy && lookout->next_look_us == 0;
     lookout->next_look_us = clock_steady_us() + (has_busy ? QUIET_US : lookout->interval_us);
     return true;
 }

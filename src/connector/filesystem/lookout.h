@@ -11,6 +11,7 @@ typedef struct {
 
     int64_t next_look_us; /* By the steady clock. */
     bool has_postponed;
+    bool has_backlog; /* The last look was the first, and left files that were still being written. */
     silt_arena arena;
     path_map taken, mentioned;
 } file_lookout;

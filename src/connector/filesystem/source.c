@@ -228,6 +228,7 @@ static bool look_for_files(file_source *source, source_claim *out, silt_error *e
     *out = (source_claim){.status = CLAIM_BLOCKED,
                           .wait_fd = -1,
                           .wait_until = source->lookout.next_look_us,
+                          .has_backlog = source->lookout.has_backlog,
                           .split_count = 1 + source->files.count};
     return ok;
 }

@@ -122,12 +122,9 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
     return false;
 }
 
-/* The conditions of a join are bound before its node is chosen, so there any timestamp may be one. */
-static bool may_be_time_attribute(const bind_scope *scope, const silt_expr *expr) {
-    TRY(expr->kind == EXPR_COLUMN && type_is_timestamp(expr->type) && expr->column < scope->width);
-    if (scope->clause && (strcmp(scope->clause, "ON") == 0 || strcmp(scope->clause, "WHERE") == 0))
-        return true;
-    return scope->node && scope->node->times[expr->column] != TIME_NONE;
+static bool is_time_attribute(const bind_scope *scope, const silt_expr *expr) {
+    return expr->kind == EXPR_COLUMN && scope->node && expr->column < scope->node->width &&
+           scope->node->times[expr->column] != TIME_NONE;
 }
 
 /* Casting a time attribute to its own type is how a query says that it is to be a plain timestamp. */
@@ -136,7 +133,7 @@ static bool bind_written_cast(silt_binder *binder, const bind_scope *scope, cons
     const silt_expr *input;
     TRY(bind_expr(binder, scope, ast->args.items[0], &input, err));
     TRY(expr_cast(&binder->plan.env, input, ast->type, ast->is_try ? CAST_TRY : CAST_EXPLICIT, ast->at, out, err));
-    if (*out == input && may_be_time_attribute(scope, input))
+    if (*out == input && is_time_attribute(scope, input))
         *out = expr_idle_cast(&binder->plan.env, input, ast->at);
     return true;
 }
