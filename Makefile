@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # The conformance suites that Silt passes.
-SUITES := core files
+SUITES := core files joins windows aggregates queries functions formats patterns beyond
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libxxhash-dev libzstd-dev zlib1g-dev libpcre2-dev \
                   libutf8proc-dev nettle-dev tzdata
@@ -43,6 +43,8 @@ engine-test:
 	$(CONFORMANCE) --threads 4 --batch-size 1
 	$(CONFORMANCE) --threads 4 --batch-size 7
 	SILT_SIMD=off $(CONFORMANCE)
+	SILT_TEST_STATE=1 $(CONFORMANCE) --threads 4
+	SILT_TEST_STATE=1 $(CONFORMANCE) --threads 1 --batch-size 7
 
 # A finding must not pass for a statement that fails as expected, with status 1.
 sanitize: export ASAN_OPTIONS = exitcode=66

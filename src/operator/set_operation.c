@@ -38,6 +38,7 @@ static bool set_operation_open(const void *spec, operator_context *context, void
     TRY(union_open(spec, context, self, err));
     row_layout key = row_layout_all(context->arena, context->output.fields, context->output.count);
     ((set_operation *)*self)->rows = table_open(context->heap, key, sizeof(row_counts));
+    expiry_watch(context, &((set_operation *)*self)->rows, NULL, NULL);
     return true;
 }
 

@@ -247,9 +247,7 @@ bool job_run(silt_job *job, silt_error *err) {
     /* A live job ends by being stopped. A bounded one that is stopped is unfinished, and shows nothing. */
     if (!is_live && !feeder_has_ended(job->feeder))
         return true;
-    for (size_t s = 0; s < job->graph.committing_sinks.count; s++)
-        TRY(sink_commit(job->graph.committing_sinks.items[s], true, err));
-    return true;
+    return sinks_commit(job->graph.committing_sinks.items, job->graph.committing_sinks.count, true, err);
 }
 
 job_statistics job_get_statistics(const silt_job *job, const dataflow_node *node) {

@@ -41,10 +41,18 @@ static bool write_push(void *state, int input, const silt_batch *changes, silt_e
     return sink_of(state)->write(sink_of(state), changes, err);
 }
 
-bool sink_commit(sink_spec *spec, bool is_last, silt_error *err) {
-    SCOPED(buffer_free) silt_buffer pending = {0};
-    TRY(spec->sink->prepare(spec->sink, spec->watermark, is_last, &pending, err));
-    return spec->sink->commit(spec->sink, buffer_string(&pending), pending.length, err);
+bool sinks_commit(sink_spec *const *specs, size_t count, bool is_last, silt_error *err) {
+    silt_buffer *pending = memory_new(count * sizeof *pending);
+    bool went_well = true;
+    for (size_t i = 0; went_well && i < count; i++)
+        went_well = specs[i]->sink->prepare(specs[i]->sink, specs[i]->watermark, is_last, &pending[i], err);
+    for (size_t i = 0; i < count; i++) {
+        silt_sink *sink = specs[i]->sink;
+        went_well = went_well && sink->commit(sink, buffer_string(&pending[i]), pending[i].length, err);
+        buffer_free(&pending[i]);
+    }
+    free(pending);
+    return went_well;
 }
 
 static bool write_advance(void *state, const operator_progress *progress, silt_error *err) {
@@ -56,7 +64,7 @@ static bool write_advance(void *state, const operator_progress *progress, silt_e
     if (!spec->sink->prepare || !self->context->is_live || clock_steady_us() < spec->next_commit_us)
         return true;
     spec->next_commit_us = clock_steady_us() + spec->commit_interval_us;
-    return sink_commit(spec, false, err);
+    return sinks_commit(&spec, 1, false, err);
 }
 
 static bool discard_push(void *state, int input, const silt_batch *changes, silt_error *err) {

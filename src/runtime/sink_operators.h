@@ -13,8 +13,8 @@ typedef struct {
     int64_t next_commit_us, watermark; /* Kept up by its one operator. */
 } sink_spec;
 
-/* Prepares and commits what the sink has been given. */
-MUST_USE bool sink_commit(sink_spec *spec, bool is_last, silt_error *err);
+/* Commits what the sinks have been given, but only once all of them have prepared it. */
+MUST_USE bool sinks_commit(sink_spec *const *specs, size_t count, bool is_last, silt_error *err);
 
 /* Writes each batch, flushes after each step, and emits nothing. In a live job it also commits now and then. */
 extern const operator_type write_operator;

@@ -1,7 +1,9 @@
 /* SHOW and DESCRIBE. Results have Flink's column names. */
 #include "session/definitions.h"
 
+#include "catalog/functions.h"
 #include "function/evaluate.h"
+#include "function/listing.h"
 #include "plan/describe.h"
 
 typedef VECTOR(const char *) cell_list;
@@ -63,19 +65,53 @@ static const char *current_schema(const statement_run *run) {
     return run->session->schema ? run->session->schema : CATALOG_DEFAULT_SCHEMA;
 }
 
+/* The one after FROM, or else the current one. */
+static bool find_schema(const statement_run *run, catalog_schema **out, silt_error *err) {
+    ast_name current = {current_schema(run), run->statement->at};
+    ast_names path = run->statement->name.count ? run->statement->name : (ast_names){&current, 1};
+    return catalog_find_schema(run->session->catalog, path, out, err);
+}
+
 static bool show_relations(const statement_run *run, silt_error *err) {
     bool only_views = run->statement->object == AST_OBJECT_VIEW;
-    ast_name current = {current_schema(run), run->statement->at};
     catalog_schema *schema = NULL;
-    TRY(catalog_find_schema(run->session->catalog,
-                            run->statement->name.count ? run->statement->name : (ast_names){&current, 1}, &schema,
-                            err));
+    TRY(find_schema(run, &schema, err));
     cell_list names = {0};
     for (size_t i = 0; catalog_relation_at(schema, i); i++) {
         if (!only_views || catalog_relation_at(schema, i)->kind == RELATION_VIEW)
             ARENA_PUSH(run->arena, &names, catalog_relation_at(schema, i)->name);
     }
     return send_names(run, only_views ? "view name" : "table name", names, err);
+}
+
+static bool show_functions(const statement_run *run, silt_error *err) {
+    catalog_schema *schema = NULL;
+    TRY(find_schema(run, &schema, err));
+    cell_list names = {0};
+    function_listing built_in = function_list_all(run->arena);
+    for (size_t i = 0; run->statement->object == AST_OBJECT_FUNCTION && i < built_in.count; i++) {
+        if (i == 0 || strcmp(built_in.items[i].name, built_in.items[i - 1].name) != 0)
+            ARENA_PUSH(run->arena, &names, built_in.items[i].name);
+    }
+    size_t cursor = 0;
+    for (const catalog_function *own; (own = catalog_next_function(run->session->catalog, schema, &cursor));)
+        ARENA_PUSH(run->arena, &names, own->callable.name);
+    return send_names(run, "function name", names, err);
+}
+
+static bool show_full_functions(const statement_run *run, silt_error *err) {
+    static const silt_field fields[] = {{"function name", &type_string}, {"family", &type_string},
+                                        {"signature", &type_string},     {"summary", &type_string},
+                                        {"example", &type_string},       {"result", &type_string}};
+    function_listing built_in = function_list_all(run->arena);
+    cell_list cells = {0};
+    for (size_t i = 0; i < built_in.count; i++) {
+        const listed_function *form = &built_in.items[i];
+        const char *row[] = {form->name, form->family, form->signature, form->summary, form->example, form->result};
+        for (size_t c = 0; c < COUNT_OF(row); c++)
+            ARENA_PUSH(run->arena, &cells, row[c]);
+    }
+    return send_rows(run, (silt_schema){fields, COUNT_OF(fields)}, cells, err);
 }
 
 static bool show_schemas(const statement_run *run, silt_error *err) {
@@ -157,6 +193,11 @@ static bool show_list(const statement_run *run, silt_error *err) {
     case AST_OBJECT_TABLE:
     case AST_OBJECT_VIEW:
         return show_relations(run, err);
+    case AST_OBJECT_FUNCTION:
+    case AST_OBJECT_USER_FUNCTION:
+        return show_functions(run, err);
+    case AST_OBJECT_FULL_FUNCTION:
+        return show_full_functions(run, err);
     case AST_OBJECT_COLUMN:
         return describe(run, err);
     case AST_OBJECT_SCHEMA:

@@ -29,6 +29,8 @@ def rows(silt, sql):
         ("SHOW TABLES ILIKE 'O%'", ["orders"]),
         ("CREATE DATABASE a; SHOW DATABASES; SHOW TABLES FROM a", ["a", "public"]),
         ("CREATE DATABASE a; USE a; SHOW CURRENT DATABASE; SHOW CURRENT CATALOG", ["a", "default_catalog"]),
+        ("SHOW FUNCTIONS LIKE 'ROW_NUM%'; SHOW FULL FUNCTIONS ILIKE 'upper'", ["ROW_NUMBER", "UPPER"]),
+        ("CREATE FUNCTION twice(x INT) RETURNS INT AS 'x * 2'; SHOW USER FUNCTIONS", ["twice"]),
         ("SHOW COLUMNS FROM orders LIKE 't%'", ["ts", "twice"]),
         ("ALTER TABLE orders RENAME TO sales; ALTER VIEW recent RENAME TO r; SHOW TABLES", ["r", "sales"]),
         ("ALTER TABLE IF EXISTS none RENAME TO x; SHOW JOBS", []),
