@@ -1,5 +1,6 @@
 #include "operator/set_operation.h"
 
+#include "operator/expiry.h"
 #include "operator/recall.h"
 
 typedef struct {
