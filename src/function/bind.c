@@ -49,6 +49,11 @@ const silt_expr *bind_make_call(const silt_bind *bind) {
     return arena_copy(bind->arena, &call, sizeof call);
 }
 
+bool bind_unfolded(silt_bind *bind) {
+    bind->replacement = bind_make_call(bind);
+    return true;
+}
+
 const silt_expr *bind_finish(const silt_bind *bind) {
     if (bind->replacement)
         return bind->replacement;

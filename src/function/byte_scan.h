@@ -63,10 +63,15 @@ static inline const char *scan_find(text_span text, text_span needle) {
     if (needle.length < 2 || needle.length > LONGEST_TO_SCAN || text.length < needle.length - 1 + SCAN_LANES)
         return span_find(text, needle);
     size_t reach = needle.length - 1;
-    text_span heads = {text.bytes, text.length - reach};
-    text_span tails = span_from(text, reach);
-    for (size_t offset = 0; offset < heads.length; offset += 64) {
-        uint64_t bits = scan_block(heads, offset, needle.bytes[0]) & scan_block(tails, offset, needle.bytes[reach]);
+    size_t last = text.length - reach - SCAN_LANES;
+    for (size_t next = 0; next < last + SCAN_LANES; next += 64) {
+        size_t offset = MIN(next, last);
+        uint64_t bits = 0;
+        for (size_t lane = 0; lane < 64; lane += SCAN_LANES) {
+            size_t start = MIN(offset + lane, last);
+            uint64_t heads = scan_lanes(text.bytes + start, needle.bytes[0]);
+            bits |= (heads & scan_lanes(text.bytes + start + reach, needle.bytes[reach])) << (start - offset);
+        }
         for (; bits; bits &= bits - 1) {
             const char *start = text.bytes + offset + __builtin_ctzll(bits);
             if (memcmp(start, needle.bytes, reach) == 0)

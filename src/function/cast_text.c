@@ -102,7 +102,19 @@ static bool cast_nested_to_string(const silt_call *call, silt_column *out) {
     return true;
 }
 
+/* Flink's strings hold any bytes, so scripts decode binary data with CAST(FROM_BASE64(text) AS BYTES). */
+static void decode_base64_to_bytes(silt_bind *bind) {
+    const silt_expr *text;
+    const silt_expr *bytes;
+    silt_error ignored;
+    if (expr_cast(bind->env, bind->args[0]->args[0], &type_bytes, CAST_EXPLICIT, bind->at, &text, &ignored) &&
+        expr_call(bind->env, "FROM_BASE64", &text, 1, bind->args[0]->at, &bytes, &ignored))
+        bind->args[0] = bytes;
+}
+
 void cast_choose_to_text(silt_bind *bind) {
+    if (type_is_binary(bind->type) && expr_is_call(bind->args[0], "FROM_BASE64"))
+        decode_base64_to_bytes(bind);
     const silt_type *from = bind_type(bind, 0);
     const silt_type *to = bind->type;
     cast_mode mode = (cast_mode)bind->function->variant;

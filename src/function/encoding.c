@@ -2,7 +2,6 @@
 #include "base/base64.h"
 #include "function/by_row.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <strings.h>
@@ -99,15 +98,17 @@ ROW_KERNEL(from_base64) {
     return true;
 }
 
+/* ASCII letters and digits, and . - * _ */
 static inline bool is_url_safe(char byte) {
-    return (byte > 0 && isalnum((unsigned char)byte)) || byte == '.' || byte == '-' || byte == '*' || byte == '_';
+    static const uint64_t safe[4] = {UINT64_C(0x03ff640000000000), UINT64_C(0x07fffffe87fffffe)};
+    return safe[(uint8_t)byte >> 6] >> (byte & 63) & 1;
 }
 
 ROW_KERNEL(url_encode) {
     text_span text = row_text(row, 0);
     size_t length = 0;
     for (size_t i = 0; i < text.length; i++)
-        length += is_url_safe(text.bytes[i]) || text.bytes[i] == ' ' ? 1 : 3;
+        length += 3 - 2 * (size_t)(is_url_safe(text.bytes[i]) | (text.bytes[i] == ' '));
     char *room;
     TRY(row_room(row, length, &room));
     char *end = room;
@@ -277,6 +278,7 @@ const silt_function encoding_functions[] = {
      .signature = "(text STRING) -> STRING",
      .flags = FUNCTION_COSTLY | FUNCTION_CAN_FAIL,
      .kernel = from_base64,
+     .bind = bind_unfolded,
      .summary = "The UTF-8 text that Base64 spells. Anything but Base64 is an error.",
      .example = "FROM_BASE64('aGk=')",
      .example_result = "hi"},

@@ -109,6 +109,8 @@ silt_bind bind_start(const expr_env *env, const silt_function *function, const s
                      silt_span at, silt_error *err);
 /* The call as it stands. */
 const silt_expr *bind_make_call(const silt_bind *bind);
+/* A bind step for a call that the calls around it must recognise, even if its arguments are constants. */
+bool bind_unfolded(silt_bind *bind);
 /* The replacement, or the call, or its value if that is known. */
 const silt_expr *bind_finish(const silt_bind *bind);
 

@@ -151,12 +151,6 @@ static bool is_left_out(const call_row *row, int arg) {
     return row_is_null(row, arg) && *(const bool *)row->call->data;
 }
 
-/* A call on constants must not be folded, or it would become a string like any other. */
-static bool bind_unfolded(silt_bind *bind) {
-    bind->replacement = bind_make_call(bind);
-    return true;
-}
-
 static bool has_only_text_keys(const silt_type *type) {
     if (type->id == TYPE_MAP || type->id == TYPE_MULTISET)
         TRY(type_is_string(type->fields[0].type));
@@ -167,6 +161,7 @@ static bool has_only_text_keys(const silt_type *type) {
 
 static bool bind_values(silt_bind *bind) {
     for (int i = 0; i < bind->arg_count; i++) {
+        bind->flags |= type_is_nested(bind_type(bind, i)) ? FUNCTION_CAN_FAIL : 0; /* A map's key may be NULL. */
         if (!has_only_text_keys(bind_type(bind, i)))
             return silt_fail(bind->err, SILT_TYPE_MISMATCH, bind->at, "%s cannot be JSON, whose keys are strings",
                              type_name(bind->arena, bind_type(bind, i)));

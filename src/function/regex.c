@@ -1,6 +1,7 @@
 #include "function/regex.h"
 
 #include "base/hash.h"
+#include "function/byte_scan.h"
 #include "function/regex_java.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -14,6 +15,7 @@ struct silt_regex {
     const char *shown;
     uint32_t group_count;
     bool is_machine_code;
+    regex_landmark landmark;
 };
 
 typedef struct {
@@ -101,6 +103,12 @@ bool regex_compile_java(silt_arena *arena, text_span pattern, bool is_used_often
                         silt_error *err) {
     silt_regex regex = {0};
     TRY(compile_java(pattern, &regex, at, err));
+    /* Where the pattern starts with its plain text, or at the start of the subject, PCRE2 does as well alone. */
+    if (regex.code && pattern.length > 0 && *pattern.bytes != '^') {
+        regex_landmark landmark =
+            regex_find_landmark((text_span){arena_copy(arena, pattern.bytes, pattern.length), pattern.length});
+        regex.landmark = landmark.lead > 0 ? landmark : regex.landmark;
+    }
     *out = regex.code ? keep(arena, regex, pattern, is_used_often) : NULL;
     return true;
 }
@@ -187,11 +195,24 @@ static bool fail_to_match(const silt_call *call, const regex_search *search) {
     return silt_hint(call->err, "Avoid a repetition inside another, such as (a+)+.");
 }
 
+/* Moves `next` to the first place where a match can start. False if there is none. */
+static inline bool skip_to_landmark(const regex_landmark *landmark, text_span text, size_t *next) {
+    const char *found = scan_find(span_from(text, *next), landmark->text);
+    if (!found || landmark->lead == SIZE_MAX)
+        return found != NULL;
+    size_t start = (size_t)(found - text.bytes);
+    for (size_t lead = landmark->lead; lead > 0 && start > *next;)
+        lead -= !byte_continues_character(text.bytes[--start]);
+    *next = start;
+    return true;
+}
+
 bool regex_find(const silt_call *call, regex_search *search) {
     const silt_regex *regex = search->regex;
     text_span text = search->text;
     search->is_found = false;
-    if (search->next > text.length)
+    if (search->next > text.length ||
+        (regex->landmark.text.length && !skip_to_landmark(&regex->landmark, text, &search->next)))
         return true;
     matcher *m = matcher_of(call);
     if (UNLIKELY(regex->group_count > m->group_count))

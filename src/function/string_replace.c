@@ -27,7 +27,7 @@ static size_t count_matches(text_span text, text_span target) {
     if (target.length == 0)
         return span_count_characters(text) + 1;
     size_t count = 0;
-    for (const char *found = span_find(text, target); found; found = span_find(text, target), count++)
+    for (const char *found = scan_find(text, target); found; found = scan_find(text, target), count++)
         text = span_from(text, (size_t)(found - text.bytes) + target.length);
     return count;
 }
@@ -43,7 +43,7 @@ static bool replace_all(const silt_call *call, text_span text, text_span target,
     for (size_t i = 0; i < count; i++) {
         size_t kept = 0;
         if (target.length > 0)
-            kept = (size_t)(span_find(text, target) - text.bytes);
+            kept = (size_t)(scan_find(text, target) - text.bytes);
         else if (i > 0)
             kept = span_character_width(text);
         end = put_span(put_span(end, (text_span){text.bytes, kept}), with);

@@ -172,13 +172,50 @@ static bool unix_timestamp(const silt_call *call, silt_column *out) {
     return true;
 }
 
+/* Also takes java.util.TimeZone's abbreviations. */
+static bool find_java_zone(const silt_text *text, silt_span at, const silt_zone **out, silt_error *err) {
+    static const char *const abbreviations[][2] = {
+        {"ACT", "Australia/Darwin"},
+        {"AET", "Australia/Sydney"},
+        {"AGT", "America/Argentina/Buenos_Aires"},
+        {"ART", "Africa/Cairo"},
+        {"AST", "America/Anchorage"},
+        {"BET", "America/Sao_Paulo"},
+        {"BST", "Asia/Dhaka"},
+        {"CAT", "Africa/Harare"},
+        {"CNT", "America/St_Johns"},
+        {"CST", "America/Chicago"},
+        {"CTT", "Asia/Shanghai"},
+        {"EAT", "Africa/Addis_Ababa"},
+        {"ECT", "Europe/Paris"},
+        {"IET", "America/Indiana/Indianapolis"},
+        {"IST", "Asia/Kolkata"},
+        {"JST", "Asia/Tokyo"},
+        {"MIT", "Pacific/Apia"},
+        {"NET", "Asia/Yerevan"},
+        {"NST", "Pacific/Auckland"},
+        {"PLT", "Asia/Karachi"},
+        {"PNT", "America/Phoenix"},
+        {"PRT", "America/Puerto_Rico"},
+        {"PST", "America/Los_Angeles"},
+        {"SST", "Pacific/Guadalcanal"},
+        {"VST", "Asia/Ho_Chi_Minh"},
+    };
+    text_span name = span_of(text);
+    for (size_t i = 0; i < COUNT_OF(abbreviations) && name.length == 3; i++) {
+        if (span_equal(name, span_of_string(abbreviations[i][0])))
+            name = span_of_string(abbreviations[i][1]);
+    }
+    return zone_find(name.bytes, name.length, at, out, err);
+}
+
 /* NULL for an unknown zone. The one of the row before is kept if its name is the same. */
 static const silt_zone *zone_of_row(const silt_call *call, int arg, size_t row, const silt_zone *last) {
     const silt_text *names = call->args[arg].texts;
     if (row > 0 && text_equal(&names[row], &names[row - 1]))
         return last;
     silt_error ignored;
-    return zone_find(text_data(&names[row]), names[row].length, NO_SPAN, &last, &ignored) ? last : NULL;
+    return find_java_zone(&names[row], NO_SPAN, &last, &ignored) ? last : NULL;
 }
 
 /* SimpleDateFormat takes a repeated time as its second occurrence. */
@@ -212,7 +249,7 @@ static bool bind_convert_zone(silt_bind *bind) {
     for (int arg = 1; arg < bind->arg_count; arg++) {
         const silt_value *name = bind_constant(bind, arg);
         const silt_zone *zone;
-        TRY(!name || zone_find(text_data(&name->text), name->text.length, bind->at, &zone, bind->err));
+        TRY(!name || find_java_zone(&name->text, bind->at, &zone, bind->err));
     }
     return bind_compiled(bind, span_of_string(default_pattern));
 }

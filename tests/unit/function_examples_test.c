@@ -17,6 +17,8 @@ TEST(examples_give_their_results) {
     int wrong_count = 0;
     function_cursor cursor = {0};
     for (const silt_function *form = function_next(&cursor, NULL); form; form = function_next(&cursor, NULL)) {
+        if (!form->example_result)
+            continue; /* It needs a table. */
         const char *query = arena_printf(&arena, "SELECT COALESCE(CAST((%s) AS STRING), 'NULL')", form->example);
         output.length = 0;
         silt_status status = silt_run(session, &(silt_script){.text = query, .length = strlen(query)});

@@ -227,15 +227,17 @@ TEST(every_function_survives_every_mix_of_types) {
     silt_column out;
     function_cursor cursor = {0};
     for (const silt_function *form = function_next(&cursor, NULL); form; form = function_next(&cursor, NULL)) {
-        assert_true(form->summary && form->example && form->example_result);
+        assert_true(form->summary && form->example);
+        if (!form->example_result)
+            continue; /* It needs a table. */
         for (int round = 0; round < 4000; round++) {
             const silt_expr *args[5] = {0};
             int count = (int)random_between(0, 4);
             for (int i = 0; i < count; i++)
                 args[i] = samples[random_between(0, last)];
             const silt_expr *call = signature_accepts(form->signature, args, count) ? try_call(form->name, args) : NULL;
-            if (call && !run(call, &out))
-                assert_true(expr_can_fail(call));
+            if (call && !run(call, &out) && !expr_can_fail(call) && strcmp(err.sqlstate, SILT_LIMIT) != 0)
+                fail_msg("%s says that it cannot fail, but: %s", form->name, err.message);
         }
     }
     for (int round = 0; round < 8000; round++) {

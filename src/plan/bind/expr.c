@@ -138,6 +138,13 @@ static bool bind_written_cast(silt_binder *binder, const bind_scope *scope, cons
     return true;
 }
 
+/* PI needs no parentheses, where no column has that name. Otherwise leaves the error as it is. */
+static bool bind_bare_pi(silt_binder *binder, const ast_expr *ast, const silt_expr **out, silt_error *err) {
+    return strcmp(err->sqlstate, SILT_UNDEFINED_COLUMN) == 0 && ast->path.count == 1 &&
+           name_equal_in_any_case(ast->path.items[0].text, "PI") &&
+           expr_call(&binder->plan.env, "PI", NULL, 0, ast->at, out, err);
+}
+
 bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast, const silt_expr **out,
                silt_error *err) {
     switch (ast->kind) {
@@ -145,7 +152,7 @@ bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast
         *out = expr_constant(binder->arena, ast->type, ast->value, ast->at);
         return true;
     case AST_COLUMN:
-        return scope_resolve(binder, scope, ast->path, out, err);
+        return scope_resolve(binder, scope, ast->path, out, err) || bind_bare_pi(binder, ast, out, err);
     case AST_CALL:
         return bind_call(binder, scope, ast, out, err);
     case AST_CAST:
