@@ -104,6 +104,12 @@ static char *put_timestamp(char *out, const silt_type *type, const silt_value *v
 
 static void write_scalar(silt_buffer *out, const silt_type *type, const silt_value *value) {
     bool is_quoted = type_is_floating(type) ? !isfinite(value->f64) : !type_is_numeric(type);
+    if (!is_quoted && !type_is_integer(type)) {
+        char digits[PRINT_MAX_SCALAR];
+        const char *end = print_scalar(digits, type_is_floating(type) ? &type_double : type, value, zone_utc());
+        json_write_number(out, (text_span){digits, (size_t)(end - digits)});
+        return;
+    }
     char *start = buffer_reserve(out, PRINT_MAX_SCALAR + 3);
     *start = '"';
     char *end = type_is_timestamp(type) ? put_timestamp(start + 1, type, value)
@@ -220,6 +226,10 @@ static bool bind_object(silt_bind *bind) {
 
 /* Rewrites a checked value, inner objects first. */
 static bool write_token(call_row *row, const json_token *token) {
+    if (token->kind == JSON_NUMBER) {
+        json_write_number(&row->text, json_token_text(token, &row->scratch));
+        return true;
+    }
     if (token->kind < JSON_ARRAY) {
         json_compact(token, &row->text);
         return true;

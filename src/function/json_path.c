@@ -183,8 +183,10 @@ static bool parse_steps(path_parser *p, json_path *path, bool is_in_filter) {
     while (is_at_any(p, ".[")) {
         if (path->steps.count > 0)
             path->is_plural |= path->steps.items[path->steps.count - 1].keys.count > 1;
-        if (take(&p->in, '.') && take(&p->in, '.'))
+        if (take_word(&p->in, ".."))
             TRY(add_step(p, path, (json_step){.kind = STEP_DESCEND}));
+        else
+            take(&p->in, '.');
         json_step step = {.kind = STEP_KEYS};
         TRY(parse_step(p, &step, is_in_filter) && add_step(p, path, step));
     }

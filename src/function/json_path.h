@@ -56,6 +56,9 @@ MUST_USE bool json_read_whole(text_span text, json_token *out);
 /* The characters of a string, or the text of any other value. Half of a surrogate pair leaves a string as it is. */
 text_span json_token_text(const json_token *token, silt_arena *arena);
 
+/* Respells a JSON number as Java's BigDecimal does, through which Flink passes them: 1.0E10 becomes 1.0E+10. */
+void json_write_number(silt_buffer *out, text_span number);
+
 static inline json_cursor json_cursor_inside(const json_token *container) {
     json_cursor cursor = {.at = container->start, .end = container->end};
     json_enter(&cursor);

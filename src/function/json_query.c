@@ -130,6 +130,9 @@ ROW_KERNEL(json_value) {
     if (!type_is_string(type)) {
         if (parse_value(type, text.bytes, text.length, row->call->zone, &value) != PARSE_OK)
             return give_instead(row, &(answer){.problem = "the value is not of that type", .event = ON_ERROR}, out);
+    } else if (a.value.kind == JSON_NUMBER) {
+        json_write_number(&row->text, text);
+        return row_give_text(row, out);
     } else if ((uintptr_t)text.bytes - (uintptr_t)document.bytes < document.length) {
         value.text = span_view(document, text);
     } else {
