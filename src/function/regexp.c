@@ -50,6 +50,7 @@ static bool matches(const silt_call *call, silt_column *out) {
 }
 
 static bool extract(const silt_call *call, silt_column *out) {
+    out->nulls = arena_alloc(call->arena, call->row_count);
     for (size_t i = 0; i < call->row_count; i++) {
         regex_search search;
         TRY(start_search(call, i, &search));
@@ -57,10 +58,8 @@ static bool extract(const silt_call *call, silt_column *out) {
         text_span part = {0};
         if (search.is_found && group <= regex_group_count(search.regex))
             part = regex_group(&search, group);
-        if (part.bytes)
-            out->texts[i] = span_view(search.text, part);
-        else
-            call_set_null(call, out, i);
+        out->nulls[i] = !part.bytes;
+        out->texts[i] = part.bytes ? span_view(search.text, part) : (silt_text){.words = {0, 0}};
     }
     return true;
 }

@@ -1,0 +1,30 @@
+-- NULL elements, repeats and positions out of range.
+-- compare: append
+SELECT
+  id,
+  ARRAY_APPEND(a, n) AS c1,
+  ARRAY_PREPEND(a, n) AS c2,
+  ARRAY_CONTAINS(a, n) AS c3,
+  ARRAY_POSITION(a, n) AS c4,
+  ARRAY_REMOVE(a, n) AS c5,
+  ARRAY_REVERSE(a) AS c6,
+  ARRAY_SLICE(a, n) AS c7,
+  ARRAY_SLICE(a, 1, n) AS c8,
+  ARRAY_SLICE(a, n, -1) AS c9,
+  ARRAY_SORT(a, FALSE) AS c10,
+  ARRAY_SORT(a, TRUE, FALSE) AS c11,
+  ARRAY_SORT(a, FALSE, TRUE) AS c12,
+  ARRAY_EXCEPT(a, ARRAY[3, n]) AS c13,
+  ARRAY_INTERSECT(a, ARRAY[3, 1, n]) AS c14,
+  ARRAY_CONCAT(a) AS c15,
+  MAP_ENTRIES(MAP['a', n]) AS c16,
+  MAP_UNION(MAP[1, n], MAP[1, 2], MAP[2, 2.5]) AS c17
+FROM (VALUES
+  (1, CAST(ARRAY[3, 1, CAST(NULL AS INT), 3, 1, 3] AS ARRAY<INT>), CAST(3 AS INT)),
+  (2, CAST(ARRAY[1, 2, 3] AS ARRAY<INT>), CAST(-2 AS INT)),
+  (3, CAST(ARRAY[1, 2, 3] AS ARRAY<INT>), CAST(0 AS INT)),
+  (4, CAST(ARRAY[1, 2, 3] AS ARRAY<INT>), CAST(-9 AS INT)),
+  (5, CAST(ARRAY[1, 2, 3] AS ARRAY<INT>), CAST(9 AS INT)),
+  (6, CAST(ARRAY[1, CAST(NULL AS INT)] AS ARRAY<INT>), CAST(NULL AS INT)),
+  (7, CAST(NULL AS ARRAY<INT>), CAST(1 AS INT))
+) AS t (id, a, n);
