@@ -95,12 +95,26 @@ void column_own_text(silt_arena *arena, silt_column *column, size_t count) {
         total += texts[i].length > TEXT_INLINE ? texts[i].length : 0;
     if (total == 0)
         return;
+    /* After a join many rows point to the same text, which is then copied once. */
+    enum { RECENT_BITS = 7 };
+    struct {
+        const char *source;
+        const silt_text *copy;
+    } recent[1 << RECENT_BITS] = {0};
     char *bytes = arena_alloc(arena, total);
     for (size_t i = 0; i < count; i++) {
-        if (texts[i].length > TEXT_INLINE) {
-            texts[i].pointer = memcpy(bytes, texts[i].pointer, texts[i].length);
-            bytes += texts[i].length;
+        if (texts[i].length <= TEXT_INLINE)
+            continue;
+        const char *source = texts[i].pointer;
+        size_t slot = ((uintptr_t)source * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - RECENT_BITS);
+        if (recent[slot].source == source && recent[slot].copy->length == texts[i].length) {
+            texts[i].pointer = recent[slot].copy->pointer;
+            continue;
         }
+        recent[slot].source = source;
+        recent[slot].copy = &texts[i];
+        texts[i].pointer = memcpy(bytes, source, texts[i].length);
+        bytes += texts[i].length;
     }
 }
 

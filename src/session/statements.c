@@ -12,6 +12,9 @@ static int threads_for(const silt_session *session) {
     return (int)MIN(most ? most : JOB_MAX_THREADS, MIN(cpu_count(), JOB_MAX_THREADS));
 }
 
+/* With less, the pages that one batch touches would go to disk and back for every batch. */
+enum { LEAST_MEMORY_LIMIT = 48 << 20 };
+
 plan_settings statement_planning(const statement_run *run) {
     const session_settings *settings = &run->session->settings;
     return (plan_settings){
@@ -31,7 +34,8 @@ plan_settings statement_planning(const statement_run *run) {
 job_options statement_job_options(const statement_run *run) {
     const silt_session *session = run->session;
     const setting_values *values = &session->settings.values;
-    budget_set_limit(session->budget, values->memory_limit ? (size_t)values->memory_limit : budget_default_limit());
+    size_t memory_limit = values->memory_limit ? (size_t)values->memory_limit : budget_default_limit();
+    budget_set_limit(session->budget, MAX(memory_limit, (size_t)LEAST_MEMORY_LIMIT));
     return (job_options){
         .budget = session->budget,
         .commit_interval_us = values->commit_interval_us,

@@ -1,5 +1,7 @@
 #include "plan/node/top_n.h"
 
+#include "plan/node/calc.h"
+#include "plan/node/join.h"
 #include "plan/node/rank_range.h"
 #include "plan/node/window.h"
 #include "plan/ordering.h"
@@ -11,6 +13,7 @@ enum { MOST_FOLDED_ROWS = 256 };
 typedef struct {
     top_n_spec spec;
     bool waits_for_end;
+    bool sorts_by_all; /* Rows that tie are equal. */
 } top_n_detail;
 
 static bool is_final(const top_n_detail *detail) {
@@ -118,7 +121,29 @@ static bool breaks_ties(const plan_node *node) {
     bool has_peers = !input->has_key;
     for (int i = 0; i < input->key.count; i++)
         has_peers |= !sorts_by(&detail->spec, input->key.items[i]);
-    return has_peers && detail->spec.function == TOP_ROW_NUMBER;
+    return has_peers && detail->spec.function == TOP_ROW_NUMBER && !detail->sorts_by_all;
+}
+
+/* Which of a join's rows comes first is an accident of how its inputs interleave, and reproducing that is slow. So
+ * there ties go by the other columns. */
+static void prepare(const plan_context *context, plan_node *node) {
+    top_n_detail *detail = node->detail;
+    top_n_spec *spec = &detail->spec;
+    const plan_node *source = node->inputs[0];
+    while (plan_as_calc(source))
+        source = source->inputs[0];
+    if (!plan_as_regular_join(source) || !breaks_ties(node) || !spec->order.count || spec->later_wins_ties)
+        return;
+    int width = node->inputs[0]->width;
+    sort_key *keys = ARENA_ARRAY(context->arena, sort_key, spec->order.count + width);
+    int count = spec->order.count;
+    memcpy(keys, spec->order.items, sizeof *keys * (size_t)count);
+    for (int c = 0; c < width; c++) {
+        if (!sorts_by(spec, c))
+            keys[count++] = (sort_key){.column = c, .nulls_first = true};
+    }
+    spec->order = (sort_keys){keys, count};
+    detail->sorts_by_all = true;
 }
 
 static void demand(const plan_node *node, int input, plan_demand *asked) {
@@ -162,6 +187,7 @@ static const plan_node_type top_n_node = {
     .derive = derive,
     .push_filter = push_filter,
     .prune = prune,
+    .prepare = prepare,
     .demand = demand,
     .lower = lower,
     .explain = explain,
