@@ -9,7 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { MOST_STEPS_UNDER_WAY = 3, THREAD_STACK_BYTES = 8 << 20 };
+enum { MOST_STEPS_UNDER_WAY = 3, MOST_KEPT_PIECE_BYTES = 1 << 20, THREAD_STACK_BYTES = 8 << 20 };
 
 typedef struct {
     silt_job *job;
@@ -82,7 +82,7 @@ bool job_open(const silt_dataflow *dataflow, const job_options *options, silt_jo
     job->poller.wake_fd = -1;
     pthread_mutex_init(&job->lock, NULL);
     pthread_cond_init(&job->news, NULL);
-    crate_pool_init(&job->pool);
+    crate_pool_init(&job->pool, MOST_KEPT_PIECE_BYTES);
     job->workers = ARENA_ZEROS(&job->arena, worker, job->options.threads);
     for (int i = 0; i < job->options.threads; i++)
         job->workers[i] = (worker){.job = job, .number = i};
@@ -136,9 +136,9 @@ static bool start_task(silt_job *job, const worker *self, task *next) {
     return job->running_tasks == 0 && start_stage_task(job, 0, 1, true, next);
 }
 
-static bool run_task(silt_job *job, worker *self, task *current, silt_error *err) {
+static bool run_task(worker *self, task *current, silt_error *err) {
     if (current->instance)
-        return instance_run(current->instance, &job->pool, err);
+        return instance_run(current->instance, err);
     if (current->delivery)
         exchange_route(current->exchange, current->delivery);
     else
@@ -203,7 +203,7 @@ static void *work(void *untyped) {
             call_for_help(job);
             pthread_mutex_unlock(&job->lock);
             silt_error err;
-            bool went_well = run_task(job, self, &current, &err);
+            bool went_well = run_task(self, &current, &err);
             pthread_mutex_lock(&job->lock);
             job->running_tasks--;
             if (went_well)

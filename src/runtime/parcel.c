@@ -1,7 +1,7 @@
 #include "runtime/parcel.h"
 
-void crate_pool_init(crate_pool *pool) {
-    *pool = (crate_pool){0};
+void crate_pool_init(crate_pool *pool, size_t most_kept_bytes) {
+    *pool = (crate_pool){.most_kept_bytes = most_kept_bytes};
     pthread_mutex_init(&pool->lock, NULL);
 }
 
@@ -34,11 +34,9 @@ void crate_hold(crate *held) {
 }
 
 void crate_release(crate *held) {
-    /* Crates serve pieces and operators by turns, so all would grow to the largest if each kept what it once needed. */
-    const size_t most_kept_bytes = 1 << 20;
     if (atomic_fetch_sub(&held->holders, 1) > 1)
         return;
-    if (arena_used(&held->arena) > most_kept_bytes)
+    if (arena_used(&held->arena) > held->pool->most_kept_bytes)
         arena_free(&held->arena);
     else
         arena_reset(&held->arena);

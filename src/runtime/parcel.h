@@ -21,6 +21,7 @@ typedef struct {
 } parcel;
 
 typedef struct {
+    size_t most_kept_bytes;
     pthread_mutex_t lock;
     VECTOR(crate *) spare, all;
 } crate_pool;
@@ -32,7 +33,8 @@ struct crate {
     VECTOR(parcel *) parcels;
 };
 
-void crate_pool_init(crate_pool *pool);
+/* In time every crate of a pool is as large as the largest, so a pool serves one use, and keeps no outsize crate. */
+void crate_pool_init(crate_pool *pool, size_t most_kept_bytes);
 /* Frees every crate, held or not. */
 void crate_pool_destroy(crate_pool *pool);
 

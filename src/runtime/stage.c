@@ -3,9 +3,14 @@
 /* An instance is paused when it has made its share of this much output. */
 enum { STAGE_OUTPUT_BYTES = 16 << 20, LEAST_OUTPUT_BYTES = 1 << 20 };
 
+static size_t output_share(const vertex *root) {
+    return (size_t)MAX(STAGE_OUTPUT_BYTES / root->group_count, LEAST_OUTPUT_BYTES);
+}
+
 static void stage_close(void *untyped) {
     stage *self = untyped;
     exchange_destroy(&self->entrance);
+    crate_pool_destroy(&self->pool);
     for (int group = 0; group < self->root->group_count; group++)
         arena_free(&self->instances[group].input_scratch);
 }
@@ -15,6 +20,7 @@ bool stage_open(vertex *root, const job_options *options, bool is_live, exchange
     stage *self = ARENA_NEW(arena, stage);
     *self = (stage){.root = root, .options = options, .exchanges = exchanges, .is_live = is_live};
     self->instances = ARENA_ZEROS(arena, instance, root->group_count);
+    crate_pool_init(&self->pool, 2 * output_share(root));
     exchange_init(&self->entrance, root, arena);
     arena_defer(arena, stage_close, self);
     for (int i = 0; i < root->input_count; i++)
@@ -57,12 +63,11 @@ static void catch_up_watermarks(instance *self, silt_batch *changes) {
     changes->watermarks = watermarks;
 }
 
-bool instance_run(instance *self, crate_pool *pool, silt_error *err) {
+bool instance_run(instance *self, silt_error *err) {
     const vertex *root = self->stage->root;
-    size_t most_bytes = (size_t)MAX(STAGE_OUTPUT_BYTES / root->group_count, LEAST_OUTPUT_BYTES);
-    self->output = crate_new(pool);
+    self->output = crate_new(&self->stage->pool);
     for (;;) {
-        TRY(pipeline_run(self->pipeline, self->output, most_bytes, err));
+        TRY(pipeline_run(self->pipeline, self->output, output_share(root), err));
         if (pipeline_is_busy(self->pipeline))
             return true;
         int input = 0;

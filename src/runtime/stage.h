@@ -28,6 +28,7 @@ struct stage {
     exchange entrance;
     exchange *const *exchanges; /* The job's, by edge. */
     instance *instances;
+    crate_pool pool;
     uint64_t steps_done;
     bool is_live;
 };
@@ -39,7 +40,7 @@ MUST_USE bool stage_open(vertex *root, const job_options *options, bool is_live,
 /* An instance that has work and room for its output, or NULL. It looks at every `stride`th group from `first`. */
 instance *stage_start_instance(stage *self, int first, int stride);
 /* Works on the delivery until that is finished, or the instance is paused. */
-MUST_USE bool instance_run(instance *self, crate_pool *pool, silt_error *err);
+MUST_USE bool instance_run(instance *self, silt_error *err);
 /* Ships the output of a run that went well. */
 void instance_finish(instance *self);
 /* Whether every key group has said FLOW_FINISHED. */
