@@ -80,6 +80,8 @@ ast_name parse_alias(sql_parser *p) {
 
 /* An error never repeats what stands in a value's place, which may be a secret. */
 static ast_name parse_property_value(sql_parser *p) {
+    if (!take(p, "="))
+        parser_fail(p, SILT_SYNTAX, span_here(p), "syntax error: expected \"=\" after the option's name");
     sql_token token = parser_peek(p, 0);
     if (token.kind != TOKEN_STRING && (token.kind != TOKEN_INVALID || token.fault == FAULT_NUMBER))
         parser_fail(p, SILT_SYNTAX, span_here(p), "syntax error: expected the option's value in single quotes");
@@ -95,7 +97,6 @@ static ast_properties parse_property_list(sql_parser *p, bool has_values) {
         ast_name key = parse_string(p, "an option's name in single quotes");
         ast_name value = {0};
         if (has_values) {
-            expect(p, "=");
             value = parse_property_value(p);
         }
         ARENA_PUSH(p->arena, &properties, (silt_property){key.text, value.text, key.at, value.at});

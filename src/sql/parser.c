@@ -101,6 +101,14 @@ static void parse_reset(sql_parser *p, ast_statement *statement) {
         parse_setting_name(p, statement);
 }
 
+/* In Flink this adds to the setting, which tells where Java's classes are. */
+static void parse_jar(sql_parser *p, ast_statement *statement) {
+    statement->kind = AST_SET;
+    ast_name path = parse_string(p, "a path in single quotes");
+    ARENA_PUSH(p->arena, &statement->options,
+               (silt_property){.key = "pipeline.jars", .value = path.text, .key_at = path.at, .value_at = path.at});
+}
+
 static void parse_explain(sql_parser *p, ast_statement *statement) {
     static const char *const details[] = {"CHANGELOG_MODE",      "ANALYZE",     "ESTIMATED_COST",
                                           "JSON_EXECUTION_PLAN", "PLAN_ADVICE", NULL};
@@ -206,6 +214,8 @@ static void parse_describe(sql_parser *p, ast_statement *statement) {
 
 static void parse_use(sql_parser *p, ast_statement *statement) {
     statement->kind = AST_USE;
+    if (is_at(p, 0, "MODULES") && is_at_name(p, 1))
+        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "USE MODULES statements are not supported");
     statement->object = is_at_name(p, 1) && take(p, "CATALOG") ? AST_OBJECT_CATALOG : AST_OBJECT_SCHEMA;
     statement->name = parse_path(p, "a name");
 }
@@ -229,6 +239,8 @@ static const struct {
     {"BEGIN STATEMENT SET ;", parse_statement_set},
     {"SET", parse_set},
     {"RESET", parse_reset},
+    {"ADD JAR", parse_jar},
+    {"REMOVE JAR", parse_jar},
     {"EXPLAIN", parse_explain},
     {"SHOW", parse_show},
     {"DESCRIBE", parse_describe},
@@ -245,9 +257,10 @@ static void parse_statement_body(sql_parser *p, ast_statement *statement) {
             return;
         }
     }
-    static const char *const unsupported[] = {
-        "UPDATE",  "DELETE",  "TRUNCATE", "MERGE", "CALL",  "ADD JAR",           "REMOVE JAR", "LOAD",     "UNLOAD",
-        "ANALYZE", "COMPILE", "STOP JOB", "COPY",  "BEGIN", "START TRANSACTION", "COMMIT",     "ROLLBACK", NULL};
+    static const char *const unsupported[] = {"UPDATE", "DELETE", "TRUNCATE",          "MERGE",   "CALL",
+                                              "LOAD",   "UNLOAD", "ANALYZE",           "COMPILE", "STOP JOB",
+                                              "COPY",   "BEGIN",  "START TRANSACTION", "COMMIT",  "ROLLBACK",
+                                              NULL};
     for (const char *const *phrase = unsupported; *phrase; phrase++) {
         if (is_at(p, 0, *phrase) && !is_at(p, 0, "BEGIN STATEMENT"))
             parser_fail(p, SILT_UNSUPPORTED, span_here(p), "%s statements are not supported", *phrase);
@@ -278,13 +291,16 @@ bool sql_parse_next(sql_script *script, silt_arena *arena, ast_statement **out, 
         .lexer = {script->text, script->offset, script->length}, .base = script->base, .arena = arena, .err = err};
     while (take(&p, ";"))
         continue;
-    *out = is_at_end(&p) ? NULL : parse_statement(&p);
+    bool quits = is_at_any(&p, 0, PHRASES("QUIT", "EXIT"));
+    if (quits)
+        parser_take(&p);
+    *out = quits || is_at_end(&p) ? NULL : parse_statement(&p);
     if (!is_at_end(&p))
         fail_expected(&p, "the end of the statement");
     if (p.failed)
         return false;
     sql_token last = parser_peek(&p, 0);
-    script->offset = last.start + last.length;
+    script->offset = quits ? script->length : last.start + last.length;
     return true;
 }
 

@@ -1,5 +1,7 @@
 """Errors show the line, a caret and a hint."""
 
+import pytest
+
 
 def test_earlier_statements_run_before_a_syntax_error(silt):
     done = silt.run("SELECT 1;\n\tSELECT '東京' AS a FORM t;\nSELECT 3", "--output", "changelog")
@@ -31,6 +33,32 @@ def test_secrets_on_the_line_are_masked(silt):
         assert "hunter2" not in done.stderr
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "CREATE TABLE t (a INT) WITH ('connector' = 'jdbc', 'url' = 'mysql://me:hunter2@db/shop')",
+        "CREATE TABLE t (a INT) WITH ('connector' = 'jdbc', 'url' = 'mysql://db?password=hunter2&a=b')",
+        "CREATE TABLE t (a INT) WITH ('connector' = 'x', 'basic.auth.user.info' = 'me:hunter2')",
+        "CREATE TABLE t (a INT) WITH ('password' hunter2)",
+        "CREATE TABLE t (a INT) ('password' = 'hunter2')",
+        "SELECT * FROM t /*+ OPTIONS('password' = 'hunter2') */",
+        "SET my.password = hunter2",
+        "SET 'my.password' TO 'hunter2'",
+    ],
+)
+def test_secrets_are_masked_wherever_options_stand(silt, sql):
+    message = silt.run(sql).stderr
+    assert "LINE 1" in message
+    assert "***" in message
+    assert "hunt" not in message
+
+
+def test_a_string_that_only_names_a_secret_hides_nothing(silt):
+    query = "SELECT CASE k WHEN 'token' THEN 'yes' END AS a, 'password' AS b FROM (VALUES 'x') t(k)"
+    assert query in silt.output(f"CREATE VIEW v AS {query} ; SHOW CREATE VIEW v")
+    assert "'token' AND nope" in silt.run("SELECT 'a' = 'token' AND nope").stderr
+
+
 def test_script_that_is_not_utf8(silt):
     (silt.folder / "job.sql").write_bytes("SELECT 'café'".encode("latin-1"))
     done = silt.command("run", "job.sql")
@@ -40,7 +68,14 @@ def test_script_that_is_not_utf8(silt):
 
 
 def test_statements_that_silt_lacks_are_not_syntax_errors(silt):
-    for sql in ("BEGIN", "COMMIT", "COPY t FROM STDIN", "STOP JOB 'a'", "CREATE MATERIALIZED VIEW m AS SELECT 1"):
+    for sql in (
+        "BEGIN",
+        "COMMIT",
+        "COPY t FROM STDIN",
+        "STOP JOB 'a'",
+        "USE MODULES core",
+        "CREATE MATERIALIZED VIEW m AS SELECT 1",
+    ):
         assert silt.run(sql).stderr.startswith("ERROR:  0A000: "), sql
 
 

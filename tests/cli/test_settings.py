@@ -59,3 +59,12 @@ def test_every_connector_accepts_the_keys_that_flink_allows_on_any_table(silt, c
         'sink.parallelism' = '2', 'scan.watermark.emit.strategy' = 'on-event',
         'scan.watermark.alignment.group' = 'g')"""
     assert silt.output(sql) == ""
+
+
+def test_what_scripts_for_flinks_client_begin_and_end_with(silt):
+    sql = """ADD JAR '/opt/flink/lib/connector.jar'; SET 's3.secret-key' = 'hunter2';
+        SET table.exec.hive.infer-source-parallelism = false; SELECT 1; QUIT; SELECT 2"""
+    done = silt.run(sql, "--output", "changelog")
+    assert (done.returncode, done.stdout) == (0, "+I[1]\n")
+    assert "pipeline.jars" in done.stderr
+    assert "hunter2" not in done.stderr
