@@ -126,7 +126,9 @@ static int run_script(silt_config config, const silt_script *script) {
 }
 
 int run_command(const run_request *request) {
+    /* With these ignored, a write fails with an error, and the job can clean up. */
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
     console_init();
     if (request->sql)
         return run_script(request->config, &(silt_script){request->sql, strlen(request->sql)});

@@ -1,5 +1,6 @@
 """Writing folders: what a commit shows, and what a failure leaves."""
 
+import resource
 import signal
 import time
 
@@ -101,6 +102,26 @@ def test_a_failed_job_changes_nothing(tmp_path, verb):
     before = everything(tmp_path)
     assert "line 100001" in query(tmp_path, table("in") + sink, failing).error
     assert everything(tmp_path) == before
+
+
+def test_a_file_size_limit_fails_an_overwrite_and_changes_nothing(tmp_path):
+    assert query(tmp_path, target(), "INSERT INTO o VALUES (1, 'old')").rows == []
+    before = everything(tmp_path)
+    with running(tmp_path, table("-") + target(), "INSERT OVERWRITE o SELECT * FROM t") as job:
+        resource.prlimit(job.process.pid, resource.RLIMIT_FSIZE, (4096, 4096))
+        job.send(b"2,new\n" * 2000)
+        assert "File too large" in job.finish().error
+    assert everything(tmp_path) == before
+
+
+def test_an_overwrite_keeps_the_old_files_if_the_table_would_not_read_the_new(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "old.csv").write_text("1,old\n")
+    before = everything(tmp_path)
+    sql = "INSERT OVERWRITE o SELECT id + 1, note FROM o; SELECT * FROM o"
+    assert "does not match" in query(tmp_path, target(**{"source.path.regex-pattern": ".*csv"}), sql).error
+    assert everything(tmp_path) == before
+    assert query(tmp_path, target(**{"source.path.regex-pattern": ".*(csv|/part-.*)"}), sql).rows == [(2, "old")]
 
 
 def test_an_overwrite_that_is_stopped_changes_nothing(tmp_path):

@@ -64,6 +64,14 @@ def test_a_watched_folder_gives_each_path_once_and_in_order(tmp_path):
     assert "last, line 2" in messages
 
 
+def test_a_file_that_is_replaced_by_one_of_its_size_is_reported(tmp_path):
+    put(tmp_path, {"rates": b"1,old\n"})
+    with running(tmp_path, table(".", **WATCH)) as job:
+        assert job.next_row() == (1, "old")
+        put(tmp_path, {"rates": b"1,new\n", "stop": b"bad,row\n"})
+        assert "rates: changed after it was read" in job.finish().error
+
+
 def test_a_file_that_is_being_copied_is_not_taken_half_way(tmp_path):
     with running(tmp_path, table(".", **WATCH)) as job:
         with (tmp_path / "slow").open("wb", buffering=0) as file:

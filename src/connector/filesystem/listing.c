@@ -101,6 +101,14 @@ static bool matches(file_search *search, const char *path, bool *out, silt_error
     return silt_fail(err, SILT_LIMIT, NO_SPAN, "option \"" PATTERN_OPTION "\" takes too long to match \"%s\"", path);
 }
 
+bool listing_would_read(const io_table *table, const char *path, bool *out, silt_error *err) {
+    file_search search = {.match = pcre2_match_data_create(1, NULL)};
+    bool ok = compile_pattern(table, &search.pattern, err) && matches(&search, path, out, err);
+    pcre2_match_data_free(search.match);
+    pcre2_code_free(search.pattern);
+    return ok;
+}
+
 static void skip(const file_search *search, const char *name, const char *reason) {
     if (search->request->skipped)
         search->request->skipped(search->request->context, name, reason);

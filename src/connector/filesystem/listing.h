@@ -23,3 +23,5 @@ MUST_USE bool listing_root(const io_table *table, silt_arena *arena, const char 
 
 /* Gives the files in the order of their paths, in `arena`. Only a path that names it directly gives a pipe. */
 MUST_USE bool listing_find(const listing_request *request, silt_arena *arena, input_files *out, silt_error *err);
+/* Whether the table's pattern, if it has one, lets a file with this absolute path through. */
+MUST_USE bool listing_would_read(const io_table *table, const char *path, bool *out, silt_error *err);

@@ -5,6 +5,12 @@
 /* A path is read once, so a file that is being copied into place must not be taken half way. */
 #define QUIET_US (200 * US_PER_MS)
 
+/* How a file was when it was taken. */
+typedef struct {
+    size_t size;
+    int64_t modified_us;
+} file_version;
+
 static void mention_once(void *context, const char *name, const char *reason) {
     file_lookout *lookout = context;
     if (path_map_find(&lookout->mentioned, name, strlen(name)))
@@ -14,10 +20,10 @@ static void mention_once(void *context, const char *name, const char *reason) {
 }
 
 static bool is_new(file_lookout *lookout, const input_file *file) {
-    const size_t *size = path_map_find(&lookout->taken, file->path, strlen(file->path));
-    if (size && *size != file->size)
+    const file_version *taken = path_map_find(&lookout->taken, file->path, strlen(file->path));
+    if (taken && (taken->size != file->size || taken->modified_us != file->modified_us))
         mention_once(lookout, file->name, "changed after it was read, and is not read again");
-    return !size && file->size > 0;
+    return !taken && file->size > 0;
 }
 
 static input_file take(file_lookout *lookout, input_file file) {
@@ -29,7 +35,8 @@ static input_file take(file_lookout *lookout, input_file file) {
     file.partition = values;
     file.path = arena_strdup(arena, file.path);
     file.name = arena_strdup(arena, file.name);
-    path_map_add(&lookout->taken, file.path, arena_copy(arena, &file.size, sizeof file.size));
+    file_version version = {file.size, file.modified_us};
+    path_map_add(&lookout->taken, file.path, arena_copy(arena, &version, sizeof version));
     return file;
 }
 

@@ -96,6 +96,24 @@ static bool touch_only_partition(file_sink *self, silt_error *err) {
     return make_folder(part_writer_path(&self->writer, partition, ""), &self->writer.unsynced, err);
 }
 
+/* Replacing files with ones that the table does not read would leave it empty. */
+static bool check_parts_are_read(file_sink *self, silt_error *err) {
+    part_writer *writer = &self->writer;
+    for (size_t i = 0; i < writer->partitions.count; i++) {
+        const partition_writer *partition = writer->partitions.items[i];
+        const char *path = part_writer_path(writer, partition, part_name_final(&writer->id, partition->number).text);
+        bool is_read = false;
+        TRY(listing_would_read(self->table, path, &is_read, err));
+        if (!is_read) {
+            filesystem_refuse_option(self->table, "source.path.regex-pattern",
+                                     "does not match the files that INSERT OVERWRITE would put in place of the old",
+                                     err);
+            return silt_hint(err, "They are named part-UUID-0-NUMBER. Widen the pattern, or write to another table.");
+        }
+    }
+    return true;
+}
+
 /* Files go by the values of their folders, however those are spelt: hour=08 is replaced by hour=8. */
 static bool plan_deletions(file_sink *self, silt_buffer *plan, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
@@ -126,7 +144,7 @@ static bool prepare(silt_sink *sink, int64_t watermark, bool is_last, silt_buffe
     if (has_ended)
         TRY(touch_only_partition(self, err));
     if (self->table->is_overwritten)
-        TRY(plan_deletions(self, pending, err));
+        TRY(check_parts_are_read(self, err) && plan_deletions(self, pending, err));
     int64_t now_us = clock_steady_us();
     for (size_t i = 0; i < writer->partitions.count; i++) {
         partition_writer *partition = writer->partitions.items[i];
