@@ -22,6 +22,8 @@ static const listed_function special_forms[] = {
     {"GROUPING", "Grouping sets", "(key ANY...) -> BIGINT",
      "A bit for each key, which is 1 where the row's grouping set leaves it out.", "GROUPING(region, city)"},
     {"GROUPING_ID", "Grouping sets", "(key ANY...) -> BIGINT", "The same as GROUPING.", "GROUPING_ID(region, city)"},
+    {"GROUP_ID", "Grouping sets", "() -> BIGINT", "How many earlier grouping sets have the same keys as the row's.",
+     "GROUP_ID()"},
     {"UNNEST", TABLE_FAMILY, "(x ARRAY|MAP|MULTISET) -> TABLE", "A row for each element or entry.",
      "CROSS JOIN UNNEST(tags) AS t (tag)"},
     {"GENERATE_SERIES", TABLE_FAMILY, "(first INTEGER, last INTEGER [, step INTEGER]) -> TABLE",

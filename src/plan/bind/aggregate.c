@@ -7,8 +7,13 @@
 
 enum { MAX_GROUPING_ARGS = 63 };
 
+static bool is_group_id(const ast_expr *call) {
+    return strcasecmp(call->name.text, "GROUP_ID") == 0;
+}
+
 static bool is_grouping(const ast_expr *call) {
-    return strcasecmp(call->name.text, "GROUPING") == 0 || strcasecmp(call->name.text, "GROUPING_ID") == 0;
+    return is_group_id(call) || strcasecmp(call->name.text, "GROUPING") == 0 ||
+           strcasecmp(call->name.text, "GROUPING_ID") == 0;
 }
 
 bool bind_is_aggregate(const ast_expr *call) {
@@ -17,7 +22,10 @@ bool bind_is_aggregate(const ast_expr *call) {
 
 static bool bind_grouping(silt_binder *binder, const bind_scope *inner, const ast_expr *call, const silt_expr **out,
                           silt_error *err) {
-    if (!call->args.count || call->args.count > MAX_GROUPING_ARGS || call->filter || call->is_distinct) {
+    if (is_group_id(call)) {
+        if (call->args.count || call->filter || call->is_distinct)
+            return silt_fail(err, SILT_SYNTAX, call->at, "GROUP_ID takes no arguments and no FILTER");
+    } else if (!call->args.count || call->args.count > MAX_GROUPING_ARGS || call->filter || call->is_distinct) {
         return silt_fail(err, SILT_SYNTAX, call->at, "%s takes just 1 to %d expressions of GROUP BY", call->name.text,
                          MAX_GROUPING_ARGS);
     }

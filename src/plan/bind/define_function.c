@@ -7,9 +7,9 @@
 
 /* The parser writes syntax as calls, which a function of the same name would take over. */
 static bool is_reserved(const char *name) {
-    static const ast_name forms[] = {{"ARRAY"}, {"BETWEEN"},  {"CASE"},        {"COUNT"}, {"EXTRACT"},
-                                     {"IN"},    {"GROUPING"}, {"GROUPING_ID"}, {"ITEM"},  {"JSON"},
-                                     {"MAP"},   {"OVERLAPS"}, {"ROW"},         {"UNNEST"}};
+    static const ast_name forms[] = {{"ARRAY"}, {"BETWEEN"},  {"CASE"},        {"COUNT"},    {"EXTRACT"},
+                                     {"IN"},    {"GROUPING"}, {"GROUPING_ID"}, {"GROUP_ID"}, {"ITEM"},
+                                     {"JSON"},  {"MAP"},      {"OVERLAPS"},    {"ROW"},      {"UNNEST"}};
     const silt_function *built_in = function_next(&(function_cursor){0}, name);
     return strchr(name, ' ') || name_find(NAMES_OF(forms, COUNT_OF(forms), text), name) >= 0 ||
            (built_in && built_in->flags & (FUNCTION_OPERATOR | FUNCTION_POSTFIX));

@@ -117,11 +117,8 @@ static void build_aggregate(group_builder *group, plan_node *input) {
     }
 }
 
-/* Has a bit for each argument that the row's set leaves out, and is looked up by the number of the set. */
-static bool grouping_value(const group_builder *group, plan_exprs args, const silt_expr **out, silt_error *err) {
-    const plan_context *context = &group->binder->plan;
-    const grouping_sets *sets = group->sets;
-    int64_t *masks = ARENA_ZEROS(context->arena, int64_t, sets->sets.count);
+/* GROUPING: for each set, a bit for each argument that it leaves out. */
+static bool mask_absent_keys(const grouping_sets *sets, plan_exprs args, int64_t *masks, silt_error *err) {
     for (size_t i = 0; i < args.count; i++) {
         int key = exprs_find(sets->keys, args.items[i]);
         if (key < 0)
@@ -129,15 +126,36 @@ static bool grouping_value(const group_builder *group, plan_exprs args, const si
         for (size_t set = 0; set < sets->sets.count; set++)
             masks[set] = masks[set] * 2 + !sets->sets.items[set][key];
     }
-    *out = bigint_constant(context->arena, masks[0]);
+    return true;
+}
+
+/* GROUP_ID: for each set, how many before it have the same keys. */
+static void count_repeats(const grouping_sets *sets, int64_t *repeats) {
+    const size_t size = sets->keys.count * sizeof(bool);
+    for (size_t set = 1; set < sets->sets.count; set++) {
+        for (size_t earlier = 0; earlier < set; earlier++)
+            repeats[set] += !size || memcmp(sets->sets.items[set], sets->sets.items[earlier], size) == 0;
+    }
+}
+
+/* The value of GROUPING, or without arguments of GROUP_ID, is looked up by the number of the row's set. */
+static bool grouping_value(const group_builder *group, plan_exprs args, const silt_expr **out, silt_error *err) {
+    const plan_context *context = &group->binder->plan;
+    const grouping_sets *sets = group->sets;
+    int64_t *by_set = ARENA_ZEROS(context->arena, int64_t, sets->sets.count);
+    if (args.count)
+        TRY(mask_absent_keys(sets, args, by_set, err));
+    else
+        count_repeats(sets, by_set);
+    *out = bigint_constant(context->arena, by_set[0]);
     if (!has_several_sets(group))
         return true;
     plan_exprs values = {0};
     for (size_t set = 0; set < sets->sets.count; set++)
-        ARENA_PUSH(context->arena, &values, bigint_constant(context->arena, masks[set]));
+        ARENA_PUSH(context->arena, &values, bigint_constant(context->arena, by_set[set]));
     const silt_expr *lookup[] = {NULL, plan_column(context, group->aggregate, group->key_count - 1)};
-    TRY(expr_call(&context->env, "ARRAY", values.items, (int)values.count, args.items[0]->at, &lookup[0], err));
-    return expr_call(&context->env, "ITEM", lookup, COUNT_OF(lookup), args.items[0]->at, out, err);
+    TRY(expr_call(&context->env, "ARRAY", values.items, (int)values.count, NO_SPAN, &lookup[0], err));
+    return expr_call(&context->env, "ITEM", lookup, COUNT_OF(lookup), NO_SPAN, out, err);
 }
 
 static const silt_expr *after_grouping(void *context, const silt_expr *part) {
