@@ -61,4 +61,5 @@ const operator_type session_aggregate_operator = {
     .push = session_aggregate_push,
     .advance = gate_advance,
     .pull = session_aggregate_pull,
+    .hold_back = gate_hold_back,
 };

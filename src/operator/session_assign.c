@@ -213,4 +213,5 @@ const operator_type session_assign_operator = {
     .push = session_assign_push,
     .advance = gate_advance,
     .pull = session_assign_pull,
+    .hold_back = gate_hold_back,
 };

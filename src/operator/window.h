@@ -24,6 +24,7 @@ typedef struct {
     const aggregate_call *calls;
     int call_count;
     bool input_retracts;
+    int64_t delay_us;  /* Every watermark counts as this much earlier. Only for the operators that form sessions. */
     const char *table; /* Named when rows are late. */
 } window_spec;
 

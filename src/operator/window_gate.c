@@ -18,10 +18,15 @@ aggregator_spec gate_calls(const window_gate *gate) {
                              .releases_groups = true};
 }
 
+int64_t gate_hold_back(const void *self, int64_t watermark) {
+    const window_gate *gate = self;
+    return watermark == WATERMARK_NONE || watermark == WATERMARK_END ? watermark : watermark - gate->spec->delay_us;
+}
+
 bool gate_advance(void *self, const operator_progress *progress, silt_error *err) {
     (void)err;
     window_gate *gate = self;
-    int64_t now = progress->watermark;
+    int64_t now = gate_hold_back(gate, progress->watermark);
     if (gate->spec->is_batch && now != WATERMARK_END)
         return true;
     if (gate->spec->window.is_processing_time && now != WATERMARK_END)
@@ -53,6 +58,15 @@ static silt_batch drop_timeless(const window_gate *gate, const silt_batch *chang
     return batch_gather(scratch, changes, rows, count);
 }
 
+static const int64_t *delayed_watermarks(const window_gate *gate, const silt_batch *rows) {
+    if (!gate->spec->delay_us || !rows->watermarks)
+        return rows->watermarks;
+    int64_t *delayed = ARENA_ARRAY(gate->context->scratch, int64_t, rows->row_count);
+    for (size_t i = 0; i < rows->row_count; i++)
+        delayed[i] = gate_hold_back(gate, rows->watermarks[i]);
+    return delayed;
+}
+
 timed_rows gate_time(const window_gate *gate, const silt_batch *changes) {
     const window_spec *spec = gate->spec;
     silt_arena *scratch = gate->context->scratch;
@@ -60,7 +74,7 @@ timed_rows gate_time(const window_gate *gate, const silt_batch *changes) {
     const size_t count = timed.rows.row_count;
     timed.times = times_in_us(scratch, &timed.rows.columns[spec->window.time_column], count);
     if (!spec->window.is_processing_time) {
-        timed.watermarks = spec->is_batch ? NULL : timed.rows.watermarks;
+        timed.watermarks = spec->is_batch ? NULL : delayed_watermarks(gate, &timed.rows);
         return timed;
     }
     /* Processing time is never late: a row that read the clock just before its window closed goes to the next one. */

@@ -18,6 +18,8 @@ window_gate gate_open(const window_spec *spec, const operator_context *context);
 aggregator_spec gate_calls(const window_gate *gate);
 /* The `advance` of an operator whose first member is its gate. */
 bool gate_advance(void *self, const operator_progress *progress, silt_error *err);
+/* And its `hold_back`. */
+int64_t gate_hold_back(const void *self, int64_t watermark);
 
 static inline int64_t gate_closed_through(const window_gate *gate) {
     return *HEAP_READ(gate->context->heap, int64_t, gate->closed_through);

@@ -146,3 +146,18 @@ def test_deduplication_within_windows_is_not_run_as_plain_deduplication(shop):
         QUALIFY ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY ts DESC) = 1"""
     assert "within each window is not supported yet" in shop.error(query)
     assert shop.rows("SET 'execution.runtime-mode' = 'batch';" + query) == ["2", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    ("source", "seconds", "counts"),
+    [
+        (f"SELECT window_time AS ts FROM {MINUTES} GROUP BY window_start, window_end, window_time", 60, ["3"]),
+        (f"SELECT o.ts FROM orders o JOIN rates {AS_OF}", 70, ["4"]),
+        ("SELECT ts FROM orders ORDER BY ts", 40, ["1", "3"]),
+    ],
+)
+@pytest.mark.parametrize("keys", ["", ", ts IS NULL"])
+def test_released_rows_one_gap_apart_share_a_session(shop, source, seconds, counts, keys):
+    sessions = f"SESSION(TABLE v, DESCRIPTOR(ts), INTERVAL '{seconds}' SECOND)"
+    query = f"CREATE VIEW v AS {source}; SELECT COUNT(*) FROM {sessions} GROUP BY window_start, window_end{keys}"
+    assert shop.rows(query) == counts

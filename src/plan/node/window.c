@@ -1,5 +1,6 @@
 #include "plan/node/window.h"
 
+#include "base/clock.h"
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/sink.h"
@@ -41,17 +42,34 @@ void window_derive(const plan_context *context, plan_node *node, const window_sh
         node->times[first + WINDOW_TIME] = shape->is_processing_time ? TIME_PROCESSING : TIME_EVENT;
 }
 
+/* Whether rows may have waited for a watermark on their way out of `node`. `seen` is by id. */
+static bool follows_watermarks(const dataflow_node *node, bool *seen) {
+    if (seen[node->id])
+        return false;
+    seen[node->id] = true;
+    for (int i = 0; i < node->input_count; i++) {
+        if (node->reads_watermarks || follows_watermarks(node->inputs[i].node, seen))
+            return true;
+    }
+    return false;
+}
+
 void window_lower(const plan_context *context, const plan_node *node, window_spec spec, bool needs_order,
                   dataflow_node *out, dataflow_input *input) {
     spec.is_batch = context->settings->is_batch;
     spec.input_retracts = plan_updates(node->inputs[0]);
     spec.table = node->table;
-    out->spec = arena_copy(context->arena, &spec, sizeof spec);
     out->reads_watermarks = !spec.is_batch && !spec.window.is_processing_time;
     out->needs_clock = !spec.is_batch && spec.window.is_processing_time;
     /* Whether a row is late for a session depends on the rows before it. */
     bool forms_sessions = spec.window.kind == WINDOW_SESSION && !spec.is_attached;
-    lower_by_key(input, spec.key, needs_order || (forms_sessions && out->reads_watermarks));
+    bool can_be_late = forms_sessions && out->reads_watermarks;
+    /* A row that a watermark released comes with a watermark just short of its own time. That would close the session
+     * that ends at this time, a moment before the row extends it. */
+    if (can_be_late && follows_watermarks(input->node, ARENA_ZEROS(context->arena, bool, out->id)))
+        spec.delay_us = US_PER_MS;
+    out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    lower_by_key(input, spec.key, needs_order || can_be_late);
 }
 
 static int find_role(const plan_node *node, silt_column_list columns, const window_shape *shape, window_column which) {
