@@ -136,8 +136,9 @@ bool plan_filter_by_key(const plan_context *context, plan_node *node, silt_colum
 
 /* For `prune`: from now on the input has exactly the `needed` columns. Returns the map to their new positions. */
 const int *prune_input(plan_pruner *pruner, plan_node *node, int input, const bool *needed);
-/* For a node that only appends columns to each row: if none of those is kept, this removes it and returns true. */
-bool prune_if_unread(plan_pruner *pruner, plan_node *node, const bool *kept);
+/* For a node that only appends columns to each row: if none of those is kept, this removes it and returns true.
+ * One that turns updates into final rows stays, and keeps its first. */
+bool prune_if_unread(plan_pruner *pruner, plan_node *node, bool *kept);
 
 /* For `lower`. */
 static inline void lower_by_key(dataflow_input *input, silt_column_list key, bool needs_order) {

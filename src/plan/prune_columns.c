@@ -20,7 +20,12 @@ const int *prune_input(plan_pruner *pruner, plan_node *node, int input, const bo
     return columns_compaction(arena, needed, source->width);
 }
 
-bool prune_if_unread(plan_pruner *pruner, plan_node *node, const bool *kept) {
+bool prune_if_unread(plan_pruner *pruner, plan_node *node, bool *kept) {
+    /* Its consumers were chosen for rows that never update, so it has to stay, with something to compute. */
+    if (plan_updates(node->inputs[0]) && !plan_updates(node)) {
+        const int first = node->inputs[0]->width;
+        kept[first] |= !memchr(kept + first, true, (size_t)(node->width - first));
+    }
     for (int i = node->inputs[0]->width; i < node->width; i++) {
         if (kept[i])
             return false;
