@@ -55,7 +55,8 @@ static bool window_push(void *state, int input, const silt_batch *changes, silt_
     const int64_t *ends = changes->columns[join->spec->sides[input].time_column].i64;
     int64_t *closes = closing_times(join, ends, changes->row_count);
     silt_batch stored = side_columns(join, input, changes);
-    TRY(leave_out_late(join, input, &stored, closes, err));
+    if (join->spec->clock == JOIN_IN_EVENT_TIME)
+        TRY(leave_out_late(join, input, &stored, closes, err));
     side_rows rows = side_rows_of(join, input, stored, closes, NULL);
     const state_ref *refs = time_pairs_store(join, &rows);
     if (input == JOIN_LEFT_SIDE || join_pads(join->spec->kind, input))

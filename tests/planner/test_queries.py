@@ -144,7 +144,7 @@ def test_deduplication_within_windows_is_not_run_as_plain_deduplication(shop):
     query = """
         SELECT id FROM TUMBLE(TABLE orders, DESCRIPTOR(ts), INTERVAL '1' MINUTE)
         QUALIFY ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY ts DESC) = 1"""
-    assert "within each window is not supported yet" in shop.error(query)
+    assert shop.rows(query) == ["2", "3", "4"]
     assert shop.rows("SET 'execution.runtime-mode' = 'batch';" + query) == ["2", "3", "4"]
 
 
@@ -161,3 +161,32 @@ def test_released_rows_one_gap_apart_share_a_session(shop, source, seconds, coun
     sessions = f"SESSION(TABLE v, DESCRIPTOR(ts), INTERVAL '{seconds}' SECOND)"
     query = f"CREATE VIEW v AS {source}; SELECT COUNT(*) FROM {sessions} GROUP BY window_start, window_end{keys}"
     assert shop.rows(query) == counts
+
+
+MATCHES = """SELECT * FROM orders MATCH_RECOGNIZE (
+    ORDER BY ts MEASURES A.id AS id, MATCH_ROWTIME() AS ts PATTERN (A) DEFINE A AS TRUE)"""
+RUNNING = "SELECT CAST(COUNT(*) OVER (ORDER BY ts) AS INT) AS id, ts FROM orders"
+OWN_MINUTES = "TUMBLE(TABLE v, DESCRIPTOR(ts), INTERVAL '1' MINUTE)"
+
+
+@pytest.mark.parametrize("source", [MATCHES, RUNNING], ids=["match", "over"])
+@pytest.mark.parametrize(
+    "join",
+    [
+        f"{OWN_MINUTES} a JOIN {OWN_MINUTES} b ON a.window_start = b.window_start AND a.window_end = b.window_end AND",
+        "v a LEFT JOIN v b ON a.ts BETWEEN b.ts AND b.ts + INTERVAL '1' MINUTE AND",
+    ],
+    ids=["window", "interval"],
+)
+def test_no_row_is_late_for_a_join_in_batch_mode(shop, source, join):
+    query = f"CREATE VIEW v AS {source}; SELECT a.id, b.id FROM {join} a.id = b.id"
+    assert shop.rows(BATCH + query) == shop.rows(query) == ["1, 1", "2, 2", "3, 3", "4, 4"]
+
+
+def test_an_unread_over_still_gives_final_rows_in_batch_mode(shop):
+    query = f"""
+        WITH latest AS (SELECT currency, ts FROM orders QUALIFY {NUMBER} = 1),
+             counted AS (SELECT ts, COUNT(*) OVER (ORDER BY ts) AS n FROM (
+                 SELECT o.ts FROM orders o LEFT JOIN latest l ON o.ts = l.ts))
+        SELECT o.id FROM counted c JOIN orders o ON c.ts BETWEEN o.ts AND o.ts + INTERVAL '1' SECOND"""
+    assert shop.rows(BATCH + query) == ["1", "2", "3", "4"]

@@ -162,6 +162,9 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     }
     if (!spec->window)
         spec->hold_us = hold_us(context, node, spec);
+    /* In batch mode a row that waited for the end of the input would count as late. */
+    if (context->settings->is_batch && spec->clock == JOIN_IN_EVENT_TIME)
+        spec->clock = JOIN_WITHOUT_LATENESS;
     out->type = spec->window ? &window_join_operator : &interval_join_operator;
     out->spec = spec;
     out->reads_watermarks = spec->clock == JOIN_IN_EVENT_TIME;
