@@ -16,7 +16,7 @@ CONFORMANCE = $(PYTHON) tests/conformance/run $(BUILD)/silt $(addprefix tests/co
 C_FILES = $(shell find $(wildcard include) src tests examples -name '*.[ch]' -o -name '*.inc')
 PYTHON_SOURCES := bench/run bench/latency bench/memory tests/conformance/run $(wildcard tests/conformance/record-* tools/*.py)
 
-.PHONY: all demo test engine-test lint format sanitize clean
+.PHONY: all demo test engine-test race-test lint format sanitize clean
 
 all:
 	$(CONFIGURE)
@@ -46,14 +46,22 @@ engine-test:
 	SILT_TEST_STATE=1 $(CONFORMANCE) --threads 4
 	SILT_TEST_STATE=1 $(CONFORMANCE) --threads 1 --batch-size 7
 
+# What runs on several threads.
+race-test:
+	$(MAKE) all
+	$(CONFORMANCE) --threads 4
+	$(CONFORMANCE) --threads 4 --batch-size 1
+	SILT=$(abspath $(BUILD)/silt) $(PYTHON) -m pytest -q tests/runtime/test_temporal_join.py tests/runtime/test_expiry.py
+
 # A finding must not pass for a statement that fails as expected, with status 1.
 sanitize: export ASAN_OPTIONS = exitcode=66
+sanitize: export TSAN_OPTIONS = exitcode=66
 sanitize: export UBSAN_OPTIONS = exitcode=66:print_stacktrace=1
 # GCC 12's sanitizers cannot start under the wide address randomisation of newer kernels.
 sanitize: FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 sanitize:
 	$(FIXED_ADDRESSES) $(MAKE) engine-test BUILD=build-asan CMAKE_FLAGS=-DSILT_SANITIZE=address,undefined
-	$(FIXED_ADDRESSES) $(MAKE) engine-test BUILD=build-tsan CMAKE_FLAGS=-DSILT_SANITIZE=thread
+	$(FIXED_ADDRESSES) $(MAKE) race-test BUILD=build-tsan CMAKE_FLAGS=-DSILT_SANITIZE=thread
 
 .venv/ready: tools/requirements.txt
 	@tools/install-packages $(LINT_PACKAGES)

@@ -2,7 +2,7 @@
 
 #include "runtime/watermark.h"
 
-enum { MOST_DELIVERIES = 4 };
+enum { MOST_DELIVERIES = 4, MOST_WAITING_ROWS = 1 << 20 };
 
 static size_t list_count(const exchange *self) {
     return (size_t)self->consumer->group_count * (size_t)merge_lists_per_group(self->consumer);
@@ -12,8 +12,9 @@ static size_t producer_count(const edge *link) {
     return link->from->root->scan ? 1 : (size_t)link->from->root->group_count;
 }
 
-void exchange_init(exchange *self, const vertex *consumer, silt_arena *arena) {
-    *self = (exchange){.consumer = consumer, .first_lanes = ARENA_ARRAY(arena, size_t, consumer->input_count)};
+void exchange_init(exchange *self, const vertex *consumer, bool is_live, silt_arena *arena) {
+    *self = (exchange){
+        .consumer = consumer, .is_live = is_live, .first_lanes = ARENA_ARRAY(arena, size_t, consumer->input_count)};
     for (int i = 0; i < consumer->input_count; i++) {
         self->first_lanes[i] = self->lane_count;
         self->lane_count += producer_count(&consumer->inputs[i]);
@@ -145,6 +146,24 @@ static void unload(exchange *self, lane *way, delivery *made) {
     shipment_free(way->taken);
 }
 
+/* An input whose watermark is held back, as by an interval join, has yet to ship rows that come before those of the
+ * others. On files these wait for it, up to a limit as they cannot go to disk. Gives the last key that need not wait.
+ */
+static bool waits_for_lagging_input(const exchange *self, merge_key *bound) {
+    int64_t least = WATERMARK_END;
+    int64_t most = WATERMARK_NONE;
+    for (size_t i = 0; i < self->lane_count; i++) {
+        int64_t watermark = self->lanes[i].progress.watermark;
+        if (self->lanes[i].is_ordered && watermark != WATERMARK_END) {
+            least = MIN(least, watermark);
+            most = MAX(most, watermark);
+        }
+    }
+    *bound = (merge_key){.watermark = least}; /* No row has origin 0. */
+    bool interleaves = !self->is_live && !self->consumer->type->inputs_commute;
+    return interleaves && least < most && self->merger.row_count <= MOST_WAITING_ROWS;
+}
+
 void exchange_route(exchange *self, delivery *made) {
     /* A paused producer has yet to ship rows that come just after its last, so no later row can go out before them. */
     const merge_key *bound = NULL;
@@ -158,6 +177,9 @@ void exchange_route(exchange *self, delivery *made) {
             bound = !bound || merge_key_precedes(&way->last, bound) ? &way->last : bound;
         }
     }
+    merge_key lagging;
+    if (!bound && waits_for_lagging_input(self, &lagging))
+        bound = &lagging;
     if (can_merge)
         merger_take(&self->merger, self->consumer, bound, &made->ordered);
 }

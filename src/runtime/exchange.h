@@ -38,11 +38,11 @@ typedef struct {
     size_t *first_lanes; /* For each input. */
     row_merger merger;
     int64_t watermark;
-    bool is_routing;
+    bool is_live, is_routing;
     silt_queue deliveries, spare_deliveries;
 } exchange;
 
-void exchange_init(exchange *self, const vertex *consumer, silt_arena *arena);
+void exchange_init(exchange *self, const vertex *consumer, bool is_live, silt_arena *arena);
 /* Leaves the crates to their pool. */
 void exchange_destroy(exchange *self);
 

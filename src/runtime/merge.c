@@ -39,6 +39,7 @@ static inline bool run_precedes(const merge_run *a, const merge_run *b) {
 
 static void add_run(row_merger *merger, parcel *source, row_range rows) {
     merge_run added = {key_of(source, rows.first), merger->run_serial++, source, rows};
+    merger->row_count += rows.end - rows.first;
     crate_hold(source->owner);
     VECTOR_PUSH(&merger->runs, added);
     merge_run *runs = merger->runs.items;
@@ -133,6 +134,7 @@ void merger_take(row_merger *merger, const vertex *consumer, const merge_key *bo
         row_range taken = {run.rows.first, 0};
         skip_leading_rows(&run, rival ? &merger->runs.items[rival] : NULL, bound);
         taken.end = run.rows.first;
+        merger->row_count -= taken.end - taken.first;
         deal_rows(&run, taken, lists_per_group, out);
         for (uint32_t row = taken.first; consumer->emits_places && row < taken.end; row++)
             run.parcel->batch.places[row].arrival = merger->arrivals++;

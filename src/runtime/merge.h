@@ -27,6 +27,7 @@ typedef struct merge_run merge_run;
 /* Ready when zeroed. */
 typedef struct {
     VECTOR(merge_run) runs; /* A binary heap of sorted stretches of rows, by their next row. */
+    uint64_t row_count;
     uint64_t run_serial, round, arrivals;
 } row_merger;
 

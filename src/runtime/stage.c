@@ -21,7 +21,7 @@ bool stage_open(vertex *root, const job_options *options, bool is_live, exchange
     *self = (stage){.root = root, .options = options, .exchanges = exchanges, .is_live = is_live};
     self->instances = ARENA_ZEROS(arena, instance, root->group_count);
     crate_pool_init(&self->pool, 2 * output_share(root));
-    exchange_init(&self->entrance, root, arena);
+    exchange_init(&self->entrance, root, is_live, arena);
     arena_defer(arena, stage_close, self);
     for (int i = 0; i < root->input_count; i++)
         exchanges[root->inputs[i].id] = &self->entrance;
