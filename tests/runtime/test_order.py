@@ -94,8 +94,8 @@ def test_rows_of_an_input_whose_watermark_is_held_back_keep_their_place(tmp_path
     write_events(tmp_path, 2, 1500)
     done = same_everywhere(
         tmp_path,
-        """SELECT b.note FROM events a JOIN events b
+        """SELECT b.note, b.ts FROM events a JOIN events b
            ON a.k = b.k AND a.ts BETWEEN b.ts - INTERVAL '0.050' SECOND AND b.ts + INTERVAL '0.100' SECOND
-           UNION ALL SELECT note FROM events""",
+           UNION ALL SELECT note, ts FROM events""",
     )
     assert len(changes(done.stdout)) > 2 * 3000
