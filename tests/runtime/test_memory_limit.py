@@ -1,7 +1,7 @@
 """State that outgrows silt.memory-limit goes to disk, and the answer stays right."""
 
-import os
 import subprocess
+import sys
 
 import pytest
 from binary import SILT
@@ -13,6 +13,12 @@ TABLE = f"""
     CREATE TABLE numbers (n BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '1000000000',
         'fields.n.kind' = 'sequence', 'fields.n.start' = '1', 'fields.n.end' = '{ROWS}');
     CREATE VIEW wide AS SELECT n, LPAD(CAST(n AS STRING), {WIDTH}, '0') AS digits FROM numbers;
+"""
+# A process inherits the peak of its parent, so the parent must be a small one.
+PRINT_PEAK_KB = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -27,7 +33,6 @@ TABLE = f"""
 def test_the_answer_is_right_within_the_limit(rows):
     script = f"{TABLE} SELECT SUM(CAST(RIGHT(digits, 7) AS BIGINT)) FROM ({rows})"
     command = [SILT, "run", "--threads", "2", "--output", "changelog", "-c", script]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout.read() == f"+I[{ROWS * (ROWS + 1) // 2}]\n"
-        usage = os.wait4(process.pid, 0)[2]
-    assert usage.ru_maxrss < (48 + 200) * 1024
+    answer, peak_kb = subprocess.check_output([sys.executable, "-c", PRINT_PEAK_KB, *command], text=True).split()
+    assert answer == f"+I[{ROWS * (ROWS + 1) // 2}]"
+    assert int(peak_kb) < (48 + 200) * 1024
