@@ -192,7 +192,10 @@ def test_a_split_changes_nothing(tmp_path, settings, batch_rows, key, calls):
     query = f"SELECT {calls}{key.replace('GROUP BY', ',')} FROM t {key}"
     assert "partial" in str(run(f"{source} EXPLAIN {query}", Shape(4)).changes)
     assert "partial" not in str(run(f"{source} EXPLAIN {query}", Shape(1)).changes)
-    assert run(source + query, Shape(4, batch_rows)).changes == run(source + query, Shape(1, batch_rows)).changes
+    split, whole = (run(source + query, Shape(threads, batch_rows)).changes for threads in (4, 1))
+    assert fold(split) == fold(whole)
+    # Under mini-batch, which changes are folded depends on where steps end.
+    assert settings == MINI_BATCH or split == whole
 
 
 def test_a_split_sum_overflows_only_if_its_result_does(tmp_path):
