@@ -17,6 +17,7 @@ from streams import (
     Shape,
     change_table,
     every_shape,
+    fold,
     random_events,
     random_row,
     run,
