@@ -51,7 +51,9 @@ static void add_schema(silt_catalog *catalog, const char *name) {
     ARENA_PUSH(&catalog->arena, &catalog->schemas, (schema_entry){schema->name, schema});
 }
 
-silt_catalog *catalog_new(void) {
+silt_catalog *catalog_new(catalog_text_keeper keep_text, void *context) {
+    (void)keep_text;
+    (void)context;
     silt_catalog *catalog = memory_new(sizeof *catalog);
     add_schema(catalog, CATALOG_DEFAULT_SCHEMA);
     return catalog;

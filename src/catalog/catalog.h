@@ -5,13 +5,14 @@
 
 #include "column/zone.h"
 #include "sql/ast.h"
+#include "table/table.h"
 
 #define CATALOG_DEFAULT_SCHEMA "public"
 
 typedef struct silt_catalog silt_catalog;
 typedef struct catalog_schema catalog_schema;
 
-typedef enum { RELATION_CONNECTOR_TABLE, RELATION_VIEW } relation_kind;
+typedef enum { RELATION_CONNECTOR_TABLE, RELATION_STORED_TABLE, RELATION_VIEW } relation_kind;
 
 typedef struct {
     relation_kind kind;
@@ -26,6 +27,8 @@ typedef struct {
     ast_names partitioned_by;
     silt_properties options;
     const char *base_folder;
+    const stored_table *stored; /* A stored table's. Its fields have the names of the declared columns. */
+    bool is_system;             /* One of Silt's own, which no statement may write. */
 
     /* A view's. */
     const ast_query *query;
@@ -34,9 +37,29 @@ typedef struct {
     const char *lookup_schema; /* as was this current schema. */
 } catalog_relation;
 
+/* Keeps a copy of the SQL of a stored definition, so that errors can show it, and gives the base of its spans. */
+typedef uint32_t (*catalog_text_keeper)(void *context, const char *name, const char *text, size_t length);
+
 /* Starts with the default schema. */
-silt_catalog *catalog_new(void);
+silt_catalog *catalog_new(catalog_text_keeper keep_text, void *context);
 void catalog_free(silt_catalog *catalog);
+
+/* Each session has a catalog of its own. All but its temporary definitions are a copy of the rows of silt.definitions,
+ * so they are part of transactions. This makes it what `txn` sees, at no cost if nothing has changed, and has its own
+ * changes written there. It is called again after a rollback to a savepoint, with `is_undone`. */
+MUST_USE bool catalog_begin(silt_catalog *catalog, store_txn *txn, bool is_undone, silt_error *err);
+void catalog_end(silt_catalog *catalog, bool has_committed);
+store_txn *catalog_txn(const silt_catalog *catalog);
+/* Changes whenever a plan may have become stale. */
+uint64_t catalog_version(const silt_catalog *catalog);
+/* The stored table with this id, or NULL. */
+const catalog_relation *catalog_find_stored(const silt_catalog *catalog, store_table_id id);
+
+/* Adds a row to silt.audit when the transaction commits. `action` is as in "ERASE". `detail` holds no secret, and no
+ * value that was erased. `relation` may be NULL. */
+void catalog_audit(silt_catalog *catalog, const char *action, const catalog_relation *relation, const char *detail);
+/* After store_enter: writes what was waiting for the commit's stamp. */
+MUST_USE bool catalog_enter(silt_catalog *catalog, store_stamp stamp, const char *user, silt_error *err);
 
 /* Holds what definitions point to. */
 silt_arena *catalog_arena(silt_catalog *catalog);

@@ -29,6 +29,6 @@ typedef struct {
     /* Either is NULL where the connector cannot. `arena` outlives the source or sink, and is for this call alone. */
     bool (*open_source)(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
                         silt_error *err);
-    bool (*open_sink)(const io_table *table, silt_reporter *reporter, silt_arena *arena, silt_sink **out,
+    bool (*open_sink)(const io_table *table, const sink_request *request, silt_arena *arena, silt_sink **out,
                       silt_error *err);
 } silt_connector;

@@ -18,6 +18,12 @@ struct silt_encoder {
 
 typedef struct silt_sink silt_sink;
 
+typedef struct {
+    silt_reporter *reporter;
+    struct store_txn *txn; /* What a stored table is written in. */
+    silt_sink *results;    /* Takes the rows of RETURNING. */
+} sink_request;
+
 struct silt_sink {
     /* Optional. The runtime applies it in parallel, and `write` gets its output as the only columns. */
     const silt_encoder *encoder;

@@ -17,6 +17,17 @@ typedef struct {
     bool splits_distinct; /* Whatever the key. */
     int64_t horizon_us;   /* silt.late-rows.horizon. Negative if it is not set; INT64_MAX for no limit. */
     int64_t idle_timeout_us, state_ttl_us; /* 0 for none. */
+
+    /* silt.as_of as a local time, and silt.as_recorded as an instant. They hold only in a query or COPY TO. */
+    bool has_as_of, has_as_recorded;
+    int64_t as_of_us, as_recorded_us;
+    /* The instant that CURRENT_TIMESTAMP is in a statement that reads or writes only stored tables and constants, and
+     * in a time clause. It is read when the plan runs, as is `parameters`. */
+    const int64_t *now_us;
+    const struct plan_parameters *parameters; /* May be NULL. */
+    /* Runs a plan to its end while another is being made, as for a subquery in a time clause. */
+    bool (*run)(void *context, const silt_dataflow *dataflow, silt_sink *results, silt_error *err);
+    void *run_context;
 } plan_settings;
 
 typedef struct {
@@ -25,6 +36,9 @@ typedef struct {
     silt_schema result;     /* Its columns, with distinct names. */
     bool is_updating;       /* A sink gets other changes than +I. */
     bool is_unbounded;
+    bool reads_store, reads_outside;  /* Of stored tables, and of connector tables. */
+    bool is_single_use;               /* It holds values that were read while it was made. */
+    VECTOR(store_table_id) written;   /* Stored tables. With `has_result`, the result is that of RETURNING. */
     const char *sink_name;            /* The first table that is written, or NULL. */
     const struct plan_sketch *sketch; /* From planner_sketch. */
 } silt_plan;

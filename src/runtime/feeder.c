@@ -97,7 +97,7 @@ static bool open_table(feeder *self, vertex *root, silt_arena *arena, silt_error
     }
     source_request *request = ARENA_NEW(arena, source_request);
     *request = (source_request){scan_wanted_columns(root->scan, arena), self->options->reporter, root->scan->filter,
-                                root->scan->watermark != NULL};
+                                root->scan->watermark != NULL, self->options->txn};
     silt_source *source = NULL;
     TRY(root->scan->connector->open_source(root->scan->table, request, &table->arena, &source, err));
     table->source = source;

@@ -16,6 +16,7 @@ typedef struct {
     bool measures_time;         /* Of each operator, for job_get_statistics. */
     bool tests_state;           /* Checkpoints, evicts and restores all state between calls. Very slow. */
     silt_reporter *reporter;
+    struct store_txn *txn;  /* For stored tables. */
     silt_sink *result_sink; /* Receives a SELECT's changes. The caller closes it. */
 } job_options;
 

@@ -21,7 +21,7 @@ silt_session *silt_open(const silt_config *config) {
     session->config.threads = MIN(MAX(config->threads, 0), SILT_MAX_THREADS);
     session->config.batch_size = MIN(MAX(config->batch_size, 0), SILT_MAX_BATCH_SIZE);
     session->reporter = reporter_new(deliver_notice, &session->config.callbacks);
-    session->catalog = catalog_new();
+    session->catalog = catalog_new(NULL, NULL);
     session->budget = budget_new(budget_default_limit(), NULL);
     settings_init(&session->settings);
     jobs_init(&session->jobs);

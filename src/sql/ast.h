@@ -13,6 +13,10 @@
  * () DESCRIPTOR (column, ...)                      RUNNING, FINAL (x), in MATCH_RECOGNIZE INTERVAL x DAY, of a
  * non-literal, is x * INTERVAL '1' DAY.
  *
+ * PERIOD (start, end) is a call, and a period's name a column. The period predicates are PERIOD OVERLAPS, PERIOD
+ * EQUALS, PERIOD CONTAINS, PERIOD PRECEDES, PERIOD SUCCEEDS, PERIOD IMMEDIATELY PRECEDES and PERIOD IMMEDIATELY
+ * SUCCEEDS (a, b). DEFAULT as a value is a call of DEFAULT without arguments, and VALUES(c) is the column excluded.c.
+ *
  * The JSON functions always have every argument, with the standard's defaults filled in. A `default` is NULL unless the
  * behaviour before it is DEFAULT, and `returning` is a NULL literal of that type (STRING if none is given).
  *
@@ -173,8 +177,8 @@ typedef struct {
 /* FROM */
 
 typedef enum {
-    AST_FROM_TABLE,    /* path, hints, as_of */
-    AST_FROM_QUERY,    /* query, is_lateral, as_of */
+    AST_FROM_TABLE,    /* path, hints, system_time, valid_time */
+    AST_FROM_QUERY,    /* query, is_lateral, system_time, valid_time */
     AST_FROM_FUNCTION, /* call, is_lateral: TABLE(f(...)) or f(...) */
     AST_FROM_UNNEST,   /* call (its args), has_ordinality */
     AST_FROM_JOIN,     /* join, left, right, on or using or is_natural. A comma is a cross join. */
@@ -182,6 +186,17 @@ typedef enum {
 } ast_from_kind;
 
 typedef enum { AST_JOIN_INNER, AST_JOIN_LEFT, AST_JOIN_RIGHT, AST_JOIN_FULL, AST_JOIN_CROSS } ast_join_kind;
+
+typedef enum { AST_TIME_NONE, AST_TIME_AS_OF, AST_TIME_FROM_TO, AST_TIME_BETWEEN, AST_TIME_ALL } ast_time_form;
+
+/* FOR SYSTEM_TIME, FOR VALID_TIME, FOR a period, or FOR PORTION OF one. */
+typedef struct {
+    ast_time_form form;
+    silt_span at;
+    ast_name period;     /* Absent for SYSTEM_TIME and VALID_TIME. */
+    ast_expr *from, *to; /* AS OF has only `from`. */
+    bool from_is_transaction, to_is_transaction;
+} ast_time;
 
 struct ast_from {
     ast_from_kind kind;
@@ -191,7 +206,7 @@ struct ast_from {
 
     ast_names path;
     ast_hints hints;
-    ast_expr *as_of; /* FOR SYSTEM_TIME AS OF */
+    ast_time system_time, valid_time;
     ast_query *query;
     ast_expr *call;
     bool is_lateral, has_ordinality;
@@ -240,7 +255,13 @@ struct ast_query {
 
 /* Definitions */
 
-typedef enum { AST_COLUMN_PHYSICAL, AST_COLUMN_COMPUTED, AST_COLUMN_METADATA } ast_column_kind;
+typedef enum {
+    AST_COLUMN_PHYSICAL,
+    AST_COLUMN_COMPUTED,
+    AST_COLUMN_METADATA,
+    AST_COLUMN_ROW_START,
+    AST_COLUMN_ROW_END,
+} ast_column_kind;
 
 typedef struct {
     ast_column_kind kind;
@@ -250,10 +271,30 @@ typedef struct {
     bool is_not_null, is_virtual;
     ast_expr *expr;
     ast_name metadata_key; /* FROM 'key' */
+    ast_expr *default_value, *on_update;
+    bool is_auto_increment;
     const char *comment;
     bool is_first;  /* In ALTER TABLE. */
     ast_name after; /* Likewise. */
 } ast_column;
+
+/* UNIQUE, INDEX or KEY, also one that was written on its column. */
+typedef struct {
+    ast_name name;
+    silt_span at;
+    ast_names columns;
+    ast_name period; /* WITHOUT OVERLAPS */
+    bool is_unique;
+} ast_index;
+
+typedef struct {
+    ast_name name;
+    ast_expr *condition;
+} ast_check;
+
+typedef struct {
+    ast_name name, start, end; /* `start` is absent if there is no period, and `name` for SYSTEM_TIME. */
+} ast_period;
 
 typedef struct {
     VECTOR(ast_column) columns;
@@ -263,6 +304,12 @@ typedef struct {
     bool is_key_enforced; /* NOT ENFORCED was left out. */
     ast_name watermark_column;
     ast_expr *watermark;
+
+    ast_name key_period; /* WITHOUT OVERLAPS, in the primary key */
+    VECTOR(ast_index) indexes;
+    VECTOR(ast_check) checks;
+    ast_period period, system_period;
+    silt_span versioning_at; /* WITH SYSTEM VERSIONING. Empty without it. */
 } ast_schema;
 
 typedef enum { AST_LIKE_INCLUDING, AST_LIKE_EXCLUDING, AST_LIKE_OVERWRITING } ast_like_mode;
@@ -287,8 +334,23 @@ typedef struct {
 /* Statements */
 
 typedef enum {
-    AST_QUERY,           /* query */
-    AST_INSERT,          /* name, hints, columns, partition, is_overwrite, query */
+    AST_QUERY,          /* query */
+    AST_INSERT,         /* name, alias, hints, columns, partition, is_overwrite, query, conflict, returning */
+    AST_UPDATE,         /* name, alias, portion, assignments, from, where, returning */
+    AST_DELETE,         /* name, alias, portion, from (USING), where, returning. TRUNCATE is this, too. */
+    AST_MERGE,          /* name, alias, from (USING), where (ON), actions, returning */
+    AST_COPY_FROM,      /* name, columns, file, options */
+    AST_COPY_TO,        /* query, file, options. COPY t (a) TO is a query, too. */
+    AST_DELETE_HISTORY, /* name, time (AS OF, for BEFORE SYSTEM_TIME; or none) */
+    AST_ERASE,          /* name, alias, where */
+    AST_FLASHBACK,      /* tables (none for DATABASE), time (AS OF) */
+    AST_COMPACT,        /* tables (none for all) */
+    AST_BEGIN,          /* is_read_only */
+    AST_COMMIT,
+    AST_ROLLBACK,        /* name: a savepoint, or none */
+    AST_SAVEPOINT,       /* name */
+    AST_RELEASE,         /* name */
+    AST_CREATE_INDEX,    /* name (the table), schema.indexes (one) */
     AST_STATEMENT_SET,   /* statements: the inserts, in either spelling */
     AST_CREATE_TABLE,    /* name, schema, comment, partitioned_by, distributed_by, options, like, like_options, query */
     AST_CREATE_VIEW,     /* name, columns, comment, query */
@@ -319,6 +381,7 @@ typedef enum {
     AST_OBJECT_PARTITION,
     AST_OBJECT_JOB,
     AST_OBJECT_MODULE,
+    AST_OBJECT_INDEX,
 } ast_object;
 
 typedef enum {
@@ -326,13 +389,48 @@ typedef enum {
     AST_ALTER_RENAME_COLUMN, /* columns: the old name and the new */
     AST_ALTER_SET,           /* options */
     AST_ALTER_RESET,         /* options, without values */
-    AST_ALTER_ADD,           /* schema */
+    AST_ALTER_ADD,           /* schema, which may have only indexes, checks, a period or versioning */
     AST_ALTER_MODIFY,        /* schema */
     AST_ALTER_DROP_COLUMNS,  /* columns */
     AST_ALTER_DROP_KEY,      /* schema.constraint, if it was named */
     AST_ALTER_DROP_WATERMARK,
+    AST_ALTER_DROP_INDEX,  /* schema.constraint */
+    AST_ALTER_DROP_PERIOD, /* schema.period.name */
+    AST_ALTER_DROP_VERSIONING,
+    /* ALTER COLUMN: schema.columns (one), with its name and the part that is set, or without the part that is dropped
+     */
+    AST_ALTER_COLUMN_DEFAULT,
+    AST_ALTER_COLUMN_NOT_NULL,
+    AST_ALTER_COLUMN_TYPE,
     AST_ALTER_AS, /* query of a view; body and language of a function */
 } ast_alter;
+
+typedef enum {
+    AST_CONFLICT_FAIL,
+    AST_CONFLICT_IGNORE,        /* ON CONFLICT DO NOTHING, or INSERT IGNORE */
+    AST_CONFLICT_UPDATE,        /* ON CONFLICT DO UPDATE */
+    AST_CONFLICT_DUPLICATE_KEY, /* ON DUPLICATE KEY UPDATE */
+    AST_CONFLICT_REPLACE,       /* REPLACE INTO */
+} ast_conflict_action;
+
+typedef struct {
+    ast_conflict_action action;
+    ast_names columns;     /* The key that is meant, */
+    ast_name constraint;   /* or its name. Any key if there is neither. */
+    ast_items assignments; /* The alias is the column. */
+    ast_expr *where;
+} ast_conflict;
+
+typedef enum { AST_MERGE_MATCHED, AST_MERGE_NOT_MATCHED, AST_MERGE_NOT_MATCHED_BY_SOURCE } ast_merge_case;
+typedef enum { AST_MERGE_UPDATE, AST_MERGE_DELETE, AST_MERGE_INSERT, AST_MERGE_NOTHING } ast_merge_effect;
+
+typedef struct {
+    silt_span at;
+    ast_merge_case when;
+    ast_expr *condition;
+    ast_merge_effect effect;
+    ast_items values; /* The alias is the column, and is absent in an INSERT that lists none. */
+} ast_merge_action;
 
 enum { AST_EXPLAIN_CHANGELOG_MODE = 1, AST_EXPLAIN_ANALYZE = 2, AST_EXPLAIN_OTHER = 4 /* A detail only Flink has. */ };
 
@@ -352,6 +450,17 @@ struct ast_statement {
 
     ast_hints hints;
     ast_items partition; /* The alias is the column; the expression is NULL for a dynamic partition. */
+
+    ast_name alias, file;  /* `file` is absent for STDIN and STDOUT. */
+    ast_items assignments; /* The alias is the column. */
+    ast_items returning;
+    ast_conflict conflict;
+    ast_time portion, time;
+    ast_from *from;
+    ast_expr *where;
+    VECTOR(ast_merge_action) actions;
+    VECTOR(ast_names) tables;
+    bool is_read_only;
 
     ast_schema schema;
     ast_names partitioned_by, distributed_by, like;

@@ -65,12 +65,12 @@ static void parse_table_alias(sql_parser *p, ast_from *from) {
 
 static void parse_as_of(sql_parser *p, ast_from *from) {
     silt_span at = span_here(p);
-    if (from->as_of || !take(p, "FOR"))
+    if (from->system_time.from || !take(p, "FOR"))
         return;
     expect(p, "SYSTEM_TIME AS OF");
     if (from->kind != AST_FROM_TABLE && from->kind != AST_FROM_QUERY)
         parser_fail(p, SILT_SYNTAX, span_since(p, at), "FOR SYSTEM_TIME AS OF must follow a table or a subquery");
-    from->as_of = parse_arithmetic(p);
+    from->system_time = (ast_time){AST_TIME_AS_OF, at, .from = parse_arithmetic(p)};
 }
 
 static ast_from *parse_table(sql_parser *p) {

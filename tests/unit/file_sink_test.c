@@ -52,8 +52,8 @@ static silt_sink *open_sink(fixture *self, bool overwrites) {
                       .is_overwritten = overwrites};
     silt_sink *sink = NULL;
     silt_error err;
-    assert_true(filesystem_open_sink(arena_copy(&self->arena, &table, sizeof table), self->reporter, &self->arena,
-                                     &sink, &err));
+    assert_true(filesystem_open_sink(arena_copy(&self->arena, &table, sizeof table), &(sink_request){self->reporter},
+                                     &self->arena, &sink, &err));
     return sink;
 }
 

@@ -13,9 +13,9 @@ static bool describe(const io_table *table, silt_arena *arena, io_traits *out, s
     return options_fill(table->properties, &common_options, 1, "connector \"blackhole\"", table->at, err);
 }
 
-static bool open_sink(const io_table *table, silt_reporter *reporter, silt_arena *arena, silt_sink **out,
+static bool open_sink(const io_table *table, const sink_request *request, silt_arena *arena, silt_sink **out,
                       silt_error *err) {
-    (void)table, (void)reporter, (void)err;
+    (void)table, (void)request, (void)err;
     *out = ARENA_NEW(arena, silt_sink);
     return true;
 }

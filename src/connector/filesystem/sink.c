@@ -216,7 +216,7 @@ static bool open_root(file_sink *self, silt_arena *arena, silt_error *err) {
     return access(root, W_OK | X_OK) == 0 || fail_on_path("write to", root, err);
 }
 
-bool filesystem_open_sink(const io_table *table, silt_reporter *reporter, silt_arena *arena, silt_sink **out,
+bool filesystem_open_sink(const io_table *table, const sink_request *request, silt_arena *arena, silt_sink **out,
                           silt_error *err) {
     file_sink *self = ARENA_NEW(arena, file_sink);
     self->sink = (silt_sink){
@@ -226,7 +226,7 @@ bool filesystem_open_sink(const io_table *table, silt_reporter *reporter, silt_a
     TRY(partition_scheme_make(table, self->config.default_partition, arena, &self->scheme, err));
     TRY(completion_rule_make(&self->config, &self->scheme, arena, &self->completion, err));
     self->writer = (part_writer){.id = writer_id_new(), .file_bytes = (uint64_t)self->config.file_bytes};
-    TRY(open_encoder(self, reporter, arena, err));
+    TRY(open_encoder(self, request->reporter, arena, err));
     TRY(open_root(self, arena, err));
     *out = &self->sink;
     return true;

@@ -3,5 +3,5 @@
 
 #include "connector/filesystem/options.h"
 
-MUST_USE bool filesystem_open_sink(const io_table *table, silt_reporter *reporter, silt_arena *arena, silt_sink **out,
-                                   silt_error *err);
+MUST_USE bool filesystem_open_sink(const io_table *table, const sink_request *request, silt_arena *arena,
+                                   silt_sink **out, silt_error *err);

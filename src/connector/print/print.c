@@ -92,9 +92,9 @@ static bool describe(const io_table *table, silt_arena *arena, io_traits *out, s
     return configure(table, &(print_config){0}, err);
 }
 
-static bool open_sink(const io_table *table, silt_reporter *reporter, silt_arena *arena, silt_sink **out,
+static bool open_sink(const io_table *table, const sink_request *request, silt_arena *arena, silt_sink **out,
                       silt_error *err) {
-    (void)reporter;
+    (void)request;
     print_config config = {0};
     TRY(configure(table, &config, err));
     silt_field *columns = ARENA_ARRAY(arena, silt_field, table->column_count);

@@ -117,8 +117,8 @@ bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *o
 }
 
 bool bind_from_linked(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err) {
-    if (from->as_of)
-        return bind_unsupported(from->as_of->at, "FOR SYSTEM_TIME anywhere but on the right of a join", err);
+    if (from->system_time.from)
+        return bind_unsupported(from->system_time.from->at, "FOR SYSTEM_TIME anywhere but on the right of a join", err);
     return bind_from_timeless(binder, from, out, err);
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 
 /* An outer join's subqueries in ON filter the side that is not kept, which may read the other like a LATERAL one. */
 static bool bind_nested_conditions(silt_binder *binder, join_parts *join, ast_exprs nested, silt_error *err) {
-    if (join->kind == JOIN_FULL || join->ast->right->as_of) {
+    if (join->kind == JOIN_FULL || join->ast->right->system_time.from) {
         return silt_fail(err, SILT_UNSUPPORTED, nested.items[0]->at, "a subquery is not allowed in ON of a %s join",
                          join->kind == JOIN_FULL ? "full" : "temporal left");
     }
@@ -54,13 +54,13 @@ static bool bind_right(silt_binder *binder, join_parts *join, silt_error *err) {
     bool is_bound = bind_from_timeless(binder, right, &join->sides[JOIN_RIGHT_SIDE], err);
     binder->outer = join->read.parent;
     TRY(is_bound);
-    if (join->read.parameters.count && (join_pads(join->kind, JOIN_RIGHT_SIDE) || right->as_of))
+    if (join->read.parameters.count && (join_pads(join->kind, JOIN_RIGHT_SIDE) || right->system_time.from))
         return silt_fail(err, SILT_SYNTAX, right->at,
                          "a LATERAL subquery that reads the left side needs an inner or a left join");
     join->read.scope = &join->sides[!join->reader];
     for (int side = 0; side < 2; side++) {
         const bind_scope *scope = &join->sides[side];
-        bool is_padded = join_pads(join->kind, !side) || (side == JOIN_RIGHT_SIDE && right->as_of);
+        bool is_padded = join_pads(join->kind, !side) || (side == JOIN_RIGHT_SIDE && right->system_time.from);
         if (scope->links.count && is_padded && !(is_lateral && side == JOIN_RIGHT_SIDE))
             return fail_correlated(scope->links.items[0]->at, "the optional side of an outer join", err);
     }
@@ -95,7 +95,7 @@ static bool make_node(silt_binder *binder, const join_parts *join, plan_exprs co
             return fail_correlated(condition->at, "the condition of an outer join", err);
         ARENA_PUSH(binder->arena, reads_outer(condition) ? &out->links : &local, condition);
     }
-    if (join->ast->right->as_of)
+    if (join->ast->right->system_time.from)
         return bind_temporal_join(binder, join->ast, left, right, local, &out->node, err);
     if (join->kind == JOIN_INNER)
         out->node = bind_join_in_order(binder, left->node, right->node, local, join->ast->at);
@@ -133,7 +133,7 @@ bool bind_join(silt_binder *binder, const ast_from *ast, bind_scope *out, silt_e
         TRY(bind_condition(binder, &on, "ON", plain.items[i], &condition, err));
         exprs_add_conjuncts(binder->arena, &conjuncts, condition);
     }
-    if (ast->right->as_of && (ast->right->call || ast->join == AST_JOIN_CROSS))
+    if (ast->right->system_time.from && (ast->right->call || ast->join == AST_JOIN_CROSS))
         bind_keys_from_where(binder, out, left->width, &conjuncts);
     TRY(make_node(binder, &join, conjuncts, out, err));
     for (size_t i = 0; join.kind == JOIN_INNER && i < nested.count; i++)

@@ -18,7 +18,7 @@ const ast_from *bind_spell_as_of(silt_binder *binder, const ast_from *join) {
     respelled->right = arena_copy(binder->arena, from, sizeof *from);
     respelled->right->kind = AST_FROM_TABLE;
     respelled->right->path = path;
-    respelled->right->as_of = from->call->args.items[0];
+    respelled->right->system_time = (ast_time){AST_TIME_AS_OF, from->at, .from = from->call->args.items[0]};
     return respelled;
 }
 

@@ -107,7 +107,7 @@ bool bind_temporal_join(silt_binder *binder, const ast_from *join, const bind_sc
     if (join->join == AST_JOIN_RIGHT || join->join == AST_JOIN_FULL)
         return silt_fail(err, SILT_UNSUPPORTED, versioned->at, "a temporal join must be an inner or a left join");
     plan_temporal temporal = {.is_left_join = join->join == AST_JOIN_LEFT, .condition = condition};
-    TRY(bind_probe_time(binder, versioned->as_of, *left, &temporal.sides[0].time_column, err));
+    TRY(bind_probe_time(binder, versioned->system_time.from, *left, &temporal.sides[0].time_column, err));
     if (temporal.sides[0].time_column < 0) {
         join_kind kind = temporal.is_left_join ? JOIN_LEFT : JOIN_INNER;
         plan_node *table = latest_rows(context, right->node);
@@ -121,7 +121,8 @@ bool bind_temporal_join(silt_binder *binder, const ast_from *join, const bind_sc
         versions.at = ast_path_span(versioned->path);
     }
     TRY(plan_versions_of(context, right->node, &versions, err));
-    TRY(check_time_types(binder, &left->fields[temporal.sides[0].time_column], &versions, versioned->as_of->at, err));
+    TRY(check_time_types(binder, &left->fields[temporal.sides[0].time_column], &versions,
+                         versioned->system_time.from->at, err));
     temporal.sides[1].time_column = versions.time_column;
 
     plan_exprs keys[2] = {0};
