@@ -9,6 +9,11 @@ typedef struct bind_outer bind_outer;
 typedef struct bind_subqueries bind_subqueries;
 typedef struct linked_query linked_query;
 
+/* The time clauses in force for the tables that have none of their own. NULL where an axis has none. */
+typedef struct {
+    const struct bound_time *system, *valid;
+} bind_times;
+
 typedef struct {
     const catalog_relation *relation;
     plan_node *node; /* NULL while it is being bound. */
@@ -28,6 +33,8 @@ typedef struct {
     int depth;
     const struct inlined_call *inlining; /* The innermost SQL function whose body is being bound. */
     int inlined_count;
+    bind_times times;
+    int stored_reads; /* How often a stored table has been named so far. */
 } silt_binder;
 
 /* The columns that one item of FROM gives. */
@@ -35,6 +42,8 @@ typedef struct {
     const char *name;   /* NULL if it has none. */
     const char *schema; /* NULL unless it goes by a table's own name. */
     int first, count;
+    const catalog_relation *relation; /* A stored table, whose declared columns these are. Otherwise NULL. */
+    int hidden_count;                 /* They follow the others, and `*` leaves them out. */
 } scope_range;
 
 typedef struct select_calls select_calls;
