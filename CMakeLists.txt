@@ -15,6 +15,8 @@ option(SILT_TESTS "Build the unit tests" OFF)
 add_compile_definitions(_GNU_SOURCE SILT_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
                     -Wno-missing-field-initializers -fno-strict-aliasing)
+# The same objects make the command and the libraries. Only what silt.h declares is visible from outside.
+add_compile_options(-fPIC -fvisibility=hidden -fno-semantic-interposition)
 if(SILT_SANITIZE)
   add_compile_options(-O1 -g -fno-omit-frame-pointer -fsanitize=${SILT_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${SILT_SANITIZE})

@@ -12,6 +12,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 enum { SILT_MAX_THREADS = 256, SILT_MAX_BATCH_SIZE = 16384, SILT_MAX_SCRIPT_BYTES = 256 << 20 };
 
@@ -213,6 +214,7 @@ typedef struct {
     void (*merge)(void *state, const void *other); /* Optional. Makes sliding windows and sessions faster. */
 } silt_user_function;
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif
