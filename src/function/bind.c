@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "base/suggest.h"
 #include "function/evaluate.h"
+#include "function/parameter.h"
 #include "function/signature.h"
 
 #include <strings.h>
@@ -35,6 +36,7 @@ const silt_expr *bind_make_call(const silt_bind *bind) {
     for (int i = 0; i < bind->arg_count; i++) {
         depth = MAX(depth, bind->args[i]->depth);
         binding.tree_flags |= expr_tree_flags(bind->args[i]);
+        binding.reads_column |= !expr_reads_no_column(bind->args[i]);
         binding.hash = hash_word(binding.hash, expr_hash(bind->args[i]));
     }
     silt_expr call = {.kind = EXPR_CALL,

@@ -4,6 +4,7 @@
 #include "column/print.h"
 #include "function/characters.h"
 #include "function/nested.h"
+#include "function/parameter.h"
 
 static const silt_function casts[] = {
     [CAST_EXPLICIT] = {.name = "CAST", .variant = CAST_EXPLICIT},
@@ -193,7 +194,8 @@ bool expr_cast(const expr_env *env, const silt_expr *input, const silt_type *typ
         return true;
     }
     /* A quoted literal is how a date or a time is usually written into a column. */
-    bool is_time_literal = input->kind == EXPR_CONSTANT && type_is_string(from) && is_date_or_time(type);
+    bool is_time_literal =
+        (input->kind == EXPR_CONSTANT || expr_is_slot(input)) && type_is_string(from) && is_date_or_time(type);
     if (!is_time_literal && !can_cast(from, type, mode))
         return refuse(env, from, type, mode, at, err);
     if (from->id == TYPE_NULL) {

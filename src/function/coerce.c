@@ -1,5 +1,7 @@
 #include "function/coerce.h"
 
+#include "function/parameter.h"
+
 static const silt_type *common_number(silt_arena *arena, const silt_type *a, const silt_type *b) {
     if (a->id > b->id)
         return common_number(arena, b, a);
@@ -78,7 +80,8 @@ static bool read_text_as_other(silt_bind *bind, int text, int other, bool text_m
         return true;
     if (type->id == TYPE_BOOLEAN || type->id == TYPE_TIME || is_point_in_time(type))
         return bind_cast(bind, text, type);
-    if (!type_is_numeric(type) || (!text_may_be_number && !bind_constant(bind, text)))
+    bool is_literal = bind_constant(bind, text) || expr_is_slot(bind->args[text]);
+    if (!type_is_numeric(type) || (!text_may_be_number && !is_literal))
         return true;
     /* Not as the number's own type, which would make 1 equal to '1.5'. */
     int scale = type_is_integer(type) ? DECIMAL_I64_PRECISION : DECIMAL_MAX_PRECISION - type_whole_digits(type);

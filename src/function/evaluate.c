@@ -5,6 +5,7 @@
 #include "function/expr_map.h"
 #include "function/function.h"
 #include "function/mask.h"
+#include "function/parameter.h"
 
 /* Some rows of the input. A number is never used again, in this run or a later one. */
 typedef struct {
@@ -276,8 +277,8 @@ bool evaluator_select(silt_evaluator *evaluator, const silt_batch *input, silt_a
 }
 
 bool evaluate_constant(const silt_expr *expr, silt_arena *arena, silt_value *out, silt_error *err) {
-    if (expr->kind == EXPR_CONSTANT) {
-        *out = value_copy(arena, expr->type, expr->value);
+    if (expr_peek(expr, out)) {
+        *out = value_copy(arena, expr->type, *out);
         return true;
     }
     SCOPED(arena_free) silt_arena scratch = {0};

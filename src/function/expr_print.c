@@ -1,6 +1,7 @@
 /* An expression as SQL. */
 #include "column/print.h"
 #include "function/function.h"
+#include "function/parameter.h"
 
 /* Shared arguments are spelt out each time, which could take for ever. */
 enum { MAX_PRINTED_BYTES = 16384 };
@@ -86,7 +87,9 @@ static void print_operator(printer *p, const silt_expr *call) {
 
 static void print_call(printer *p, const silt_expr *call) {
     const char *name = call->function->name;
-    if (expr_is_call(call, "CAST") || expr_is_call(call, "TRY_CAST")) {
+    if (expr_is_slot(call)) {
+        print_expr(p, call->args[0]);
+    } else if (expr_is_call(call, "CAST") || expr_is_call(call, "TRY_CAST")) {
         buffer_printf(p->out, "%s(", name);
         print_expr(p, call->args[0]);
         buffer_printf(p->out, " AS %s)", type_name(&p->arena, call->type));

@@ -94,6 +94,7 @@ struct expr_binding {
     unsigned flags;
     int operand_count;   /* The arguments that are evaluated. */
     unsigned tree_flags; /* Those of this call and of every call below it. */
+    bool reads_column;   /* It or a call below it does. */
     uint64_t hash;       /* Equal expressions hash alike. */
 };
 

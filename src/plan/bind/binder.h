@@ -33,6 +33,7 @@ typedef struct {
     int depth;
     const struct inlined_call *inlining; /* The innermost SQL function whose body is being bound. */
     int inlined_count;
+    bool pins_parameters; /* Only a constant will do here. */
     bind_times times;
     int stored_reads; /* How often a stored table has been named so far. */
 } silt_binder;

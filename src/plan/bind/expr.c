@@ -5,7 +5,9 @@
 #include "base/suggest.h"
 #include "function/analytic.h"
 #include "function/cast.h"
+#include "function/parameter.h"
 #include "plan/bind/user_function.h"
+#include "plan/parameters.h"
 
 /* A shorthand that repeats its operand may not grow past this many parts, so that nesting cannot double it for ever. */
 enum { MAX_REPEATED_PARTS = 200000 };
@@ -145,6 +147,23 @@ static bool bind_bare_pi(silt_binder *binder, const ast_expr *ast, const silt_ex
            expr_call(&binder->plan.env, "PI", NULL, 0, ast->at, out, err);
 }
 
+static bool bind_parameter(silt_binder *binder, const ast_expr *ast, const silt_expr **out, silt_error *err) {
+    const plan_parameters *parameters = binder->plan.settings->parameters;
+    if (!parameters || ast->parameter > parameters->count) {
+        error_set(err, "42P02", ast->at, "there is no parameter $%d", ast->parameter);
+        return silt_hint(err, "Only a prepared query or change of rows takes parameters.");
+    }
+    plan_parameter *parameter = &parameters->items[ast->parameter - 1];
+    parameter->is_pinned |= binder->pins_parameters;
+    if (parameter->is_pinned || parameter->type->id == TYPE_NULL) {
+        *out = expr_constant(binder->arena, parameter->type, parameter->value, ast->at);
+        return true;
+    }
+    const char *name = arena_printf(binder->arena, "$%d", ast->parameter);
+    *out = expr_slot(&binder->plan.env, name, parameter->type, &parameter->value, ast->at);
+    return true;
+}
+
 bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast, const silt_expr **out,
                silt_error *err) {
     switch (ast->kind) {
@@ -165,7 +184,7 @@ bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast
     case AST_TABLE:
         return silt_fail(err, SILT_SYNTAX, ast->at, "only a table function in FROM takes a table");
     case AST_PARAMETER:
-        return bind_unsupported(ast->at, "a parameter", err);
+        return bind_parameter(binder, ast, out, err);
     default:
         return bind_subquery(binder, scope, ast, out, err);
     }

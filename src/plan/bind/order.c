@@ -54,7 +54,9 @@ static bool bind_count(silt_binder *binder, const char *clause, const ast_expr *
     if (!ast)
         return true;
     const silt_expr *count;
-    TRY(bind_expr(binder, &(bind_scope){.clause = clause}, ast, &count, err));
+    silt_binder pinning = *binder;
+    pinning.pins_parameters = true;
+    TRY(bind_expr(&pinning, &(bind_scope){.clause = clause}, ast, &count, err));
     if (count->kind != EXPR_CONSTANT || !type_is_integer(count->type) || count->value.is_null || count->value.i64 < 0)
         return silt_fail(err, SILT_SYNTAX, ast->at, "%s must be a constant whole number that is not negative", clause);
     *out = count->value.i64;
