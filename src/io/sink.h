@@ -20,8 +20,10 @@ typedef struct silt_sink silt_sink;
 
 typedef struct {
     silt_reporter *reporter;
-    struct store_txn *txn; /* What a stored table is written in. */
-    silt_sink *results;    /* Takes the rows of RETURNING. */
+    struct store_txn *txn;       /* What a stored table is written in. */
+    silt_sink *results;          /* Takes the rows of RETURNING. */
+    uint64_t *changed_rows;      /* May be NULL. A stored table adds the rows that it inserted, updated or deleted. */
+    struct state_budget *budget; /* May be NULL. */
 } sink_request;
 
 struct silt_sink {

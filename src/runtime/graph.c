@@ -44,7 +44,8 @@ static bool add_sink(const builder *build, const dataflow_node *node, vertex *fr
     if (node->sink_connector) {
         silt_arena *own = ARENA_NEW(build->arena, silt_arena);
         arena_defer(build->arena, arena_free_untyped, own);
-        sink_request request = {build->options->reporter, build->options->txn, build->options->result_sink};
+        sink_request request = {build->options->reporter, build->options->txn, build->options->result_sink,
+                                build->options->changed_rows, build->options->budget};
         TRY(node->sink_connector->open_sink(node->sink_table, &request, own, &sink, err));
         if (sink->close)
             arena_defer(build->arena, close_sink, sink);

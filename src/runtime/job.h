@@ -18,6 +18,7 @@ typedef struct {
     silt_reporter *reporter;
     struct store_txn *txn;  /* For stored tables. */
     silt_sink *result_sink; /* Receives a SELECT's changes. The caller closes it. */
+    uint64_t *changed_rows; /* May be NULL. Is raised by the rows inserted, updated or deleted in stored tables. */
 } job_options;
 
 typedef struct {
