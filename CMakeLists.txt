@@ -26,6 +26,12 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libxxhash libzstd zlib libpcre2-8 libutf8proc nettle)
 
+# RocksDB is loaded when it is first needed, by the name that linking would have recorded.
+find_library(ROCKSDB_LIBRARY librocksdb.so REQUIRED)
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${ROCKSDB_LIBRARY} OUTPUT_VARIABLE rocksdb_headers COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCH "SONAME +([^\n]+)" rocksdb_soname_line "${rocksdb_headers}")
+set_source_files_properties(src/kv/rocks.c PROPERTIES COMPILE_DEFINITIONS SILT_ROCKSDB_SONAME="${CMAKE_MATCH_1}")
+
 file(GLOB_RECURSE ENGINE_SOURCES CONFIGURE_DEPENDS src/*.c)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "/src/cli/")
 add_library(engine STATIC ${ENGINE_SOURCES})

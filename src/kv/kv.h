@@ -27,6 +27,8 @@ typedef struct {
 /* Creates the folder if it is missing or empty, and holds it against other processes. With a NULL `folder` nothing is
  * durable, and a temporary folder is made at the first write and removed at the end. */
 MUST_USE bool kv_open(const char *folder, silt_kv **out, silt_error *err);
+/* The same, but only for what is a data folder already. */
+MUST_USE bool kv_open_existing(const char *folder, silt_kv **out, silt_error *err);
 /* Clears *handle. Harmless if it is NULL. */
 void kv_close(silt_kv **handle);
 bool kv_is_temporary(const silt_kv *kv);
@@ -35,7 +37,8 @@ const char *kv_scratch_folder(const silt_kv *kv);
 
 /* Appends the value to `out`. Bytes that fail their checksum are an error. */
 MUST_USE bool kv_get(silt_kv *kv, kv_space space, kv_key key, silt_buffer *out, bool *is_found, silt_error *err);
-/* Visits [first, end) in order. `value` lasts for the call. */
+/* Visits [first, end) in order. `value` lasts for the call. The visitor may read and write. What is written
+ * meanwhile may be visited or not. */
 typedef bool (*kv_visitor)(void *context, kv_key key, const char *value, size_t length, silt_error *err);
 MUST_USE bool kv_scan(silt_kv *kv, kv_space space, kv_key first, kv_key end, kv_visitor visit, void *context,
                       silt_error *err);

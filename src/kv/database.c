@@ -1,0 +1,183 @@
+#include "kv/database.h"
+
+#include <endian.h>
+
+enum { BLOCK_CACHE_BYTES = 8 << 20, PAGE_BYTES = 256 << 10, NO_INFO_LOG = 6 };
+
+/* Shorter than any other key, and before them all. */
+static const char tally_key[1] = {0};
+
+/* The recovery mode accepts a last record that is cut short, and no other damage. */
+#define SHARED_OPTIONS                                                                                                 \
+    "wal_recovery_mode=kTolerateCorruptedTailRecords;max_total_wal_size=16M;avoid_flush_during_shutdown=true;"         \
+    "allow_fallocate=false;max_open_files=256;table_cache_numshardbits=2;max_file_opening_threads=1;"                  \
+    "skip_stats_update_on_db_open=true;max_manifest_file_size=4M;keep_log_file_num=1;stats_dump_period_sec=0;"         \
+    "stats_persist_period_sec=0;allow_concurrent_memtable_write=false;enable_write_thread_adaptive_yield=false;"       \
+    "compression=kNoCompression;arena_block_size=256K;"
+
+static const char *const space_names[KV_SPACE_COUNT] = {"default", "log", "chunks"};
+static const char *const space_options[KV_SPACE_COUNT] = {
+    SHARED_OPTIONS "write_buffer_size=8M",
+    SHARED_OPTIONS "write_buffer_size=16M",
+    SHARED_OPTIONS "write_buffer_size=64M;enable_blob_files=true;min_blob_size=0;blob_garbage_collection_age_cutoff=1",
+};
+
+static rocksdb_options_t *make_options(kv_space space, database_mode mode, rocksdb_cache_t *cache) {
+    rocksdb_options_t *defaults = rocks.options_create();
+    rocksdb_options_t *options = rocks.options_create();
+    char *status = NULL;
+    rocks.get_options_from_string(defaults, space_options[space], options, &status);
+    if (status)
+        silt_die("RocksDB refuses an option: %s", status);
+    rocks.options_destroy(defaults);
+    rocksdb_block_based_table_options_t *table = rocks.block_based_options_create();
+    rocks.block_based_options_set_block_cache(table, cache);
+    rocks.options_set_block_based_table_factory(options, table);
+    rocks.block_based_options_destroy(table);
+    rocks.options_set_uint64add_merge_operator(options);
+    rocks.options_set_info_log_level(options, NO_INFO_LOG);
+    rocks.options_set_create_if_missing(options, mode == DATABASE_CREATE);
+    rocks.options_set_create_missing_column_families(options, mode == DATABASE_CREATE);
+    return options;
+}
+
+static bool read_tally(const kv_database *database, const write_tally *least, write_tally *tally, silt_error *err) {
+    for (int space = 0; space < KV_SPACE_COUNT; space++) {
+        SCOPED(buffer_free) silt_buffer value = {0};
+        bool is_found;
+        uint64_t count = 0;
+        TRY(database_get(database, space, tally_key, sizeof tally_key, &value, &is_found, err));
+        if (value.length == sizeof count)
+            memcpy(&count, value.data, sizeof count);
+        tally->counts[space] = le64toh(count);
+        if (tally->counts[space] < least->counts[space]) {
+            folder_set_damaged(database->folder, "commits are missing from its log or manifest", err);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool database_open(kv_database *database, const data_folder *folder, database_mode mode, const write_tally *least,
+                   write_tally *tally, silt_error *err) {
+    TRY(rocks_load(err));
+    rocksdb_cache_t *cache = rocks.cache_create_lru(BLOCK_CACHE_BYTES);
+    rocksdb_options_t *options[KV_SPACE_COUNT];
+    for (int space = 0; space < KV_SPACE_COUNT; space++)
+        options[space] = make_options(space, mode, cache);
+    const rocksdb_options_t *const *each = (const rocksdb_options_t *const *)options;
+    char *status = NULL;
+    if (mode == DATABASE_READ)
+        database->db = rocks.open_for_read_only_column_families(options[0], folder->database, KV_SPACE_COUNT,
+                                                                space_names, each, database->spaces, false, &status);
+    else
+        database->db = rocks.open_column_families(options[0], folder->database, KV_SPACE_COUNT, space_names, each,
+                                                  database->spaces, &status);
+    for (int space = 0; space < KV_SPACE_COUNT; space++)
+        rocks.options_destroy(options[space]);
+    rocks.cache_destroy(cache);
+    database->folder = folder->path;
+    /* A manifest that ends early lacks the column families. */
+    if (status && strstr(status, "Column family not found")) {
+        folder_set_damaged(folder->path, status, err);
+        rocks.free(status);
+        return false;
+    }
+    TRY(rocks_check(status, mode == DATABASE_READ ? "open" : "write to", folder->path, err));
+    database->is_writable = mode != DATABASE_READ;
+    return read_tally(database, least, tally, err);
+}
+
+void database_close(kv_database *database) {
+    if (database->db) {
+        for (int space = 0; space < KV_SPACE_COUNT; space++)
+            rocks.column_family_handle_destroy(database->spaces[space]);
+        rocks.close(database->db);
+    }
+    *database = (kv_database){0};
+}
+
+bool database_get(const kv_database *database, kv_space space, const char *key, size_t key_length, silt_buffer *out,
+                  bool *is_found, silt_error *err) {
+    char *status = NULL;
+    rocksdb_pinnableslice_t *value =
+        rocks.get_pinned_cf(database->db, rocks.reading, database->spaces[space], key, key_length, &status);
+    *is_found = value;
+    if (value) {
+        size_t length;
+        const char *bytes = rocks.pinnableslice_value(value, &length);
+        buffer_append(out, bytes, length);
+        rocks.pinnableslice_destroy(value);
+    }
+    return rocks_check(status, "read", database->folder, err);
+}
+
+bool database_read_page(const kv_database *database, kv_space space, stored_key *first, stored_key end,
+                        silt_buffer *page, silt_error *err) {
+    rocksdb_readoptions_t *options = rocks.readoptions_create();
+    rocks.readoptions_set_fill_cache(options, false);
+    rocks.readoptions_set_iterate_upper_bound(options, end.bytes, sizeof end);
+    rocksdb_iterator_t *iterator = rocks.create_iterator_cf(database->db, options, database->spaces[space]);
+    rocks.iter_seek(iterator, first->bytes, sizeof *first);
+    for (*first = end; rocks.iter_valid(iterator); rocks.iter_next(iterator)) {
+        kv_change put = {CHANGE_PUT};
+        size_t key_length;
+        const char *key = rocks.iter_key(iterator, &key_length);
+        memcpy(&put.key, key, MIN(key_length, sizeof put.key));
+        if (page->length >= PAGE_BYTES) {
+            *first = put.key;
+            break;
+        }
+        put.value = rocks.iter_value(iterator, &put.length);
+        changes_add(page, put);
+    }
+    char *status = NULL;
+    rocks.iter_get_error(iterator, &status);
+    rocks.iter_destroy(iterator);
+    rocks.readoptions_destroy(options);
+    return rocks_check(status, "read", database->folder, err);
+}
+
+static void add_changes(rocksdb_writebatch_t *batch, rocksdb_column_family_handle_t *space,
+                        const silt_buffer *changes) {
+    kv_change change;
+    for (size_t offset = 0; changes_next(changes, &offset, &change);) {
+        const char *key = change.key.bytes;
+        if (change.kind == CHANGE_PUT)
+            rocks.writebatch_put_cf(batch, space, key, sizeof change.key, change.value, change.length);
+        else if (change.kind == CHANGE_DELETE)
+            rocks.writebatch_delete_cf(batch, space, key, sizeof change.key);
+        else
+            rocks.writebatch_delete_range_cf(batch, space, key, sizeof change.key, change.value, change.length);
+    }
+}
+
+bool database_write(const kv_database *database, const silt_buffer *changes, kv_durability durability,
+                    silt_error *err) {
+    rocksdb_writebatch_t *batch = rocks.writebatch_create();
+    const uint64_t one = htole64(1);
+    for (int space = 0; space < KV_SPACE_COUNT; space++) {
+        add_changes(batch, database->spaces[space], &changes[space]);
+        if (changes[space].length && durability != KV_UNLOGGED)
+            rocks.writebatch_merge_cf(batch, database->spaces[space], tally_key, sizeof tally_key, (const char *)&one,
+                                      sizeof one);
+    }
+    const rocksdb_writeoptions_t *options[] = {rocks.unlogged, rocks.logged, rocks.synced};
+    char *status = NULL;
+    rocks.write(database->db, options[durability], batch, &status);
+    rocks.writebatch_destroy(batch);
+    return rocks_check(status, "write to", database->folder, err);
+}
+
+bool database_flush(const kv_database *database, kv_space space, silt_error *err) {
+    char *status = NULL;
+    rocks.flush_cf(database->db, rocks.flushing, database->spaces[space], &status);
+    return rocks_check(status, "write to", database->folder, err);
+}
+
+uint64_t database_measure(const kv_database *database, kv_space space, const char *property) {
+    uint64_t value = 0;
+    if (rocks.property_int_cf(database->db, database->spaces[space], property, &value) != 0)
+        silt_die("RocksDB has no property %s", property);
+    return value;
+}
