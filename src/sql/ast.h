@@ -267,7 +267,7 @@ typedef struct {
     ast_column_kind kind;
     silt_span at;
     ast_name name;
-    const silt_type *type; /* NULL if computed, or if only named, as in CREATE TABLE t (a, b) AS. */
+    const silt_type *type; /* NULL in `a AS x`, but not in `a INT AS (x)`; NULL in CREATE TABLE t (a, b) AS. */
     bool is_not_null, is_virtual;
     ast_expr *expr;
     ast_name metadata_key; /* FROM 'key' */
@@ -290,6 +290,7 @@ typedef struct {
 typedef struct {
     ast_name name;
     ast_expr *condition;
+    const char *implied; /* The SQL of a condition that the statement does not spell out, as for UNSIGNED. */
 } ast_check;
 
 typedef struct {
@@ -331,7 +332,10 @@ typedef struct {
     silt_span at;
 } ast_like_option;
 
-/* Statements */
+/* Statements
+ *
+ * INSERT ... SET is a column list and VALUES. DEFAULT VALUES is VALUES with one empty row, and in MERGE no values.
+ * The keys of COPY's options are in lower case unless quoted, and one without a value has "true". */
 
 typedef enum {
     AST_QUERY,          /* query */
@@ -365,8 +369,10 @@ typedef enum {
     AST_SHOW_CURRENT,    /* object */
     AST_SHOW_SETTING,    /* options: one without a value, or none for SHOW ALL */
     AST_DESCRIBE,        /* object, name; or query */
-    AST_DROP,            /* object, name, is_cascade */
-    AST_ALTER,           /* object, name, alter */
+    AST_DROP,            /* object, name, is_cascade. DROP INDEX i ON t is AST_ALTER. */
+    /* object, name, alter, if_not_exists (of what is added), if_part_exists. With several actions it has `statements`
+     * in place of `alter`: an AST_ALTER for each, with the whole statement's text. A run of ADDs is one action. */
+    AST_ALTER,
 } ast_statement_kind;
 
 typedef enum {
@@ -442,7 +448,8 @@ struct ast_statement {
     ast_object object;
     ast_names name;
     bool is_temporary, is_system, if_exists, if_not_exists, is_cascade, is_overwrite;
-    bool or_replace; /* With if_exists for REPLACE TABLE, which needs the table to be there. */
+    bool if_part_exists; /* ALTER TABLE t DROP ... IF EXISTS */
+    bool or_replace;     /* With if_exists for REPLACE TABLE, which needs the table to be there. */
     const char *comment;
     ast_properties options;
     ast_query *query;

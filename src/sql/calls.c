@@ -193,6 +193,7 @@ static const struct {
     {"JSON_ARRAY", parse_json_array},
     {"JSON_ARRAYAGG", parse_json_array},
     {"ROW", parse_plain},
+    {"PERIOD", parse_plain},
     {"DESCRIPTOR", parse_plain},
     {"ROLLUP", parse_plain},
     {"CUBE", parse_plain},

@@ -1,84 +1,5 @@
-/* CREATE, ALTER and DROP. */
+/* CREATE and DROP. */
 #include "sql/grammar.h"
-
-static void set_primary_key(sql_parser *p, ast_schema *schema, ast_names columns, silt_span at) {
-    if (schema->primary_key.count)
-        parser_fail(p, SILT_BAD_DEFINITION, at, "a table can have only one primary key");
-    schema->primary_key = columns;
-    schema->is_key_enforced = take_any(p, PHRASES("NOT ENFORCED", "ENFORCED")) != 0;
-    schema->primary_key_at = span_since(p, at);
-}
-
-/* Takes [CONSTRAINT name] PRIMARY KEY, if it is there. */
-static bool parse_key_words(sql_parser *p, ast_schema *schema) {
-    if (is_at_any(p, 2, PHRASES("PRIMARY KEY", "UNIQUE")) && take(p, "CONSTRAINT"))
-        schema->constraint = parse_name(p, "a name for the constraint");
-    if (is_at_any(p, 0, PHRASES("UNIQUE (", "UNIQUE NOT", "UNIQUE ,", "UNIQUE )")))
-        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "UNIQUE constraints are not supported");
-    return take(p, "PRIMARY KEY");
-}
-
-static bool parse_column_clause(sql_parser *p, ast_schema *schema, ast_column *column) {
-    silt_span at = span_here(p);
-    if (take(p, "COMMENT")) {
-        column->comment = parse_string(p, "a comment in single quotes").text;
-    } else if (parse_key_words(p, schema)) {
-        ast_names key = {0};
-        ARENA_PUSH(p->arena, &key, column->name);
-        set_primary_key(p, schema, key, at);
-    } else if (take(p, "NOT")) {
-        expect(p, "NULL");
-        column->is_not_null = true;
-    } else if (column->kind == AST_COLUMN_PHYSICAL && take(p, "METADATA")) {
-        column->kind = AST_COLUMN_METADATA;
-        if (take(p, "FROM"))
-            column->metadata_key = parse_string(p, "a metadata key in single quotes");
-        column->is_virtual = take(p, "VIRTUAL");
-    } else {
-        return take(p, "NULL");
-    }
-    return true;
-}
-
-static void parse_column(sql_parser *p, ast_schema *schema, bool is_altering) {
-    ast_column column = {.name = parse_name(p, "a column name")};
-    if (take(p, "AS")) {
-        column.kind = AST_COLUMN_COMPUTED;
-        column.expr = parse_expr(p);
-    } else if (is_altering || !is_at_any(p, 0, PHRASES(",", ")"))) {
-        column.type = parse_type(p);
-    }
-    while (parse_column_clause(p, schema, &column))
-        continue;
-    column.at = span_since(p, column.name.at);
-    if (is_altering && take(p, "AFTER"))
-        column.after = parse_name(p, "a column name");
-    else if (is_altering)
-        column.is_first = take(p, "FIRST");
-    ARENA_PUSH(p->arena, &schema->columns, column);
-}
-
-static void parse_schema_element(sql_parser *p, ast_schema *schema, bool is_altering) {
-    silt_span at = span_here(p);
-    /* No column's type is FOR or KEY, so the word before one can only be the keyword. */
-    if (is_at(p, 1, "FOR")) {
-        expect(p, "WATERMARK FOR");
-        if (schema->watermark)
-            parser_fail(p, SILT_BAD_DEFINITION, at, "a table can have only one watermark");
-        schema->watermark_column = parse_name(p, "a column name");
-        if (is_at(p, 0, "."))
-            parser_fail(p, SILT_BAD_DEFINITION, span_here(p),
-                        "a watermark cannot be for a nested field; declare a computed column for the field first");
-        expect(p, "AS");
-        schema->watermark = parse_expr(p);
-    } else if (parse_key_words(p, schema)) {
-        set_primary_key(p, schema, parse_name_list(p, "a column name"), at);
-    } else if (is_at(p, 1, "KEY")) {
-        expect(p, "PRIMARY");
-    } else {
-        parse_column(p, schema, is_altering);
-    }
-}
 
 static void parse_like(sql_parser *p, ast_statement *table) {
     static const char *const modes[] = {"INCLUDING", "EXCLUDING", "OVERWRITING", NULL};
@@ -125,6 +46,33 @@ static void parse_options(sql_parser *p, ast_statement *statement) {
         statement->options = parse_properties(p);
 }
 
+/* One of the clauses after the columns, which may come in any order. */
+static bool parse_table_clause(sql_parser *p, ast_statement *table) {
+    if (is_at(p, 0, "PARTITION BY SYSTEM_TIME")) {
+        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "PARTITION BY SYSTEM_TIME is not supported");
+        error_set_hint(p->err, "Leave it out: history does not slow reads of the present.");
+    }
+    if (parse_versioning(p, &table->schema, "WITH SYSTEM") || parse_text_clause(p))
+        return true;
+    if (!table->comment && take(p, "COMMENT")) {
+        take(p, "=");
+        table->comment = parse_string(p, "a comment in single quotes").text;
+    } else if (take(p, "DISTRIBUTED")) {
+        parse_distribution(p, table);
+    } else if (!table->partitioned_by.count && take(p, "PARTITIONED")) {
+        expect(p, "BY");
+        table->partitioned_by = parse_name_list(p, "a column name");
+    } else if (take_any(p, PHRASES("ENGINE", "ROW_FORMAT")) >= 0) {
+        take(p, "=");
+        parse_name(p, "a name");
+    } else if (!table->options.count && take(p, "WITH")) {
+        table->options = parse_properties(p);
+    } else {
+        return false;
+    }
+    return true;
+}
+
 void parse_create_table(sql_parser *p, ast_statement *statement) {
     statement->kind = AST_CREATE_TABLE;
     parse_new_name(p, statement, "a name for the table");
@@ -136,17 +84,11 @@ void parse_create_table(sql_parser *p, ast_statement *statement) {
                 parse_schema_element(p, &statement->schema, false);
         } while (expect_any(p, PHRASES(")", ",")));
     }
-    parse_comment(p, statement);
-    if (take(p, "DISTRIBUTED"))
-        parse_distribution(p, statement);
-    if (take(p, "PARTITIONED")) {
-        expect(p, "BY");
-        statement->partitioned_by = parse_name_list(p, "a column name");
-    }
-    parse_options(p, statement);
+    while (parse_table_clause(p, statement))
+        continue;
     if (take(p, "LIKE"))
         parse_like(p, statement);
-    else if (take(p, "AS"))
+    else if (take(p, "AS") || is_at(p, 0, "SELECT"))
         statement->query = parse_query(p);
     for (size_t i = 0; i < statement->schema.columns.count && !statement->query; i++) {
         const ast_column *column = &statement->schema.columns.items[i];
@@ -165,7 +107,7 @@ static void parse_create_view(sql_parser *p, ast_statement *statement) {
     statement->query = parse_query(p);
 }
 
-static void parse_function_body(sql_parser *p, ast_statement *statement) {
+void parse_function_body(sql_parser *p, ast_statement *statement) {
     if (take(p, "LANGUAGE"))
         statement->language = parse_upper_name(p, "a language");
     expect(p, "AS");
@@ -216,7 +158,26 @@ static void parse_object(sql_parser *p, ast_statement *statement) {
     statement->object = objects[expect_any(p, PHRASES("TABLE", "VIEW", "FUNCTION", "DATABASE", "SCHEMA"))];
 }
 
+static void parse_create_index(sql_parser *p, ast_statement *statement) {
+    statement->kind = AST_CREATE_INDEX;
+    statement->object = AST_OBJECT_INDEX;
+    ast_index index = {.at = span_here(p)};
+    index.is_unique = take(p, "UNIQUE");
+    expect(p, "INDEX");
+    statement->if_not_exists = take(p, "IF NOT EXISTS");
+    if (!is_at(p, 0, "ON"))
+        index.name = parse_name(p, "a name for the index");
+    expect(p, "ON");
+    statement->name = parse_path(p, "a table");
+    parse_key_columns(p, &index);
+    add_index(p, &statement->schema, index);
+}
+
 void parse_create(sql_parser *p, ast_statement *statement) {
+    if (is_at_any(p, 0, PHRASES("INDEX", "UNIQUE"))) {
+        parse_create_index(p, statement);
+        return;
+    }
     statement->or_replace = take(p, "OR REPLACE");
     parse_object(p, statement);
     if (statement->object == AST_OBJECT_TABLE) {
@@ -233,7 +194,7 @@ void parse_create(sql_parser *p, ast_statement *statement) {
     }
 }
 
-static void parse_existing_object(sql_parser *p, ast_statement *statement) {
+void parse_existing_object(sql_parser *p, ast_statement *statement) {
     parse_object(p, statement);
     statement->if_exists = take(p, "IF EXISTS");
     statement->name = parse_path(p, "a name");
@@ -243,74 +204,4 @@ void parse_drop(sql_parser *p, ast_statement *statement) {
     statement->kind = AST_DROP;
     parse_existing_object(p, statement);
     statement->is_cascade = take_any(p, PHRASES("CASCADE", "RESTRICT")) == 0;
-}
-
-static void parse_rename(sql_parser *p, ast_statement *statement) {
-    if (take(p, "TO")) {
-        statement->alter = AST_ALTER_RENAME;
-        statement->new_name = parse_path(p, "the new name");
-        return;
-    }
-    statement->alter = AST_ALTER_RENAME_COLUMN;
-    if (!is_at(p, 1, "TO"))
-        take(p, "COLUMN");
-    ARENA_PUSH(p->arena, &statement->columns, parse_name(p, "a column name"));
-    expect(p, "TO");
-    ARENA_PUSH(p->arena, &statement->columns, parse_name(p, "the new name"));
-}
-
-static void parse_alter_drop(sql_parser *p, ast_statement *statement) {
-    statement->alter = AST_ALTER_DROP_COLUMNS;
-    if (take(p, "PRIMARY KEY")) {
-        statement->alter = AST_ALTER_DROP_KEY;
-    } else if (take(p, "CONSTRAINT")) {
-        statement->alter = AST_ALTER_DROP_KEY;
-        statement->schema.constraint = parse_name(p, "the name of the constraint");
-    } else if (take(p, "WATERMARK")) {
-        statement->alter = AST_ALTER_DROP_WATERMARK;
-    } else if (is_at(p, 0, "(")) {
-        statement->columns = parse_name_list(p, "a column name");
-    } else {
-        take(p, "COLUMN");
-        ARENA_PUSH(p->arena, &statement->columns, parse_name(p, "a column name"));
-    }
-}
-
-static void parse_alter_schema(sql_parser *p, ast_statement *statement, ast_alter alter) {
-    statement->alter = alter;
-    take(p, "COLUMN");
-    bool is_list = take(p, "(");
-    do {
-        parse_schema_element(p, &statement->schema, true);
-    } while (is_list && expect_any(p, PHRASES(")", ",")));
-}
-
-void parse_alter(sql_parser *p, ast_statement *statement) {
-    statement->kind = AST_ALTER;
-    parse_existing_object(p, statement);
-    bool is_table = statement->object == AST_OBJECT_TABLE;
-    if (statement->object == AST_OBJECT_FUNCTION) {
-        statement->alter = AST_ALTER_AS;
-        parse_function_body(p, statement);
-    } else if (take(p, "RENAME")) {
-        parse_rename(p, statement);
-    } else if (statement->object == AST_OBJECT_VIEW) {
-        statement->alter = AST_ALTER_AS;
-        expect_any(p, PHRASES("AS", "RENAME"));
-        statement->query = parse_query(p);
-    } else if (take(p, "SET")) {
-        statement->alter = AST_ALTER_SET;
-        statement->options = parse_properties(p);
-    } else if (take(p, "RESET")) {
-        statement->alter = AST_ALTER_RESET;
-        statement->options = parse_property_keys(p);
-    } else if (is_table && take(p, "ADD")) {
-        parse_alter_schema(p, statement, AST_ALTER_ADD);
-    } else if (is_table && take(p, "MODIFY")) {
-        parse_alter_schema(p, statement, AST_ALTER_MODIFY);
-    } else if (is_table && take(p, "DROP")) {
-        parse_alter_drop(p, statement);
-    } else {
-        fail_expected(p, is_table ? "ADD, MODIFY, DROP, RENAME, SET or RESET" : "RENAME, SET or RESET");
-    }
 }

@@ -61,6 +61,13 @@ static void attach_subquery(sql_parser *p, ast_expr *expr) {
     finish_expr(p, expr);
 }
 
+ast_expr *parse_value_or_default(sql_parser *p) {
+    silt_span at = span_here(p);
+    if (is_at(p, 0, "DEFAULT") && !is_at_any(p, 1, PHRASES("(", ".")) && take(p, "DEFAULT"))
+        return make_call(p, "DEFAULT", at);
+    return parse_expr(p);
+}
+
 ast_exprs parse_expr_list(sql_parser *p) {
     ast_exprs list = {0};
     do {
@@ -133,10 +140,20 @@ static ast_expr *parse_parameter(sql_parser *p, silt_span at) {
     return parameter;
 }
 
+static ast_expr *parse_proposed_value(sql_parser *p, silt_span at) {
+    ast_expr *column = make_expr(p, AST_COLUMN, at);
+    ARENA_PUSH(p->arena, &column->path, (ast_name){"excluded", at});
+    ARENA_PUSH(p->arena, &column->path, parse_name(p, "a column name"));
+    expect(p, ")");
+    return finish_expr(p, column);
+}
+
 static ast_expr *parse_named(sql_parser *p, silt_span at) {
     static const char *const clocks[] = {"CURRENT_DATE", "CURRENT_TIME",   "CURRENT_TIMESTAMP",
                                          "LOCALTIME",    "LOCALTIMESTAMP", NULL};
     static const char *const collections[] = {"ARRAY", "MAP", "MULTISET", NULL};
+    if (p->values_names_column && take_any(p, PHRASES("VALUES (", "VALUE (")) >= 0)
+        return parse_proposed_value(p, at);
     int index = is_at(p, 1, "(") ? -1 : take_any(p, clocks);
     if (index >= 0)
         return make_call(p, clocks[index], at);
@@ -263,26 +280,39 @@ static ast_expr *parse_between(sql_parser *p, silt_span at, ast_expr *left) {
     return between;
 }
 
-static void add_period(sql_parser *p, ast_expr *overlaps, const ast_expr *period) {
-    if (period->kind != AST_CALL || strcmp(period->name.text, "ROW") != 0 || period->args.count != 2) {
-        parser_fail(p, SILT_SYNTAX, period->at, "OVERLAPS needs (start, end) on each side");
-        return;
+static bool is_pair(const ast_expr *expr) {
+    return expr->kind == AST_CALL && strcmp(expr->name.text, "ROW") == 0 && expr->args.count == 2;
+}
+
+/* NULL if there is none. Between two plain pairs, OVERLAPS is Flink's function and not SQL:2011's predicate. */
+static ast_expr *parse_period_predicate(sql_parser *p, silt_span at, ast_expr *left) {
+    static const char *const predicates[] = {
+        "OVERLAPS", "EQUALS", "CONTAINS", "PRECEDES", "SUCCEEDS", "IMMEDIATELY PRECEDES", "IMMEDIATELY SUCCEEDS", NULL};
+    int index = parser_peek(p, 0).kind == TOKEN_WORD && is_at_any(p, 0, predicates) && is_at_operand(p, 1)
+                    ? take_any(p, predicates)
+                    : -1;
+    if (index < 0)
+        return NULL;
+    ast_expr *call = make_operator(p, arena_printf(p->arena, "PERIOD %s", predicates[index]), at, left);
+    ast_expr *right = parse_arithmetic(p);
+    if (index == 0 && is_pair(left) && is_pair(right)) {
+        call->name.text = "OVERLAPS";
+        call->args.count = 0;
+        for (size_t i = 0; i < 4; i++)
+            add_argument(p, call, (i < 2 ? left : right)->args.items[i % 2]);
+    } else {
+        add_argument(p, call, right);
     }
-    add_argument(p, overlaps, period->args.items[0]);
-    add_argument(p, overlaps, period->args.items[1]);
+    return finish_expr(p, call);
 }
 
 static ast_expr *parse_predicate(sql_parser *p) {
     static const char *const matchers[] = {"LIKE", "ILIKE", "SIMILAR TO", NULL};
     ast_expr *left = parse_arithmetic(p);
     silt_span at = span_here(p);
-    if (take(p, "OVERLAPS")) {
-        ast_expr *overlaps = make_call(p, "OVERLAPS", at);
-        overlaps->at = left->at;
-        add_period(p, overlaps, left);
-        add_period(p, overlaps, parse_arithmetic(p));
-        return finish_expr(p, overlaps);
-    }
+    ast_expr *of_periods = parse_period_predicate(p, at, left);
+    if (of_periods)
+        return of_periods;
     bool is_negated = take(p, "NOT");
     if (take(p, "IN"))
         return negate_if(p, is_negated, parse_in(p, at, left));

@@ -63,27 +63,17 @@ static void parse_table_alias(sql_parser *p, ast_from *from) {
         from->column_aliases = parse_name_list(p, "a column name");
 }
 
-static void parse_as_of(sql_parser *p, ast_from *from) {
-    silt_span at = span_here(p);
-    if (from->system_time.from || !take(p, "FOR"))
-        return;
-    expect(p, "SYSTEM_TIME AS OF");
-    if (from->kind != AST_FROM_TABLE && from->kind != AST_FROM_QUERY)
-        parser_fail(p, SILT_SYNTAX, span_since(p, at), "FOR SYSTEM_TIME AS OF must follow a table or a subquery");
-    from->system_time = (ast_time){AST_TIME_AS_OF, at, .from = parse_arithmetic(p)};
-}
-
-static ast_from *parse_table(sql_parser *p) {
+ast_from *parse_table(sql_parser *p) {
     silt_span at = span_here(p);
     bool is_lateral = (is_at(p, 1, "(") || is_at(p, 2, "(")) && take(p, "LATERAL");
     ast_from *from = parse_source(p);
     from->is_lateral |= is_lateral;
     from->at = span_since(p, at);
-    parse_as_of(p, from);
+    parse_time_clauses(p, from);
     parse_table_alias(p, from);
     if (from->kind == AST_FROM_TABLE)
         parse_hints(p, &from->hints);
-    parse_as_of(p, from);
+    parse_time_clauses(p, from);
     if (!take(p, "MATCH_RECOGNIZE"))
         return from;
     ast_from *matches = make_from(p, AST_FROM_MATCH, at);
@@ -94,7 +84,7 @@ static ast_from *parse_table(sql_parser *p) {
     return matches;
 }
 
-static ast_from *make_join(sql_parser *p, ast_join_kind kind, ast_from *left) {
+ast_from *make_join(sql_parser *p, ast_join_kind kind, ast_from *left) {
     count_join(p);
     ast_from *join = make_from(p, AST_FROM_JOIN, left->at);
     join->join = kind;

@@ -26,6 +26,8 @@ typedef struct {
     size_t tried_count;
     size_t after_alias; /* The position after the last alias without AS, which may be a misspelt keyword. */
 
+    bool values_names_column; /* In ON DUPLICATE KEY UPDATE, VALUES(c) is not a query. */
+
     int nesting, join_count, parameter_count;
     int deepest; /* The greatest depth of an expression since this was cleared. */
 } sql_parser;
@@ -64,6 +66,8 @@ void count_join(sql_parser *p);
 
 /* Whether a name that is not reserved is there. */
 bool is_at_name(sql_parser *p, size_t ahead);
+/* Whether an expression starts there, rather than what may follow one or its alias. */
+bool is_at_operand(sql_parser *p, size_t ahead);
 /* Any word will do. `what` is for the error, as in "a column name". */
 ast_name parse_name(sql_parser *p, const char *what);
 ast_name parse_upper_name(sql_parser *p, const char *what);
@@ -110,6 +114,7 @@ ast_expr *finish_expr(sql_parser *p, ast_expr *expr);
 ast_expr *parse_expr(sql_parser *p);
 /* Without comparisons and predicates, for where a keyword such as IN or AND follows. */
 ast_expr *parse_arithmetic(sql_parser *p);
+ast_expr *parse_value_or_default(sql_parser *p);
 ast_exprs parse_expr_list(sql_parser *p);
 void parse_arguments(sql_parser *p, ast_expr *call, const char *closer);
 
@@ -135,15 +140,62 @@ bool is_at_query(sql_parser *p, size_t ahead);
 bool is_at_subquery(sql_parser *p);
 ast_query *parse_query(sql_parser *p);
 ast_query *parse_subquery(sql_parser *p);
+ast_query *parse_values(sql_parser *p, silt_span at); /* After the keyword. */
+void parse_with(sql_parser *p, ast_query *clauses);   /* Likewise. */
+ast_items parse_items(sql_parser *p);
+ast_query *make_query(sql_parser *p, ast_query_kind kind, silt_span at);
 ast_query *make_select_all(sql_parser *p, ast_from *from);
 ast_from *make_from(sql_parser *p, ast_from_kind kind, silt_span at);
+ast_from *make_join(sql_parser *p, ast_join_kind kind, ast_from *left);
+ast_from *parse_table(sql_parser *p);
 ast_from *parse_table_name(sql_parser *p);
 ast_from *parse_from(sql_parser *p);
 ast_match *parse_match(sql_parser *p);
 
-/* definitions.c: each is called after its first keyword. */
+/* elements.c */
+
+void parse_schema_element(sql_parser *p, ast_schema *schema, bool is_altering);
+void parse_key_columns(sql_parser *p, ast_index *key);
+void add_index(sql_parser *p, ast_schema *schema, ast_index index);
+/* These are false if there is none. `phrase` is what comes before VERSIONING. */
+bool parse_versioning(sql_parser *p, ast_schema *schema, const char *phrase);
+bool parse_text_clause(sql_parser *p); /* CHARACTER SET or COLLATE */
+
+/* Statements, each of which is called after its first keywords. */
+
+/* definitions.c, alterations.c */
 
 void parse_create(sql_parser *p, ast_statement *statement);
 void parse_create_table(sql_parser *p, ast_statement *statement);
-void parse_alter(sql_parser *p, ast_statement *statement);
+void parse_function_body(sql_parser *p, ast_statement *statement);
+void parse_existing_object(sql_parser *p, ast_statement *statement);
 void parse_drop(sql_parser *p, ast_statement *statement);
+void parse_alter(sql_parser *p, ast_statement *alter);
+void parse_rename_table(sql_parser *p, ast_statement *alter);
+void parse_drop_index(sql_parser *p, ast_statement *statement);
+
+/* writes.c, copy_statement.c */
+
+void parse_insert(sql_parser *p, ast_statement *insert);
+void parse_replace(sql_parser *p, ast_statement *insert);
+void parse_update(sql_parser *p, ast_statement *update);
+void parse_delete(sql_parser *p, ast_statement *delete);
+void parse_truncate(sql_parser *p, ast_statement *delete);
+void parse_merge(sql_parser *p, ast_statement *merge);
+void parse_copy(sql_parser *p, ast_statement *copy);
+
+/* history.c */
+
+void parse_time_clauses(sql_parser *p, ast_from *from); /* Optional. */
+void parse_delete_history(sql_parser *p, ast_statement *statement);
+void parse_erase(sql_parser *p, ast_statement *statement);
+void parse_flashback(sql_parser *p, ast_statement *statement);
+void parse_compact(sql_parser *p, ast_statement *statement);
+
+/* transactions.c */
+
+void parse_begin(sql_parser *p, ast_statement *statement);
+void parse_commit(sql_parser *p, ast_statement *statement);
+void parse_rollback(sql_parser *p, ast_statement *statement);
+void parse_savepoint(sql_parser *p, ast_statement *statement);
+void parse_release(sql_parser *p, ast_statement *statement);

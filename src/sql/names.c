@@ -11,14 +11,20 @@ static const char *const reserved[] = {
 
 /* These may follow a select item or a table, so they are aliases only after AS. */
 static const char *const followers[] = {
-    "CROSS",   "FETCH",           "FOR",   "FULL",    "GROUP",  "INNER", "LEFT",
-    "LIMIT",   "MATCH_RECOGNIZE", "MINUS", "NATURAL", "OFFSET", "ORDER", "OUTER",
-    "QUALIFY", "RIGHT",           "USING", "WINDOW",  "WITH",   NULL,
+    "CROSS",  "FETCH", "FOR",   "FULL",    "GROUP", "INNER", "LEFT",   "LIMIT", "MATCH_RECOGNIZE", "MINUS", "NATURAL",
+    "OFFSET", "ORDER", "OUTER", "QUALIFY", "RIGHT", "USING", "WINDOW", "WITH",  "RETURNING",       NULL,
 };
 
 bool is_at_name(sql_parser *p, size_t ahead) {
     token_kind kind = parser_peek(p, ahead).kind;
     return kind == TOKEN_QUOTED_NAME || (kind == TOKEN_WORD && !is_at_any(p, ahead, reserved));
+}
+
+bool is_at_operand(sql_parser *p, size_t ahead) {
+    token_kind kind = parser_peek(p, ahead).kind;
+    return kind == TOKEN_STRING || kind == TOKEN_NUMBER || kind == TOKEN_PARAMETER ||
+           is_at_any(p, ahead, PHRASES("(", "?", "CASE", "NULL")) ||
+           (is_at_name(p, ahead) && !is_at_any(p, ahead, followers));
 }
 
 ast_name parse_name(sql_parser *p, const char *what) {
@@ -73,6 +79,8 @@ ast_name parse_alias(sql_parser *p) {
         return (ast_name){0};
     /* A statement that follows a forgotten semicolon. */
     if (is_at_any(p, 0, PHRASES("CREATE TABLE", "CREATE VIEW", "CREATE TEMPORARY", "INSERT INTO")))
+        return (ast_name){0};
+    if (is_at(p, 0, "SET") && is_at_any(p, 2, PHRASES("=", "."))) /* UPDATE t JOIN u SET */
         return (ast_name){0};
     p->after_alias = p->position + 1;
     return parse_name(p, "a name");

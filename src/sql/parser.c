@@ -7,31 +7,6 @@ static bool is_at_end(sql_parser *p) {
     return parser_peek(p, 0).kind == TOKEN_END || is_at(p, 0, ";");
 }
 
-static void parse_partition(sql_parser *p, ast_statement *insert) {
-    do {
-        ast_item part = {.alias = parse_name(p, "a column name")};
-        if (take(p, "="))
-            part.expr = parse_expr(p);
-        ARENA_PUSH(p->arena, &insert->partition, part);
-    } while (expect_any(p, PHRASES(")", ",")));
-}
-
-static void parse_insert(sql_parser *p, ast_statement *insert) {
-    insert->kind = AST_INSERT;
-    insert->is_overwrite = expect_any(p, PHRASES("INTO", "OVERWRITE"));
-    if (is_at_name(p, 1) && !is_at_query(p, 1))
-        take(p, "TABLE");
-    insert->name = parse_path(p, "a table");
-    parse_hints(p, &insert->hints);
-    if (take(p, "PARTITION ("))
-        parse_partition(p, insert);
-    if (is_at(p, 0, "(") && !is_at_query(p, 0))
-        insert->columns = parse_name_list(p, "a column name");
-    if (take(p, "PARTITION ("))
-        parse_partition(p, insert);
-    insert->query = parse_query(p);
-}
-
 static void parse_statement_set(sql_parser *p, ast_statement *set) {
     set->kind = AST_STATEMENT_SET;
     do {
@@ -122,7 +97,8 @@ static void parse_explain(sql_parser *p, ast_statement *statement) {
     parser_enter(p);
     ast_statement *inner = parse_statement(p);
     parser_leave(p);
-    if (!inner->query && inner->kind != AST_STATEMENT_SET)
+    bool is_write = inner->kind == AST_UPDATE || inner->kind == AST_DELETE || inner->kind == AST_MERGE;
+    if (!inner->query && !is_write && inner->kind != AST_STATEMENT_SET)
         parser_fail(p, SILT_SYNTAX, inner->at, "EXPLAIN needs a statement that runs a query");
     ARENA_PUSH(p->arena, &statement->statements, inner);
 }
@@ -246,23 +222,72 @@ static const struct {
     {"DESCRIBE", parse_describe},
     {"DESC", parse_describe},
     {"USE", parse_use},
+    {"DROP INDEX", parse_drop_index},
     {"DROP", parse_drop},
     {"ALTER", parse_alter},
+    {"RENAME TABLE", parse_rename_table},
+    {"REPLACE", parse_replace},
+    {"UPDATE", parse_update},
+    {"DELETE HISTORY", parse_delete_history},
+    {"DELETE", parse_delete},
+    {"TRUNCATE", parse_truncate},
+    {"MERGE", parse_merge},
+    {"COPY", parse_copy},
+    {"ERASE", parse_erase},
+    {"FLASHBACK", parse_flashback},
+    {"COMPACT", parse_compact},
+    {"BEGIN", parse_begin},
+    {"START TRANSACTION", parse_begin},
+    {"COMMIT", parse_commit},
+    {"END", parse_commit},
+    {"ROLLBACK", parse_rollback},
+    {"ABORT", parse_rollback},
+    {"SAVEPOINT", parse_savepoint},
+    {"RELEASE", parse_release},
 };
 
+/* Whether a WITH clause is here, and a statement that writes comes after it. */
+static bool is_at_write_with(sql_parser *p) {
+    if (!is_at(p, 0, "WITH"))
+        return false;
+    size_t ahead = 1;
+    while (is_at_name(p, ahead + 1) || is_at_any(p, ahead + 1, PHRASES("(", "AS", ","))) {
+        if (is_at_any(p, ahead + 1, PHRASES("INSERT", "UPDATE", "DELETE", "MERGE")) && is_at(p, ahead, ")"))
+            return true;
+        size_t closer = parser_peek(p, ++ahead).closer;
+        if (closer)
+            ahead = closer - p->position;
+    }
+    return false;
+}
+
+static void parse_write_with(sql_parser *p, ast_statement *statement) {
+    ast_query clauses = {0};
+    expect(p, "WITH");
+    parse_with(p, &clauses);
+    if (!is_at(p, 0, "INSERT"))
+        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "WITH can come before only a query or INSERT; use a subquery");
+    expect(p, "INSERT");
+    parse_insert(p, statement);
+    for (size_t i = 0; i < statement->query->with.count; i++)
+        ARENA_PUSH(p->arena, &clauses.with, statement->query->with.items[i]);
+    statement->query->with = clauses.with;
+}
+
 static void parse_statement_body(sql_parser *p, ast_statement *statement) {
+    if (is_at_write_with(p)) {
+        parse_write_with(p, statement);
+        return;
+    }
     for (size_t i = 0; i < COUNT_OF(statement_forms); i++) {
         if (take(p, statement_forms[i].phrase)) {
             statement_forms[i].parse(p, statement);
             return;
         }
     }
-    static const char *const unsupported[] = {"UPDATE", "DELETE", "TRUNCATE",          "MERGE",   "CALL",
-                                              "LOAD",   "UNLOAD", "ANALYZE",           "COMPILE", "STOP JOB",
-                                              "COPY",   "BEGIN",  "START TRANSACTION", "COMMIT",  "ROLLBACK",
-                                              NULL};
+    static const char *const unsupported[] = {"CALL", "LOAD", "UNLOAD", "ANALYZE", "COMPILE", "STOP JOB", NULL};
     for (const char *const *phrase = unsupported; *phrase; phrase++) {
-        if (is_at(p, 0, *phrase) && !is_at(p, 0, "BEGIN STATEMENT"))
+        if (is_at(p, 0, *phrase))
             parser_fail(p, SILT_UNSUPPORTED, span_here(p), "%s statements are not supported", *phrase);
     }
     if (!is_at(p, 0, "(") && !is_at_query(p, 0)) {
@@ -280,6 +305,10 @@ static ast_statement *parse_statement(sql_parser *p) {
     parse_statement_body(p, statement);
     statement->at = span_since(p, token_span(p, first));
     statement->text = arena_strndup(p->arena, token_bytes(p, first), statement->at.length);
+    for (size_t i = 0; statement->kind == AST_ALTER && i < statement->statements.count; i++) {
+        statement->statements.items[i]->at = statement->at;
+        statement->statements.items[i]->text = statement->text;
+    }
     return statement;
 }
 

@@ -16,7 +16,7 @@ static bool holds_query(sql_parser *p, size_t ahead) {
 bool is_at_query(sql_parser *p, size_t ahead) {
     while (is_at(p, ahead, "("))
         ahead++;
-    if (is_at(p, ahead, "VALUES"))
+    if (is_at(p, ahead, "VALUES") && !p->values_names_column)
         return parser_peek(p, ahead + 1).kind != TOKEN_SYMBOL || is_at_any(p, ahead + 1, PHRASES("(", "-"));
     return is_at(p, ahead, "SELECT") || (is_at_any(p, ahead, PHRASES("WITH", "TABLE")) && is_at_name(p, ahead + 1));
 }
@@ -32,7 +32,7 @@ ast_query *parse_subquery(sql_parser *p) {
     return query;
 }
 
-static ast_query *make_query(sql_parser *p, ast_query_kind kind, silt_span at) {
+ast_query *make_query(sql_parser *p, ast_query_kind kind, silt_span at) {
     ast_query *query = ARENA_NEW(p->arena, ast_query);
     query->kind = kind;
     query->at = at;
@@ -54,6 +54,14 @@ static ast_item parse_item(sql_parser *p) {
     if (item.expr->kind != AST_STAR)
         item.alias = parse_alias(p);
     return item;
+}
+
+ast_items parse_items(sql_parser *p) {
+    ast_items items = {0};
+    do {
+        ARENA_PUSH(p->arena, &items, parse_item(p));
+    } while (take(p, ","));
+    return items;
 }
 
 static ast_expr *parse_grouping(sql_parser *p) {
@@ -83,9 +91,7 @@ static void parse_window_clause(sql_parser *p, ast_query *select) {
 static void parse_select(sql_parser *p, ast_query *select) {
     parse_hints(p, &select->hints);
     select->is_distinct = take_any(p, PHRASES("DISTINCT", "ALL")) == 0;
-    do {
-        ARENA_PUSH(p->arena, &select->items, parse_item(p));
-    } while (take(p, ","));
+    select->items = parse_items(p);
     if (take(p, "FROM"))
         select->from = parse_from(p);
     if (take(p, "WHERE"))
@@ -110,11 +116,23 @@ static ast_expr *parse_values_row(sql_parser *p) {
     ast_expr *row = make_call(p, "ROW", span_here(p));
     if (is_at(p, 0, "ROW ("))
         parser_take(p);
-    if (!is_at_subquery(p) && !is_at(p, 1, ")") && take(p, "("))
-        parse_arguments(p, row, ")");
-    else
+    if (!is_at_subquery(p) && !is_at(p, 1, ")") && take(p, "(")) {
+        do {
+            add_argument(p, row, parse_value_or_default(p));
+        } while (expect_any(p, PHRASES(")", ",")));
+    } else {
         add_argument(p, row, parse_expr(p));
+    }
     return finish_expr(p, row);
+}
+
+ast_query *parse_values(sql_parser *p, silt_span at) {
+    ast_query *values = make_query(p, AST_VALUES, at);
+    do {
+        ARENA_PUSH(p->arena, &values->rows, parse_values_row(p));
+    } while (take(p, ","));
+    values->at = span_since(p, at);
+    return values;
 }
 
 static ast_query *parse_simple_query(sql_parser *p) {
@@ -124,10 +142,7 @@ static ast_query *parse_simple_query(sql_parser *p) {
     if (take(p, "SELECT")) {
         parse_select(p, query);
     } else if (take(p, "VALUES")) {
-        query->kind = AST_VALUES;
-        do {
-            ARENA_PUSH(p->arena, &query->rows, parse_values_row(p));
-        } while (take(p, ","));
+        return parse_values(p, query->at);
     } else if (take(p, "TABLE")) {
         return make_select_all(p, parse_table_name(p));
     } else {
@@ -168,7 +183,7 @@ static ast_query *parse_union(sql_parser *p) {
     return parse_set_chain(p, PHRASES("UNION", "EXCEPT", "MINUS"), kinds, parse_intersection);
 }
 
-static void parse_with(sql_parser *p, ast_query *clauses) {
+void parse_with(sql_parser *p, ast_query *clauses) {
     if (is_at(p, 0, "RECURSIVE") && is_at_name(p, 1))
         parser_fail(p, SILT_UNSUPPORTED, span_here(p), "WITH RECURSIVE is not supported");
     do {

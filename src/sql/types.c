@@ -41,7 +41,7 @@ static const struct {
 };
 
 bool parse_time_zone_clause(sql_parser *p) {
-    if (take(p, "WITHOUT")) {
+    if (!is_at(p, 1, "SYSTEM") && take(p, "WITHOUT")) {
         expect(p, "TIME ZONE");
         return false;
     }
