@@ -2,7 +2,7 @@
 
 #include <endian.h>
 
-enum { BLOCK_CACHE_BYTES = 8 << 20, PAGE_BYTES = 256 << 10, NO_INFO_LOG = 6 };
+enum { BLOCK_CACHE_BYTES = 8 << 20, PAGE_BYTES = 256 << 10, LOG_ONLY_HEADER = 5 };
 
 /* Shorter than any other key, and before them all. */
 static const char tally_key[1] = {0};
@@ -19,7 +19,7 @@ static const char *const space_names[KV_SPACE_COUNT] = {"default", "log", "chunk
 static const char *const space_options[KV_SPACE_COUNT] = {
     SHARED_OPTIONS "write_buffer_size=8M",
     SHARED_OPTIONS "write_buffer_size=16M",
-    SHARED_OPTIONS "write_buffer_size=64M;enable_blob_files=true;min_blob_size=0;blob_garbage_collection_age_cutoff=1",
+    SHARED_OPTIONS "write_buffer_size=64M;enable_blob_files=true;min_blob_size=16;blob_garbage_collection_age_cutoff=1",
 };
 
 static rocksdb_options_t *make_options(kv_space space, database_mode mode, rocksdb_cache_t *cache) {
@@ -35,7 +35,7 @@ static rocksdb_options_t *make_options(kv_space space, database_mode mode, rocks
     rocks.options_set_block_based_table_factory(options, table);
     rocks.block_based_options_destroy(table);
     rocks.options_set_uint64add_merge_operator(options);
-    rocks.options_set_info_log_level(options, NO_INFO_LOG);
+    rocks.options_set_info_log_level(options, LOG_ONLY_HEADER);
     rocks.options_set_create_if_missing(options, mode == DATABASE_CREATE);
     rocks.options_set_create_missing_column_families(options, mode == DATABASE_CREATE);
     return options;

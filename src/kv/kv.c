@@ -187,6 +187,10 @@ bool kv_scan(silt_kv *kv, kv_space space, kv_key first, kv_key end, kv_visitor v
 /* Writing */
 
 static bool write_locked(silt_kv *kv, const kv_batch *batch, kv_durability durability, silt_error *err) {
+    /* RocksDB may have cleared the error by itself, but would then write to a log that it has given up. */
+    if (kv->has_failed)
+        return silt_fail(err, SILT_IO, NO_SPAN, "cannot write to data folder \"%s\": another write has just failed",
+                         kv->folder.path);
     if (!database_write(&kv->database, batch->changes, durability, err)) {
         kv->has_failed = true;
         return false;

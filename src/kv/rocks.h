@@ -8,9 +8,10 @@
 
 #define EACH_ROCKS_FUNCTION(X)                                                                                         \
     X(cache_create_lru)                                                                                                \
-    X(cache_destroy) X(checkpoint_create) X(checkpoint_object_create) X(checkpoint_object_destroy)                     \
-        X(block_based_options_create) X(block_based_options_destroy) X(block_based_options_set_block_cache) X(close)   \
-            X(column_family_handle_destroy) X(compact_range_cf_opt) X(compactoptions_create) X(compactoptions_destroy) \
+    X(cache_destroy)                                                                                                   \
+    X(checkpoint_create) X(checkpoint_object_create) X(checkpoint_object_destroy) X(block_based_options_create)        \
+        X(block_based_options_destroy) X(block_based_options_set_block_cache) X(close) X(column_family_handle_destroy) \
+            X(compact_range_cf_opt) X(compactoptions_create) X(compactoptions_destroy)                                 \
                 X(compactoptions_set_bottommost_level_compaction) X(create_iterator_cf) X(flush_cf)                    \
                     X(flushoptions_create) X(free) X(get_options_from_string) X(get_pinned_cf) X(iter_destroy)         \
                         X(iter_get_error) X(iter_key) X(iter_next) X(iter_seek) X(iter_valid) X(iter_value)            \

@@ -37,7 +37,7 @@ static bool put(kv_space space, uint64_t number, kv_durability durability) {
 static void delete_range(kv_space space, uint64_t first, uint64_t end) {
     SCOPED(kv_batch_free) kv_batch *batch = kv_batch_new(kv);
     kv_delete_range(batch, space, (kv_key){{first}}, (kv_key){{end}});
-    SUCCEEDS(kv_write(kv, batch, space == KV_CHUNKS ? KV_UNLOGGED : KV_SYNCED, &err));
+    SUCCEEDS(kv_write(kv, batch, KV_SYNCED, &err));
 }
 
 static bool has(kv_space space, uint64_t number) {
