@@ -84,12 +84,19 @@ typedef struct {
     int threads;    /* Overrides parallelism.default. */
     int batch_size; /* Overrides silt.batch-size. */
     silt_callbacks callbacks;
+    const char *data_folder; /* Made if it is missing. NULL for a temporary one, which is removed at the end. */
 } silt_config;
 
 typedef struct silt_session silt_session;
 
+/* Never NULL. If the data folder cannot be opened, silt_is_open is false, silt_last_problem says why, and the session
+ * can only be closed. One process at a time may have a folder open, and opens it once. */
 silt_session *silt_open(const silt_config *config);
-/* Stops the session's jobs, and waits for them. Harmless on NULL. */
+bool silt_is_open(const silt_session *session);
+/* Another session on the same data, for another thread. `config->data_folder` is not used. Sessions close in any order.
+ */
+silt_session *silt_connect(const silt_session *session, const silt_config *config);
+/* Rolls back an open transaction, stops the session's jobs, and waits for them. Harmless on NULL. */
 void silt_close(silt_session *session);
 
 typedef struct {

@@ -17,6 +17,7 @@ static const char help[] =
     "  silt run [OPTIONS] -         run the statements on standard input\n"
     "\n"
     "Options:\n"
+    "      --data DIR       keep tables and definitions in this folder (default: none are kept)\n"
     "  -o, --output FORM    table (the default), changelog, csv or jsonl\n"
     "      --threads N      threads for each job (default: one for each core)\n"
     "      --batch-size N   rows that an operator takes at once (default: 2048)\n"
@@ -30,11 +31,12 @@ static const char help[] =
     "Example:\n"
     "  silt run -c \"SELECT word, COUNT(*) FROM (VALUES 'a', 'b', 'a') AS t(word) GROUP BY word\"\n";
 
-enum { OPTION_THREADS = 256, OPTION_BATCH_SIZE, OPTION_VERSION };
+enum { OPTION_THREADS = 256, OPTION_BATCH_SIZE, OPTION_DATA, OPTION_VERSION };
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
     {"command", required_argument, NULL, 'c'},
+    {"data", required_argument, NULL, OPTION_DATA},
     {"threads", required_argument, NULL, OPTION_THREADS},
     {"batch-size", required_argument, NULL, OPTION_BATCH_SIZE},
     {"help", no_argument, NULL, 'h'},
@@ -81,6 +83,11 @@ static void apply_option(int option, const char *word, run_request *request) {
         if (request->sql)
             fail_usage("-c can be given only once; put semicolons between statements");
         request->sql = optarg;
+        break;
+    case OPTION_DATA:
+        if (!optarg[0])
+            fail_usage("--data needs the name of a folder");
+        request->config.data_folder = optarg;
         break;
     case OPTION_THREADS:
         request->config.threads = parse_count("--threads", optarg, SILT_MAX_THREADS);

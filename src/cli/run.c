@@ -112,7 +112,9 @@ static int run_script(silt_config config, const silt_script *script) {
     config.callbacks = (silt_callbacks){&results, on_begin, on_rows, on_text, on_flush, on_end, on_notice};
     silt_session *session = silt_open(&config);
     int code = EXIT_FAILURE;
-    if (monitor_start(session)) {
+    if (!silt_is_open(session)) {
+        console_problem(silt_last_problem(session));
+    } else if (monitor_start(session)) {
         silt_status status = silt_run(session, script);
         if (status == SILT_DONE)
             status = silt_wait(session);

@@ -64,8 +64,10 @@ bool statement_explain(const statement_run *run, const plan_settings *settings, 
         return silt_hint(err, "Create it first, and analyze an INSERT into it.");
     }
     TRY(planner_sketch(run->session->catalog, settings, explained, run->arena, &plan, err));
-    if (run->statement->explain & AST_EXPLAIN_ANALYZE)
+    if (run->statement->explain & AST_EXPLAIN_ANALYZE) {
+        TRY(transaction_admit(run->session, &plan, err));
         TRY(analyze(run, &plan.dataflow, &notes, err));
+    }
 
     const char *text = planner_explain(&plan, run->statement->explain & AST_EXPLAIN_CHANGELOG_MODE, notes);
     VECTOR(const char *) lines = {0};

@@ -4,10 +4,11 @@
 
 #include <strings.h>
 
-static void drop_last(script_store *store) {
-    store->count--;
-    free(store->items[store->count].text);
-    free(store->items[store->count].name);
+static void drop(script_store *store, size_t position) {
+    stored_script *script = &store->texts.items[position];
+    free(script->text);
+    free(script->name);
+    memmove(script, script + 1, (--store->texts.count - position) * sizeof *script);
 }
 
 static char *copy_text(const char *text, size_t length) {
@@ -15,36 +16,52 @@ static char *copy_text(const char *text, size_t length) {
     return length ? memcpy(copy, text, length) : copy;
 }
 
+static size_t next_base(const script_store *store) {
+    const stored_script *last = store->texts.count ? &store->texts.items[store->texts.count - 1] : NULL;
+    return last ? last->base + last->length + 1 : 0;
+}
+
+static stored_script *append(script_store *store, const char *name, const char *text, size_t length) {
+    stored_script stored = {.text = copy_text(text, length), .length = length, .base = (uint32_t)next_base(store)};
+    stored.name = name ? copy_text(name, strlen(name)) : NULL;
+    VECTOR_PUSH(&store->texts, stored);
+    return &store->texts.items[store->texts.count - 1];
+}
+
 bool scripts_add(script_store *store, const silt_script *script, sql_script *out, silt_error *err) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    if (store->count && !store->items[store->count - 1].is_kept)
-        drop_last(store);
-    size_t base = 0;
-    if (store->count)
-        base = store->items[store->count - 1].base + store->items[store->count - 1].length + 1;
+    if (store->running && !store->texts.items[store->running - 1].is_kept)
+        drop(store, store->running - 1);
+    store->running = 0;
     if (script->length > SQL_MAX_TEXT_BYTES)
         return silt_fail(err, SILT_LIMIT, NO_SPAN, "the script is longer than %d MB", SQL_MAX_TEXT_BYTES >> 20);
-    if (base + script->length >= UINT32_MAX)
-        return silt_fail(err, SILT_LIMIT, NO_SPAN, "the session holds more than 4 GB of definitions");
+    /* The other half of the offsets is room for the definitions that the script makes the session load. */
+    if (next_base(store) + script->length >= UINT32_MAX / 2)
+        return silt_fail(err, SILT_LIMIT, NO_SPAN, "the session holds more than 2 GB of definitions");
     size_t skipped = strlen(byte_order_mark);
     if (script->length < skipped || memcmp(script->text, byte_order_mark, skipped) != 0)
         skipped = 0;
-    stored_script stored = {.length = script->length - skipped, .base = (uint32_t)base};
-    stored.text = copy_text(script->text + skipped, stored.length);
-    stored.name = script->name ? copy_text(script->name, strlen(script->name)) : NULL;
-    VECTOR_PUSH(store, stored);
-    *out = (sql_script){.text = stored.text, .length = stored.length, .base = stored.base};
+    const stored_script *stored = append(store, script->name, script->text + skipped, script->length - skipped);
+    store->running = store->texts.count;
+    *out = (sql_script){.text = stored->text, .length = stored->length, .base = stored->base};
     return true;
 }
 
 void scripts_keep_last(script_store *store) {
-    store->items[store->count - 1].is_kept = true;
+    if (store->running)
+        store->texts.items[store->running - 1].is_kept = true;
+}
+
+uint32_t scripts_keep(script_store *store, const char *name, const char *text, size_t length) {
+    stored_script *stored = append(store, name, text, length);
+    stored->is_kept = true;
+    return stored->base;
 }
 
 void scripts_free(script_store *store) {
-    while (store->count)
-        drop_last(store);
-    free(store->items);
+    while (store->texts.count)
+        drop(store, store->texts.count - 1);
+    free(store->texts.items);
 }
 
 bool key_names_secret(const char *key) {
@@ -147,8 +164,8 @@ static bool ends_line(const char *text) {
 
 static const stored_script *script_at(const script_store *store, silt_span at) {
     const stored_script *script = NULL;
-    for (size_t i = 0; i < store->count && store->items[i].base <= at.start; i++)
-        script = &store->items[i];
+    for (size_t i = 0; i < store->texts.count && store->texts.items[i].base <= at.start; i++)
+        script = &store->texts.items[i];
     return script;
 }
 

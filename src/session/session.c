@@ -15,25 +15,60 @@ static void deliver_notice(void *context, const char *message) {
         callbacks->on_notice(callbacks->context, message);
 }
 
-silt_session *silt_open(const silt_config *config) {
+static silt_status report_failure(silt_session *session) {
+    const silt_error *err = &session->error;
+    arena_reset(&session->problem_arena);
+    session->problem = (silt_problem){err->sqlstate, err->message, err->hint[0] ? err->hint : NULL};
+    scripts_locate(&session->scripts, err->at, &session->problem_arena, &session->problem);
+    return SILT_FAILED;
+}
+
+static uint32_t keep_definition(void *scripts, const char *name, const char *text, size_t length) {
+    return scripts_keep(scripts, name, text, length);
+}
+
+static silt_session *new_session(const silt_config *config) {
     silt_session *session = memory_new(sizeof *session);
     session->config = *config;
     session->config.threads = MIN(MAX(config->threads, 0), SILT_MAX_THREADS);
     session->config.batch_size = MIN(MAX(config->batch_size, 0), SILT_MAX_BATCH_SIZE);
     session->reporter = reporter_new(deliver_notice, &session->config.callbacks);
-    session->catalog = catalog_new(NULL, NULL);
-    session->budget = budget_new(budget_default_limit(), NULL);
+    session->catalog = catalog_new(keep_definition, &session->scripts);
+    session->user = "admin";
     settings_init(&session->settings);
     jobs_init(&session->jobs);
     return session;
+}
+
+silt_session *silt_open(const silt_config *config) {
+    silt_session *session = new_session(config);
+    if (!database_open(config->data_folder, &session->database, &session->error))
+        report_failure(session);
+    return session;
+}
+
+bool silt_is_open(const silt_session *session) {
+    return session->database != NULL;
+}
+
+silt_session *silt_connect(const silt_session *session, const silt_config *config) {
+    silt_session *joined = new_session(config);
+    joined->error = session->error;
+    if (session->database)
+        joined->database = database_join(session->database);
+    else
+        report_failure(joined);
+    return joined;
 }
 
 void silt_close(silt_session *session) {
     if (!session)
         return;
     jobs_free(&session->jobs);
+    transaction_free(session);
     catalog_free(session->catalog);
-    budget_free(session->budget);
+    if (session->database)
+        database_leave(session->database);
     reporter_free(session->reporter);
     settings_free(&session->settings);
     scripts_free(&session->scripts);
@@ -43,14 +78,6 @@ void silt_close(silt_session *session) {
 
 static bool is_canceled(const silt_error *err) {
     return strcmp(err->sqlstate, SILT_CANCELED) == 0;
-}
-
-static silt_status report_failure(silt_session *session) {
-    const silt_error *err = &session->error;
-    arena_reset(&session->problem_arena);
-    session->problem = (silt_problem){err->sqlstate, err->message, err->hint[0] ? err->hint : NULL};
-    scripts_locate(&session->scripts, err->at, &session->problem_arena, &session->problem);
-    return SILT_FAILED;
 }
 
 silt_status silt_wait(silt_session *session) {
@@ -75,23 +102,26 @@ static silt_status run_statements(silt_session *session, sql_script *sql, const 
         bool is_parsed = sql_parse_next(sql, &arena, &statement, &session->error);
         if (jobs_are_stopping(&session->jobs))
             return end_early(session, is_parsed && !statement ? SILT_STOPPED : SILT_CUT_SHORT);
-        if (!is_parsed)
+        if (!is_parsed) {
+            session->transaction.is_aborted = session->transaction.is_explicit;
             return report_failure(session);
+        }
         if (!statement)
             return SILT_DONE;
         if (statement->kind != AST_SET && statement->kind != AST_RESET)
             settings_report_skipped(&session->settings, session->reporter);
         statement_run run = {session, statement, folder, &arena};
-        if (!statement_execute(&run, &session->error))
-            return is_canceled(&session->error) ? end_early(session, SILT_STOPPED) : report_failure(session);
-        if (run.is_cut_short)
-            return end_early(session, SILT_CUT_SHORT);
+        if (statement_execute(&run, &session->error))
+            continue;
+        if (!is_canceled(&session->error))
+            return report_failure(session);
+        return end_early(session, run.is_cut_short ? SILT_CUT_SHORT : SILT_STOPPED);
     }
 }
 
 silt_status silt_run(silt_session *session, const silt_script *script) {
     sql_script sql;
-    if (!scripts_add(&session->scripts, script, &sql, &session->error))
+    if (!session->database || !scripts_add(&session->scripts, script, &sql, &session->error))
         return report_failure(session);
     silt_status status = run_statements(session, &sql, script->folder);
     settings_report_skipped(&session->settings, session->reporter);

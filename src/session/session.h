@@ -2,15 +2,19 @@
 #pragma once
 
 #include "plan/planner.h"
+#include "session/database.h"
 #include "session/jobs.h"
 #include "session/results.h"
 #include "session/scripts.h"
 #include "session/settings.h"
+#include "session/transaction.h"
 
 struct silt_session {
     silt_config config;
     silt_reporter *reporter;
-    state_budget *budget; /* Shared by its jobs. */
+    silt_database *database; /* NULL if it could not be opened. */
+    const char *user;
+    session_transaction transaction;
     silt_catalog *catalog;
     const char *schema; /* The current one. NULL for the default. */
     session_settings settings;

@@ -1,5 +1,7 @@
 #include "session/settings.h"
 
+#include "base/clock.h"
+#include "column/parse.h"
 #include "runtime/job.h"
 #include "session/flink_options.h"
 
@@ -18,8 +20,11 @@ static const silt_option options[] = {
     {SETTING("parallelism.default", INTEGER, parallelism), .min = 1, .max = INT16_MAX,
      .help = "The most threads that a job uses."},
     {SETTING("pipeline.name", TEXT, pipeline_name), .help = "Names a job in messages."},
+    {SETTING("silt.as_of", TEXT, as_of), .help = "The valid time that queries read."},
+    {SETTING("silt.as_recorded", TEXT, as_recorded), .help = "The system time that queries read."},
     {SETTING("silt.batch-size", INTEGER, batch_size), .min = 1, .max = JOB_MAX_BATCH_ROWS, .fallback = "2048",
      .help = "Rows that an operator takes at once."},
+    {SETTING("silt.commit_time", TEXT, commit_time), .help = "Stamps the following commits, to import history."},
     {SETTING("silt.csv.guard-formulas", BOOL, guards_formulas), .fallback = "true",
      .help = "In CSV results, marks text that a spreadsheet would run as a formula."},
     {SETTING("silt.late-rows", CHOICE, late_rows), .choices = late_row_policies, .fallback = "drop",
@@ -51,6 +56,35 @@ static bool is_for(const silt_option *option, size_t offset) {
     return option->offset == offset;
 }
 
+static bool is_time(const silt_option *option) {
+    return is_for(option, offsetof(setting_values, as_of)) || is_for(option, offsetof(setting_values, as_recorded)) ||
+           is_for(option, offsetof(setting_values, commit_time));
+}
+
+/* Where the past is read, a bare date means the end of that day. An empty value is none, as in PostgreSQL. */
+static bool parse_time(const silt_option *option, const silt_property *property, setting_values *values,
+                       silt_error *err) {
+    static const silt_type local = {TYPE_TIMESTAMP, STORAGE_I64, TIMESTAMP_I64_PRECISION};
+    static const silt_type instant = {TYPE_TIMESTAMP_LTZ, STORAGE_I64, TIMESTAMP_I64_PRECISION};
+    time_setting *target = (time_setting *)((char *)values + option->offset);
+    const silt_zone *zone = values->zone ? values->zone : zone_local();
+    const char *text = property->value;
+    *target = (time_setting){.is_set = text[0] != '\0'};
+    if (!target->is_set)
+        return true;
+    bool is_local = target == &values->as_of;
+    bool is_end_of_day = target != &values->commit_time && !strchr(text, ':');
+    silt_value time;
+    if (parse_value(is_local || is_end_of_day ? &local : &instant, text, strlen(text), zone, &time) != PARSE_OK) {
+        error_set(err, SILT_BAD_DATETIME, property->value_at, "%s needs a time, not \"%s\"", option->name, text);
+        return silt_hint(err, "Write it as '2026-10-03' or '2026-10-03 12:00:00', with an offset if it has one.");
+    }
+    target->us = time.i64;
+    if (is_end_of_day)
+        target->us = (is_local ? time.i64 + US_PER_DAY : zone_to_instant_us(zone, time.i64 + US_PER_DAY)) - 1;
+    return true;
+}
+
 static bool parse_setting(const silt_option *option, const silt_property *property, setting_values *values,
                           silt_error *err) {
     const char *text = property->value;
@@ -63,6 +97,8 @@ static bool parse_setting(const silt_option *option, const silt_property *proper
         values->horizon_us = INT64_MAX;
         return true;
     }
+    if (is_time(option))
+        return parse_time(option, property, values, err);
     TRY(option_parse(option, property, values, err));
     if (values->late_rows == LATE_ROWS_CORRECT) {
         error_set(err, SILT_UNSUPPORTED, property->value_at, "correcting results for late rows is not supported yet");
@@ -71,10 +107,18 @@ static bool parse_setting(const silt_option *option, const silt_property *proper
     return true;
 }
 
-/* From the defaults and the written values, all of which have been checked. */
+/* From the defaults and the written values, all of which have been checked. A time keeps the meaning that it had
+ * in the zone that it was set in. */
 static void recompute(session_settings *settings) {
-    settings->values = (setting_values){.horizon_us = -1};
+    const setting_values *old = &settings->values;
+    settings->values = (setting_values){
+        .horizon_us = -1, .as_of = old->as_of, .as_recorded = old->as_recorded, .commit_time = old->commit_time};
+    settings->version++;
     for (size_t i = 0; i < SETTING_COUNT; i++) {
+        if (is_time(&options[i])) {
+            ((time_setting *)((char *)&settings->values + options[i].offset))->is_set &= settings->written[i] != NULL;
+            continue;
+        }
         silt_property property = {options[i].name, settings->written[i] ? settings->written[i] : options[i].fallback};
         silt_error err;
         if (property.value && !parse_setting(&options[i], &property, &settings->values, &err))
@@ -98,8 +142,20 @@ void settings_free(session_settings *settings) {
     buffer_free(&settings->skipped);
 }
 
+static const char *own_name(const char *key) {
+    static const char *const aliases[][2] = {{"TimeZone", "table.local-time-zone"},
+                                             {"time_zone", "table.local-time-zone"},
+                                             {"provisa.as_of", "silt.as_of"},
+                                             {"provisa.as_recorded", "silt.as_recorded"}};
+    for (size_t i = 0; i < COUNT_OF(aliases); i++) {
+        if (strcasecmp(key, aliases[i][0]) == 0)
+            return aliases[i][1];
+    }
+    return key;
+}
+
 bool settings_find(const silt_property *property, size_t *index, silt_error *err) {
-    const char *key = strcasecmp(property->key, "TimeZone") == 0 ? "table.local-time-zone" : property->key;
+    const char *key = own_name(property->key);
     suggestion search = {.typed = key};
     for (*index = 0; *index < SETTING_COUNT; ++*index) {
         if (strcasecmp(key, options[*index].name) == 0)
@@ -132,6 +188,9 @@ bool settings_set(session_settings *settings, const silt_property *property, sil
     setting_values trial = settings->values;
     TRY(parse_setting(&options[index], property, &trial, err));
     replace(settings, index, property->value);
+    settings->values = trial;
+    if (is_for(&options[index], offsetof(setting_values, commit_time)))
+        settings->imported_commits = 0;
     recompute(settings);
     return true;
 }
@@ -154,6 +213,16 @@ void settings_report_skipped(session_settings *settings, silt_reporter *reporter
         report_notice(reporter, "options that only tune Flink have no effect here: %s",
                       buffer_string(&settings->skipped));
     settings->skipped.length = 0;
+}
+
+bool settings_commit_time(const session_settings *settings, int64_t *out) {
+    if (settings->values.commit_time.is_set)
+        *out = settings->values.commit_time.us + settings->imported_commits;
+    return settings->values.commit_time.is_set;
+}
+
+void settings_count_commit(session_settings *settings) {
+    settings->imported_commits++;
 }
 
 const silt_zone *settings_zone(const session_settings *settings) {

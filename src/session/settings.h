@@ -8,7 +8,12 @@
 
 enum { MODE_STREAMING, MODE_BATCH, MODE_AUTOMATIC };
 enum { LATE_ROWS_DROP, LATE_ROWS_FAIL, LATE_ROWS_CORRECT };
-enum { SETTING_COUNT = 17 };
+enum { SETTING_COUNT = 20 };
+
+typedef struct {
+    bool is_set;
+    int64_t us;
+} time_setting;
 
 typedef struct {
     const silt_zone *zone; /* NULL for the machine's. */
@@ -21,12 +26,16 @@ typedef struct {
     int64_t batch_size;
     int64_t parallelism; /* 0 if it is not set. */
     const char *pipeline_name;
+    time_setting as_of;                    /* A local time. */
+    time_setting as_recorded, commit_time; /* Instants. */
 } setting_values;
 
 typedef struct {
     setting_values values;
     char *written[SETTING_COUNT]; /* As the user set them, or NULL. */
     silt_buffer skipped;          /* Flink's options that are yet to be reported. */
+    int64_t imported_commits;     /* Since silt.commit_time was set. */
+    uint64_t version;             /* Changes with any of them. */
 } session_settings;
 
 void settings_init(session_settings *settings);
@@ -37,6 +46,11 @@ MUST_USE bool settings_set(session_settings *settings, const silt_property *prop
 MUST_USE bool settings_reset(session_settings *settings, const silt_property *property, silt_error *err);
 /* One notice for all of Flink's options that were set since the last one. */
 void settings_report_skipped(session_settings *settings, silt_reporter *reporter);
+
+/* Gives the time of the next commit, if silt.commit_time is set. */
+bool settings_commit_time(const session_settings *settings, int64_t *out);
+/* A commit of rows has used that time, so the next is a microsecond later. */
+void settings_count_commit(session_settings *settings);
 
 const silt_zone *settings_zone(const session_settings *settings);
 MUST_USE bool settings_find(const silt_property *property, size_t *index, silt_error *err);

@@ -15,6 +15,15 @@ static int threads_for(const silt_session *session) {
 /* With less, the pages that one batch touches would go to disk and back for every batch. */
 enum { LEAST_MEMORY_LIMIT = 48 << 20 };
 
+static bool run_inner_plan(void *context, const silt_dataflow *dataflow, silt_sink *results, silt_error *err) {
+    const statement_run *run = context;
+    job_options options = statement_job_options(run);
+    options.result_sink = results;
+    session_job *job = NULL;
+    TRY(jobs_open(&run->session->jobs, dataflow, options, &job, err));
+    return jobs_run(&run->session->jobs, job, err);
+}
+
 plan_settings statement_planning(const statement_run *run) {
     const session_settings *settings = &run->session->settings;
     return (plan_settings){
@@ -28,6 +37,13 @@ plan_settings statement_planning(const statement_run *run) {
         .horizon_us = settings->values.horizon_us,
         .idle_timeout_us = settings->values.idle_timeout_us,
         .state_ttl_us = settings->values.state_ttl_us,
+        .has_as_of = settings->values.as_of.is_set,
+        .has_as_recorded = settings->values.as_recorded.is_set,
+        .as_of_us = settings->values.as_of.us,
+        .as_recorded_us = settings->values.as_recorded.us,
+        .now_us = &run->session->transaction.now_us,
+        .run = run_inner_plan,
+        .run_context = (void *)run,
     };
 }
 
@@ -35,9 +51,9 @@ job_options statement_job_options(const statement_run *run) {
     const silt_session *session = run->session;
     const setting_values *values = &session->settings.values;
     size_t memory_limit = values->memory_limit ? (size_t)values->memory_limit : budget_default_limit();
-    budget_set_limit(session->budget, MAX(memory_limit, (size_t)LEAST_MEMORY_LIMIT));
+    budget_set_limit(session->database->budget, MAX(memory_limit, (size_t)LEAST_MEMORY_LIMIT));
     return (job_options){
-        .budget = session->budget,
+        .budget = session->database->budget,
         .commit_interval_us = values->commit_interval_us,
         .tests_state = getenv("SILT_TEST_STATE") != NULL,
         .threads = threads_for(session),
@@ -45,6 +61,7 @@ job_options statement_job_options(const statement_run *run) {
         .fails_on_late = values->late_rows == LATE_ROWS_FAIL,
         .max_future_us = values->max_future_us,
         .reporter = session->reporter,
+        .txn = session->transaction.txn,
     };
 }
 
@@ -70,10 +87,20 @@ static bool run_query(statement_run *run, const silt_plan *plan, silt_error *err
     return result_end(options.result_sink, !is_done, err);
 }
 
+static void end_snapshot(void *untyped) {
+    store_txn *txn = untyped;
+    store_end(&txn);
+}
+
 static bool run_writes(statement_run *run, const silt_plan *plan, silt_error *err) {
     silt_session *session = run->session;
     session_job *job = NULL;
-    TRY(jobs_open(&session->jobs, &plan->dataflow, statement_job_options(run), &job, err));
+    job_options options = statement_job_options(run);
+    if (plan->is_unbounded && plan->reads_store) {
+        options.txn = store_begin(session->database->store, &(store_txn_options){session->user});
+        arena_defer(run->arena, end_snapshot, options.txn);
+    }
+    TRY(jobs_open(&session->jobs, &plan->dataflow, options, &job, err));
     if (!plan->is_unbounded)
         return jobs_run(&session->jobs, job, err);
     scripts_keep_last(&session->scripts);
@@ -104,9 +131,13 @@ static bool run_dataflow(statement_run *run, silt_error *err) {
     TRY(planner_plan(run->session->catalog, &settings, run->statement, run->arena, &plan, err));
     if (!plan.dataflow.node_count)
         return true;
+    TRY(transaction_admit(run->session, &plan, err));
+    if (!plan.reads_store && !plan.written.count && (plan.is_unbounded || run->statement->kind != AST_CREATE_TABLE))
+        TRY(transaction_release(run->session, err));
     TRY(plan.has_result ? run_query(run, &plan, err) : run_writes(run, &plan, err));
     run->is_cut_short = !plan.is_unbounded && jobs_are_stopping(&run->session->jobs);
-    return true;
+    run->session->transaction.must_purge |= run->statement->kind == AST_ERASE;
+    return !run->is_cut_short || silt_fail(err, SILT_CANCELED, NO_SPAN, "the statement was interrupted");
 }
 
 static bool define(statement_run *run, silt_error *err) {
@@ -156,18 +187,50 @@ static bool use(const statement_run *run, silt_error *err) {
     return true;
 }
 
-bool statement_execute(statement_run *run, silt_error *err) {
+static bool changes_anything(const ast_statement *statement) {
+    switch (statement->kind) {
+    case AST_EXPLAIN:
+        return (statement->explain & AST_EXPLAIN_ANALYZE) && changes_anything(statement->statements.items[0]);
+    case AST_QUERY:
+    case AST_COPY_TO:
+    case AST_COMPACT:
+    case AST_USE:
+    case AST_SET:
+    case AST_RESET:
+    case AST_SHOW:
+    case AST_SHOW_CREATE:
+    case AST_SHOW_CURRENT:
+    case AST_SHOW_SETTING:
+    case AST_DESCRIBE:
+        return false;
+    default:
+        return !statement->is_temporary || (statement->kind == AST_CREATE_TABLE && statement->query);
+    }
+}
+
+static bool execute_in_transaction(void *context, silt_error *err) {
+    statement_run *run = context;
     const ast_statement *statement = run->statement;
     const silt_property *setting = statement->options.items;
+    if (changes_anything(statement))
+        TRY(transaction_check_writable(run->session, statement->at, err));
     switch (statement->kind) {
     case AST_QUERY:
     case AST_INSERT:
+    case AST_UPDATE:
+    case AST_DELETE:
+    case AST_MERGE:
+    case AST_COPY_FROM:
+    case AST_COPY_TO:
+    case AST_ERASE:
+    case AST_FLASHBACK:
     case AST_STATEMENT_SET:
         return run_dataflow(run, err);
     case AST_CREATE_TABLE:
     case AST_CREATE_VIEW:
     case AST_CREATE_FUNCTION:
     case AST_CREATE_SCHEMA:
+    case AST_CREATE_INDEX:
     case AST_DROP:
     case AST_ALTER:
         return define(run, err);
@@ -183,5 +246,18 @@ bool statement_execute(statement_run *run, silt_error *err) {
         return explain(run, err);
     default:
         return statement_show(run, err);
+    }
+}
+
+bool statement_execute(statement_run *run, silt_error *err) {
+    switch (run->statement->kind) {
+    case AST_BEGIN:
+    case AST_COMMIT:
+    case AST_ROLLBACK:
+    case AST_SAVEPOINT:
+    case AST_RELEASE:
+        return transaction_control(run->session, run->statement, err);
+    default:
+        return transaction_run(run->session, execute_in_transaction, run, err);
     }
 }

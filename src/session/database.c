@@ -1,0 +1,24 @@
+#include "session/database.h"
+
+bool database_open(const char *folder, silt_database **out, silt_error *err) {
+    silt_store *store = NULL;
+    TRY(store_open(folder, &store, err));
+    silt_database *database = memory_new(sizeof *database);
+    database->store = store;
+    database->budget = budget_new(budget_default_limit(), kv_scratch_folder(store_kv(store)));
+    *out = database_join(database);
+    return true;
+}
+
+silt_database *database_join(silt_database *database) {
+    atomic_fetch_add(&database->session_count, 1);
+    return database;
+}
+
+void database_leave(silt_database *database) {
+    if (atomic_fetch_sub(&database->session_count, 1) > 1)
+        return;
+    budget_free(database->budget);
+    store_close(&database->store);
+    free(database);
+}

@@ -1,0 +1,44 @@
+/* session/transaction.h: the transaction that each statement runs in: the one that BEGIN opened, or one of its own. */
+#pragma once
+
+#include "plan/planner.h"
+#include "silt.h"
+
+typedef struct {
+    char *name;
+    int64_t mark;
+} named_savepoint;
+
+typedef struct {
+    store_txn *txn; /* NULL between statements, unless it is explicit. */
+    int64_t now_us; /* What CURRENT_TIMESTAMP is. */
+    bool is_explicit, is_read_only;
+    bool is_aborted;  /* A statement of an explicit one has failed. */
+    bool writes_rows; /* And not only definitions. */
+    bool must_purge;
+    VECTOR(named_savepoint) savepoints;
+
+    VECTOR(store_table_id) held; /* The tables that a lone statement has to itself, or will when it is run again. */
+    bool must_rerun;
+} session_transaction;
+
+typedef bool (*transaction_body)(void *context, silt_error *err);
+
+/* Runs a statement's work. Outside BEGIN it also commits, and runs the work again if that conflicts. */
+MUST_USE bool transaction_run(silt_session *session, transaction_body body, void *context, silt_error *err);
+/* The same in parts, for a query whose rows are fetched later. `has_failed` says that `err` is filled in. If the end
+ * fails and leaves `must_rerun` set, the statement is to be run again from transaction_start. */
+MUST_USE bool transaction_start(silt_session *session, silt_error *err);
+MUST_USE bool transaction_finish(silt_session *session, bool has_failed, silt_error *err);
+
+/* A body calls this before it changes anything. */
+MUST_USE bool transaction_check_writable(const silt_session *session, silt_span at, silt_error *err);
+/* A body calls this before it runs a plan. It fails, to be rerun, if the plan must first get its tables to itself. */
+MUST_USE bool transaction_admit(silt_session *session, const silt_plan *plan, silt_error *err);
+/* Ends a lone statement's transaction before a plan that has no use for it, so that a long job holds no snapshot. */
+MUST_USE bool transaction_release(silt_session *session, silt_error *err);
+
+/* BEGIN, COMMIT, ROLLBACK, SAVEPOINT and RELEASE. */
+MUST_USE bool transaction_control(silt_session *session, const ast_statement *statement, silt_error *err);
+/* Rolls back any that is open. */
+void transaction_free(silt_session *session);
