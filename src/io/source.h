@@ -34,7 +34,8 @@ struct silt_source {
     size_t split_count; /* In the order that breaks ties: files go by path. */
     /* Split 0 of a live source may be a lookout: it has no rows and no watermark, and its claims find new splits. */
     bool has_lookout;
-    bool is_live; /* Rows come when they come, so `claim` may answer that it is blocked. */
+    bool is_live;  /* Rows come when they come, so `claim` may answer that it is blocked. */
+    bool is_small; /* It has some thousand rows at most, which are not worth a second thread. */
 
     /* The next piece, of about `size_hint` bytes, allocated in `arena`. Never waits. */
     bool (*claim)(silt_source *source, size_t split, size_t size_hint, silt_arena *arena, source_claim *out,

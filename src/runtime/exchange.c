@@ -197,11 +197,7 @@ void exchange_drop_delivery(exchange *self) {
     delivery *made = queue_pop(&self->deliveries);
     for (size_t i = 0; i < made->unordered.count; i++)
         crate_release(made->unordered.items[i].parcel->owner);
-    for (size_t i = 0; i < made->ordered.parcels.count; i++)
-        crate_release(made->ordered.parcels.items[i]->owner);
     made->unordered.count = 0;
-    made->ordered.parcels.count = 0;
-    for (size_t i = 0; i < list_count(self); i++)
-        made->ordered.lists[i].count = 0;
+    merged_rows_clear(&made->ordered, list_count(self));
     queue_push(&self->spare_deliveries, made);
 }

@@ -74,13 +74,6 @@ static void rank_split(feeder *self, feeder_split *split) {
     ranking_set(&self->to_claim, &split->to_claim, order_key_of(foreseen, split->first_origin));
 }
 
-/* Breaks ties between tables. Rows that wait for a table to be loaded are best not read before it. */
-static bool is_read_before(const vertex *a, const vertex *b) {
-    if (a->is_loaded_first != b->is_loaded_first)
-        return a->is_loaded_first;
-    return strcmp(a->scan->table->name, b->scan->table->name) <= 0;
-}
-
 static bool open_table(feeder *self, vertex *root, silt_arena *arena, silt_error *err) {
     feeder_table *table = ARENA_NEW(arena, feeder_table);
     table->root = root;
@@ -90,14 +83,13 @@ static bool open_table(feeder *self, vertex *root, silt_arena *arena, silt_error
     ARENA_PUSH(arena, &self->tables, table);
     feeder_table **tables = self->tables.items;
     for (size_t t = self->tables.count - 1; t > 0; t--) {
-        if (is_read_before(tables[t - 1]->root, root))
+        if (scan_is_read_before(tables[t - 1]->root, root))
             break;
         tables[t] = tables[t - 1];
         tables[t - 1] = table;
     }
     source_request *request = ARENA_NEW(arena, source_request);
-    *request = (source_request){scan_wanted_columns(root->scan, arena), self->options->reporter, root->scan->filter,
-                                root->scan->watermark != NULL, self->options->txn};
+    *request = scan_request(root->scan, self->options, arena);
     silt_source *source = NULL;
     TRY(root->scan->connector->open_source(root->scan->table, request, &table->arena, &source, err));
     table->source = source;

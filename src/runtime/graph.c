@@ -3,7 +3,7 @@
 typedef struct {
     job_graph *graph;
     const job_options *options;
-    silt_arena *arena;
+    silt_arena *arena, *sink_arena;
 } builder;
 
 static vertex *add_vertex(const builder *build, const operator_type *type, const void *spec, silt_schema schema,
@@ -35,40 +35,63 @@ static void connect(const builder *build, vertex *from, vertex *to, int input, d
         to->group_count = 1;
 }
 
-static void close_sink(void *sink) {
-    ((silt_sink *)sink)->close(sink);
+static void close_sink(void *untyped) {
+    sink_spec *spec = untyped;
+    if (spec->sink && spec->sink->close)
+        spec->sink->close(spec->sink);
+    arena_reset(&spec->arena);
+}
+
+static bool open_sink(const dataflow_node *node, const job_options *options, silt_arena *sink_arena, sink_spec *spec,
+                      silt_error *err) {
+    if (!node->sink_connector) {
+        spec->sink = options->result_sink;
+        return true;
+    }
+    spec->sink = NULL;
+    arena_defer(sink_arena, close_sink, spec);
+    sink_request request = {options->reporter, options->txn, options->result_sink, options->changed_rows,
+                            options->budget};
+    silt_sink *sink = NULL;
+    TRY(node->sink_connector->open_sink(node->sink_table, &request, &spec->arena, &sink, err));
+    spec->sink = sink;
+    return true;
+}
+
+bool graph_reopen_sinks(const job_graph *graph, const job_options *options, silt_arena *sink_arena, silt_error *err) {
+    for (size_t v = 0; v < graph->vertices.count; v++) {
+        const vertex *end = graph->vertices.items[v];
+        if (end->sink)
+            TRY(open_sink(end->node, options, sink_arena, end->sink, err));
+    }
+    return true;
 }
 
 static bool add_sink(const builder *build, const dataflow_node *node, vertex *from, silt_error *err) {
-    silt_sink *sink = build->options->result_sink;
-    if (node->sink_connector) {
-        silt_arena *own = ARENA_NEW(build->arena, silt_arena);
-        arena_defer(build->arena, arena_free_untyped, own);
-        sink_request request = {build->options->reporter, build->options->txn, build->options->result_sink,
-                                build->options->changed_rows, build->options->budget};
-        TRY(node->sink_connector->open_sink(node->sink_table, &request, own, &sink, err));
-        if (sink->close)
-            arena_defer(build->arena, close_sink, sink);
-    }
+    sink_spec *spec = ARENA_NEW(build->arena, sink_spec);
+    *spec = (sink_spec){.commit_interval_us = build->options->commit_interval_us, .watermark = WATERMARK_NONE};
+    arena_defer(build->arena, arena_free_untyped, &spec->arena);
+    TRY(open_sink(node, build->options, build->sink_arena, spec, err));
+    const silt_sink *sink = spec->sink;
     if (!sink->write) {
         vertex *discard = add_vertex(build, &discard_operator, NULL, (silt_schema){0}, 1);
         discard->node = node;
+        discard->sink = spec;
         connect(build, from, discard, 0, (dataflow_input){.route = ROUTE_LOCAL});
         return true;
     }
     if (sink->encoder) {
         static const silt_field encoded[] = {{"line", &type_bytes}, {"address", &type_bytes}};
         silt_schema schema = {encoded, 1 + sink->encoder->gives_address};
-        vertex *encode = add_vertex(build, &encode_operator, sink->encoder, schema, 1);
+        vertex *encode = add_vertex(build, &encode_operator, spec, schema, 1);
         connect(build, from, encode, 0, (dataflow_input){.route = ROUTE_LOCAL});
         from = encode;
     }
-    sink_spec *spec = ARENA_NEW(build->arena, sink_spec);
-    *spec = (sink_spec){sink, build->options->commit_interval_us, .watermark = WATERMARK_NONE};
     if (sink->prepare)
         ARENA_PUSH(build->arena, &build->graph->committing_sinks, spec);
     vertex *write = add_vertex(build, &write_operator, spec, (silt_schema){0}, 1);
     write->node = node;
+    write->sink = spec;
     connect(build, from, write, 0, (dataflow_input){.route = ROUTE_BY_KEY, .needs_order = true});
     return true;
 }
@@ -107,10 +130,10 @@ static void propagate_needs(job_graph *graph) {
     }
 }
 
-bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt_arena *arena, job_graph *out,
-                 silt_error *err) {
+bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt_arena *arena, silt_arena *sink_arena,
+                 job_graph *out, silt_error *err) {
     *out = (job_graph){0};
-    builder build = {out, options, arena};
+    builder build = {out, options, arena, sink_arena};
     vertex **vertex_of = ARENA_ZEROS(arena, vertex *, dataflow->node_count);
     for (int n = 0; n < dataflow->node_count; n++) {
         const dataflow_node *node = dataflow->nodes[n];

@@ -20,6 +20,7 @@ typedef VECTOR(edge *) edge_list;
 struct vertex {
     const dataflow_node *node;                 /* NULL for a sink's encoder. */
     VECTOR(const job_statistics *) statistics; /* Of each instance. */
+    sink_spec *sink;                           /* Of the last vertex of a sink. */
     bool is_finished;                          /* No more of its output is to come, or is wanted. */
     const dataflow_scan *scan;                 /* Or else it is an operator. */
     const operator_type *type;
@@ -47,6 +48,10 @@ typedef struct {
 /* Notes that an operator has said FLOW_FINISHED. Returns whether there is now no point in reading on. */
 bool graph_finish(const job_graph *graph, vertex *finished);
 
-/* Opens the sinks, which close when `arena` is freed. */
-MUST_USE bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt_arena *arena, job_graph *out,
-                          silt_error *err);
+/* Opens the sinks anew, once they have closed. Each must take its rows in the same way as before. */
+MUST_USE bool graph_reopen_sinks(const job_graph *graph, const job_options *options, silt_arena *sink_arena,
+                                 silt_error *err);
+
+/* Opens the sinks, which close when `sink_arena` is freed. That may be `arena`, and must not outlive it. */
+MUST_USE bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt_arena *arena,
+                          silt_arena *sink_arena, job_graph *out, silt_error *err);

@@ -52,7 +52,7 @@ static int64_t tick_us(const silt_job *job) {
 }
 
 static bool open_parts(silt_job *job, const silt_dataflow *dataflow, silt_error *err) {
-    TRY(graph_build(dataflow, &job->options, &job->arena, &job->graph, err));
+    TRY(graph_build(dataflow, &job->options, &job->arena, &job->arena, &job->graph, err));
     exchange **exchanges = ARENA_ZEROS(&job->arena, exchange *, job->graph.edge_count);
     TRY(feeder_open(&job->graph, &job->options, &job->pool, exchanges, &job->arena, &job->feeder, err));
     bool is_live = feeder_is_live(job->feeder);
@@ -73,12 +73,17 @@ static bool open_parts(silt_job *job, const silt_dataflow *dataflow, silt_error 
     return true;
 }
 
+job_options job_options_settled(const job_options *options) {
+    job_options settled = *options;
+    int threads = options->threads ? options->threads : cpu_count();
+    settled.threads = MIN(threads, JOB_MAX_THREADS);
+    settled.batch_rows = options->batch_rows ? MIN(options->batch_rows, JOB_MAX_BATCH_ROWS) : BATCH_DEFAULT_ROWS;
+    return settled;
+}
+
 bool job_open(const silt_dataflow *dataflow, const job_options *options, silt_job **out, silt_error *err) {
     silt_job *job = memory_new(sizeof *job);
-    job->options = *options;
-    int threads = options->threads ? options->threads : cpu_count();
-    job->options.threads = MIN(threads, JOB_MAX_THREADS);
-    job->options.batch_rows = options->batch_rows ? MIN(options->batch_rows, JOB_MAX_BATCH_ROWS) : BATCH_DEFAULT_ROWS;
+    job->options = job_options_settled(options);
     job->poller.wake_fd = -1;
     pthread_mutex_init(&job->lock, NULL);
     pthread_cond_init(&job->news, NULL);

@@ -36,6 +36,9 @@ typedef struct {
 
 typedef struct silt_job silt_job;
 
+/* With each default filled in, and each limit applied. */
+job_options job_options_settled(const job_options *options);
+
 /* Opens the sources, operators and sinks. The dataflow must outlive the job. */
 MUST_USE bool job_open(const silt_dataflow *dataflow, const job_options *options, silt_job **out, silt_error *err);
 /* Returns when the sources have ended, on an error, or after job_stop. Reports the totals of what was left out. */

@@ -147,3 +147,11 @@ void merger_take(row_merger *merger, const vertex *consumer, const merge_key *bo
         replace_first(merger, &run, rival);
     }
 }
+
+void merged_rows_clear(merged_rows *rows, size_t list_count) {
+    for (size_t i = 0; i < rows->parcels.count; i++)
+        crate_release(rows->parcels.items[i]->owner);
+    rows->parcels.count = 0;
+    for (size_t i = 0; i < list_count; i++)
+        rows->lists[i].count = 0;
+}

@@ -40,3 +40,5 @@ bool merge_key_precedes(const merge_key *a, const merge_key *b);
 void merger_add(row_merger *merger, const parcel_slice *slice, merge_key *last);
 /* Appends the rows up to and with `bound`, or all if that is NULL. If the consumer emits places, renumbers arrivals. */
 void merger_take(row_merger *merger, const vertex *consumer, const merge_key *bound, merged_rows *out);
+/* Lets go of the parcels, and empties that many lists. */
+void merged_rows_clear(merged_rows *rows, size_t list_count);

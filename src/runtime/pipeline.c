@@ -30,7 +30,7 @@ static void pipeline_close(void *untyped) {
     rehearsal_free(&self->rehearsal);
 }
 
-static bool open_operator(pipeline *self, bool is_live, silt_error *err) {
+static bool open_operator(pipeline *self, state_heap *heap, bool is_live, silt_error *err) {
     const job_options *options = self->options;
     const vertex *node = self->vertex;
     silt_schema *inputs = ARENA_ARRAY(&self->arena, silt_schema, node->input_count);
@@ -39,7 +39,7 @@ static bool open_operator(pipeline *self, bool is_live, silt_error *err) {
     self->context = (operator_context){
         .arena = &self->arena,
         .scratch = &self->scratch,
-        .heap = node->type->is_stateless ? NULL : heap_new(options->budget),
+        .heap = heap,
         .reporter = options->reporter,
         .inputs = inputs,
         .input_count = node->input_count,
@@ -63,8 +63,10 @@ bool pipeline_open(vertex *root, const job_options *options, bool is_live, silt_
     self->options = options;
     self->statistics.watermark = WATERMARK_NONE;
     ARENA_PUSH(arena, &root->statistics, &self->statistics);
-    if (!root->scan)
-        TRY(open_operator(self, is_live, err));
+    if (!root->scan) {
+        bool has_state = !root->type->is_stateless && !root->sink;
+        TRY(open_operator(self, has_state ? heap_new(options->budget) : NULL, is_live, err));
+    }
     self->children = ARENA_ZEROS(arena, pipeline *, root->outputs.count);
     for (size_t i = 0; i < root->outputs.count; i++) {
         if (root->outputs.items[i]->is_local)
@@ -72,6 +74,24 @@ bool pipeline_open(vertex *root, const job_options *options, bool is_live, silt_
     }
     *out = self;
     return true;
+}
+
+bool pipeline_restart(pipeline *self, silt_error *err) {
+    self->is_busy = false;
+    self->is_finished = false;
+    for (size_t i = 0; i < self->vertex->outputs.count; i++) {
+        if (self->children[i])
+            TRY(pipeline_restart(self->children[i], err));
+    }
+    if (!self->context.heap)
+        return true;
+    arena_reset(&self->scratch);
+    arena_reset(&self->arena);
+    return open_operator(self, heap_renew(self->context.heap), self->context.is_live, err);
+}
+
+state_heap *pipeline_heap(const pipeline *self) {
+    return self->context.heap;
 }
 
 /* The operator's clock runs from here until stop_clock. */
@@ -178,16 +198,18 @@ static bool reopen_from_checkpoint(pipeline *self, silt_error *err) {
     arena_free(&self->scratch);
     arena_free(&self->arena);
     heap_destroy(self->context.heap);
-    TRY(open_operator(self, self->context.is_live, err));
+    TRY(open_operator(self, heap_new(self->options->budget), self->context.is_live, err));
     return rehearse_restore(&self->rehearsal, self->context.heap, err);
 }
 
 bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err) {
+    if (watermark != WATERMARK_END)
+        self->statistics.watermark = watermark;
+    if (!self->context.heap)
+        return true;
     TRY(expiry_sweep(&self->context, &self->next_sweep_us, err));
     size_t state_bytes = heap_size(self->context.heap);
     self->statistics.state_bytes = MAX(self->statistics.state_bytes, state_bytes);
-    if (watermark != WATERMARK_END)
-        self->statistics.watermark = watermark;
     return self->options->tests_state ? reopen_from_checkpoint(self, err) : heap_rest(self->context.heap, err);
 }
 

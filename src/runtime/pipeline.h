@@ -10,6 +10,11 @@ typedef struct pipeline pipeline;
 MUST_USE bool pipeline_open(vertex *root, const job_options *options, bool is_live, silt_arena *arena, pipeline **out,
                             silt_error *err);
 
+/* Forgets all state and unfinished work, as if it had just been opened. */
+MUST_USE bool pipeline_restart(pipeline *self, silt_error *err);
+/* Of its root. NULL if that keeps nothing. */
+state_heap *pipeline_heap(const pipeline *self);
+
 /* Each gives the pipeline work, when it is not busy. The rows of a scan are pushed to its own pipeline. */
 MUST_USE bool pipeline_push(pipeline *self, int input, const silt_batch *changes, silt_error *err);
 MUST_USE bool pipeline_advance(pipeline *self, const operator_progress *progress, silt_error *err);

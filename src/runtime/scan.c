@@ -36,11 +36,17 @@ static bool *early_columns(const dataflow_scan *scan, silt_arena *arena) {
     return used;
 }
 
-const bool *scan_wanted_columns(const dataflow_scan *scan, silt_arena *arena) {
+source_request scan_request(const dataflow_scan *scan, const job_options *options, silt_arena *arena) {
     bool *used = early_columns(scan, arena);
     for (int c = 0; c < scan->outputs.count; c++)
         used[scan->outputs.items[c]] = true;
-    return used;
+    return (source_request){used, options->reporter, scan->filter, scan->watermark != NULL, options->txn};
+}
+
+bool scan_is_read_before(const vertex *a, const vertex *b) {
+    if (a->is_loaded_first != b->is_loaded_first)
+        return a->is_loaded_first;
+    return strcmp(a->scan->table->name, b->scan->table->name) <= 0;
 }
 
 bool scanner_open(vertex *root, silt_source *source, const job_options *options, bool job_is_live, silt_arena *arena,
@@ -67,6 +73,10 @@ bool scanner_open(vertex *root, silt_source *source, const job_options *options,
     }
     *out = self;
     return pipeline_open(root, options, job_is_live, arena, &self->pipeline, err);
+}
+
+void scanner_set_source(scanner *self, silt_source *source) {
+    self->source = source;
 }
 
 static bool decode_columns(const scanner *self, silt_reader *reader, const bool *wanted, const uint32_t *rows,

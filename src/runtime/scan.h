@@ -22,12 +22,17 @@ typedef struct {
 
 typedef struct scanner scanner;
 
-/* Which of the table's columns the scan reads. */
-const bool *scan_wanted_columns(const dataflow_scan *scan, silt_arena *arena);
+/* What the scan asks of its source. */
+source_request scan_request(const dataflow_scan *scan, const job_options *options, silt_arena *arena);
+/* Breaks ties between tables. Rows that wait for a table to be loaded are best not read before it. */
+bool scan_is_read_before(const vertex *a, const vertex *b);
 
 /* Lives until `arena` is freed. */
 MUST_USE bool scanner_open(vertex *root, silt_source *source, const job_options *options, bool job_is_live,
                            silt_arena *arena, scanner **out, silt_error *err);
+
+/* Another source of the same table takes the place of the one that it had. */
+void scanner_set_source(scanner *self, silt_source *source);
 
 /* Starts afresh if the piece was scanned before. Leaves `scratch` empty. */
 void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch);

@@ -21,19 +21,19 @@ static bool sink_pull(void *state, silt_batch *out, operator_flow *flow, silt_er
     return true;
 }
 
+static silt_sink *sink_of(const sink_state *self) {
+    return ((const sink_spec *)self->spec)->sink;
+}
+
 static bool encode_push(void *state, int input, const silt_batch *changes, silt_error *err) {
     (void)input;
     sink_state *self = state;
-    const silt_encoder *encoder = self->spec;
+    const silt_encoder *encoder = sink_of(self)->encoder;
     silt_arena *scratch = self->context->scratch;
     self->result = batch_new(scratch, 1 + encoder->gives_address, changes->row_count);
     self->result.kinds = changes->kinds;
     batch_follow(scratch, &self->result, changes, NULL);
     return encoder->encode(encoder, changes, scratch, self->result.columns, err);
-}
-
-static silt_sink *sink_of(const sink_state *self) {
-    return ((const sink_spec *)self->spec)->sink;
 }
 
 static bool write_push(void *state, int input, const silt_batch *changes, silt_error *err) {

@@ -4,11 +4,12 @@
 #include "io/sink.h"
 #include "operator/operator.h"
 
-/* Stateless, with a silt_encoder for its spec. Each change becomes one value of bytes. */
+/* Stateless, with a sink_spec for its spec. Each change becomes one value of bytes. */
 extern const operator_type encode_operator;
 
 typedef struct {
     silt_sink *sink;
+    silt_arena arena; /* The sink's own. */
     int64_t commit_interval_us;
     int64_t next_commit_us, watermark; /* Kept up by its one operator. */
 } sink_spec;

@@ -79,13 +79,28 @@ static state_ref add_segments(state_heap *heap, heap_header *header, size_t coun
     return ref;
 }
 
+static state_heap *start_empty(state_heap *heap) {
+    *HEAP_WRITE(heap, heap_header, 0) =
+        (heap_header){.next = sizeof(heap_header), .end = HEAP_SEGMENT_BYTES, .segment_count = 1};
+    return heap;
+}
+
 state_heap *heap_new(state_budget *budget) {
     state_heap *heap = memory_new(sizeof *heap);
     heap->budget = budget;
     set_segment_count(heap, 1);
-    *HEAP_WRITE(heap, heap_header, 0) =
-        (heap_header){.next = sizeof(heap_header), .end = HEAP_SEGMENT_BYTES, .segment_count = 1};
-    return heap;
+    return start_empty(heap);
+}
+
+state_heap *heap_renew(state_heap *heap) {
+    if (heap->pager || heap->segment_count > 1) {
+        state_budget *budget = heap->budget;
+        heap_destroy(heap);
+        return heap_new(budget);
+    }
+    memset(heap->segments[0], 0, heap_first_unused(heap));
+    heap->retired.count = 0;
+    return start_empty(heap);
 }
 
 void heap_destroy(state_heap *heap) {

@@ -32,6 +32,8 @@ typedef struct state_heap {
 /* Without a budget, which may be NULL, it never spills. */
 state_heap *heap_new(state_budget *budget);
 void heap_destroy(state_heap *heap);
+/* An empty heap in the place of this one, whose memory it reuses if that is little. */
+state_heap *heap_renew(state_heap *heap);
 
 /* For a container that checks `pager` itself, once for a whole batch. */
 static inline char *heap_address(const state_heap *heap, state_ref ref) {

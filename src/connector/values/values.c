@@ -103,6 +103,7 @@ static bool open_source(const io_table *table, const source_request *request, si
     source->source = (silt_source){
         .split_count = 1, .claim = claim_piece, .read = read_piece, .finish = finish_piece, .close = close_source};
     source->table = (const values_table *)table;
+    source->source.is_small = source->table->row_count <= PIECE_ROWS;
     *out = &source->source;
     return true;
 }
