@@ -2,18 +2,18 @@
  */
 #include "kv/state.h"
 
-static bool verify_database(const kv_database *database, silt_error *err) {
+static bool verify_instance(const kv_instance *instance, silt_error *err) {
     SCOPED(buffer_free) silt_buffer page = {0};
     const stored_key end = key_encode((kv_key){{UINT64_MAX, UINT64_MAX, UINT64_MAX}});
     for (int space = 0; space < KV_SPACE_COUNT; space++)
         for (stored_key next = {0}; memcmp(&next, &end, sizeof end) != 0; page.length = 0)
-            TRY(database_read_page(database, space, &next, end, &page, err));
+            TRY(instance_read_page(instance, space, &next, end, &page, err));
     return true;
 }
 
 bool kv_verify(silt_kv *kv, silt_error *err) {
     pthread_rwlock_rdlock(&kv->use);
-    bool is_sound = !kv->database.db || verify_database(&kv->database, err);
+    bool is_sound = !kv->instance.db || verify_instance(&kv->instance, err);
     kv_leave(kv);
     return is_sound;
 }
@@ -25,7 +25,7 @@ static bool take_checkpoint(silt_kv *kv, const char *path, write_tally *tally, s
     pthread_mutex_lock(&kv->writing);
     *tally = kv->tally;
     char *status = NULL;
-    rocksdb_checkpoint_t *checkpoint = rocks.checkpoint_object_create(kv->database.db, &status);
+    rocksdb_checkpoint_t *checkpoint = rocks.checkpoint_object_create(kv->instance.db, &status);
     if (checkpoint) {
         const uint64_t never_flush = UINT64_MAX;
         rocks.checkpoint_create(checkpoint, path, never_flush, &status);
@@ -38,7 +38,7 @@ static bool take_checkpoint(silt_kv *kv, const char *path, write_tally *tally, s
 
 static bool copy_files(silt_kv *kv, data_folder *copy, write_tally *tally, silt_error *err) {
     pthread_mutex_lock(&kv->reopening);
-    bool is_still = !kv->database.is_writable;
+    bool is_still = !kv->instance.is_writable;
     if (is_still)
         *tally = kv->tally;
     bool is_copied = is_still && folder_copy_database(copy, kv->folder.database, err);
@@ -52,11 +52,11 @@ static bool copy_files(silt_kv *kv, data_folder *copy, write_tally *tally, silt_
 }
 
 static bool verify_copy(const silt_kv *kv, const data_folder *copy, const write_tally *tally, silt_error *err) {
-    SCOPED(database_close) kv_database database = {0};
+    SCOPED(instance_close) kv_instance instance = {0};
     data_folder named_as_original = {.path = kv->folder.path, .database = copy->database};
     write_tally found;
-    return database_open(&database, &named_as_original, DATABASE_READ, tally, &found, err) &&
-           verify_database(&database, err);
+    return instance_open(&instance, &named_as_original, INSTANCE_READ, tally, &found, err) &&
+           verify_instance(&instance, err);
 }
 
 bool kv_backup(silt_kv *kv, const char *target, silt_error *err) {

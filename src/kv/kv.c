@@ -17,7 +17,7 @@ static bool open_folder(silt_kv *kv, const char *path, folder_use use, silt_erro
     TRY(folder_open(&kv->folder, path, use, err));
     TRY(folder_read_tally(&kv->folder, &least, err));
     bool is_new = kv->folder.is_new;
-    TRY(database_open(&kv->database, &kv->folder, is_new ? DATABASE_CREATE : DATABASE_READ, &least, &kv->tally, err));
+    TRY(instance_open(&kv->instance, &kv->folder, is_new ? INSTANCE_CREATE : INSTANCE_READ, &least, &kv->tally, err));
     return !is_new || folder_publish(&kv->folder, err);
 }
 
@@ -45,7 +45,7 @@ void kv_close(silt_kv **handle) {
     if (!kv)
         return;
     reclaim_finish(kv);
-    database_close(&kv->database);
+    instance_close(&kv->instance);
     folder_close(&kv->folder);
     for (int space = 0; space < KV_SPACE_COUNT; space++)
         buffer_free(&kv->unflushed[space]);
@@ -65,9 +65,9 @@ const char *kv_scratch_folder(const silt_kv *kv) {
 
 static bool create_temporary(silt_kv *kv, silt_error *err) {
     if (folder_open_temporary(&kv->folder, err) &&
-        database_open(&kv->database, &kv->folder, DATABASE_CREATE, &(write_tally){0}, &kv->tally, err))
+        instance_open(&kv->instance, &kv->folder, INSTANCE_CREATE, &(write_tally){0}, &kv->tally, err))
         return true;
-    database_close(&kv->database);
+    instance_close(&kv->instance);
     folder_close(&kv->folder);
     return false;
 }
@@ -77,33 +77,33 @@ static bool fail_in_doubt(const silt_kv *kv, silt_error *err) {
     return silt_hint(err, "Check the disk, and start Silt again.");
 }
 
-static bool reopen_as(silt_kv *kv, database_mode mode, silt_error *err) {
+static bool reopen_as(silt_kv *kv, instance_mode mode, silt_error *err) {
     write_tally found;
-    database_close(&kv->database);
-    if (database_open(&kv->database, &kv->folder, mode, &kv->tally, &found, err) &&
-        (mode == DATABASE_READ || database_write(&kv->database, kv->unflushed, KV_UNLOGGED, err))) {
+    instance_close(&kv->instance);
+    if (instance_open(&kv->instance, &kv->folder, mode, &kv->tally, &found, err) &&
+        (mode == INSTANCE_READ || instance_write(&kv->instance, kv->unflushed, KV_UNLOGGED, err))) {
         kv->is_in_doubt = memcmp(&found, &kv->tally, sizeof found) != 0;
         return true;
     }
-    database_close(&kv->database);
+    instance_close(&kv->instance);
     return false;
 }
 
 static bool make_writable(silt_kv *kv, silt_error *err) {
     if (kv->is_in_doubt)
         return fail_in_doubt(kv, err);
-    if (kv->database.is_writable && !kv->has_failed)
+    if (kv->instance.is_writable && !kv->has_failed)
         return true;
     if (!kv->folder.path)
         return create_temporary(kv, err);
     /* Opening turns the log into files. While they would not fit, it is better not to close. */
     uint64_t needed_bytes = ROOM_TO_OPEN_BYTES;
-    for (kv_space space = KV_META; kv->database.db && !kv->is_temporary && space <= KV_LOG; space++)
-        needed_bytes += database_measure(&kv->database, space, "rocksdb.cur-size-all-mem-tables");
+    for (kv_space space = KV_META; kv->instance.db && !kv->is_temporary && space <= KV_LOG; space++)
+        needed_bytes += instance_measure(&kv->instance, space, "rocksdb.cur-size-all-mem-tables");
     TRY(folder_check_room(&kv->folder, needed_bytes, err));
-    if (!reopen_as(kv, DATABASE_WRITE, err)) {
+    if (!reopen_as(kv, INSTANCE_WRITE, err)) {
         silt_error ignored;
-        reopen_as(kv, DATABASE_READ, &ignored);
+        reopen_as(kv, INSTANCE_READ, &ignored);
         return false;
     }
     kv->has_failed = kv->is_in_doubt;
@@ -113,7 +113,7 @@ static bool make_writable(silt_kv *kv, silt_error *err) {
 bool kv_enter_to_write(silt_kv *kv, silt_error *err) {
     for (;;) {
         pthread_rwlock_rdlock(&kv->use);
-        if (kv->database.is_writable && !kv->has_failed)
+        if (kv->instance.is_writable && !kv->has_failed)
             return true;
         kv_leave(kv);
         pthread_mutex_lock(&kv->reopening);
@@ -140,14 +140,14 @@ static bool get_entered(silt_kv *kv, kv_space space, stored_key key, silt_buffer
                         silt_error *err) {
     kv_change change;
     *is_found = false;
-    if (!kv->database.is_writable && changes_find(&kv->unflushed[space], key, &change)) {
+    if (!kv->instance.is_writable && changes_find(&kv->unflushed[space], key, &change)) {
         *is_found = change.kind == CHANGE_PUT;
         buffer_append(out, change.value, *is_found ? change.length : 0);
         return true;
     }
-    if (!kv->database.db)
+    if (!kv->instance.db)
         return !kv->folder.path || fail_closed(kv, err);
-    return database_get(&kv->database, space, key.bytes, sizeof key, out, is_found, err);
+    return instance_get(&kv->instance, space, key.bytes, sizeof key, out, is_found, err);
 }
 
 bool kv_get(silt_kv *kv, kv_space space, kv_key key, silt_buffer *out, bool *is_found, silt_error *err) {
@@ -163,9 +163,9 @@ static bool read_page_entered(silt_kv *kv, kv_space space, stored_key *first, st
         *first = end;
         return true;
     }
-    if (!kv->database.db || (!kv->database.is_writable && kv->unflushed[space].length))
+    if (!kv->instance.db || (!kv->instance.is_writable && kv->unflushed[space].length))
         return fail_closed(kv, err);
-    return database_read_page(&kv->database, space, first, end, page, err);
+    return instance_read_page(&kv->instance, space, first, end, page, err);
 }
 
 /* By pages, so that the visitor runs under no lock and may write. */
@@ -191,7 +191,7 @@ static bool write_locked(silt_kv *kv, const kv_batch *batch, kv_durability durab
     if (kv->has_failed)
         return silt_fail(err, SILT_IO, NO_SPAN, "cannot write to data folder \"%s\": another write has just failed",
                          kv->folder.path);
-    if (!database_write(&kv->database, batch->changes, durability, err)) {
+    if (!instance_write(&kv->instance, batch->changes, durability, err)) {
         kv->has_failed = true;
         return false;
     }
@@ -242,7 +242,7 @@ bool kv_flush_entered(silt_kv *kv, kv_space space, silt_error *err) {
     pthread_mutex_lock(&kv->writing);
     uint64_t end = kv->flushed_bytes[space] + unflushed->length;
     pthread_mutex_unlock(&kv->writing);
-    if (!database_flush(&kv->database, space, err)) {
+    if (!instance_flush(&kv->instance, space, err)) {
         kv->has_failed = true;
         return false;
     }
@@ -261,7 +261,7 @@ bool kv_flush_entered(silt_kv *kv, kv_space space, silt_error *err) {
 
 bool kv_flush(silt_kv *kv, kv_space space, silt_error *err) {
     pthread_rwlock_rdlock(&kv->use);
-    bool is_needed = !kv->is_temporary && (kv->database.is_writable || kv->unflushed[space].length);
+    bool is_needed = !kv->is_temporary && (kv->instance.is_writable || kv->unflushed[space].length);
     kv_leave(kv);
     if (!is_needed)
         return true;

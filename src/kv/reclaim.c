@@ -21,25 +21,25 @@ enum {
 #define GARBAGE_BYTES "rocksdb.live-blob-file-garbage-size"
 
 /* The C interface does not tell of a failure. */
-static void compact(const kv_database *database, kv_space space) {
+static void compact(const kv_instance *instance, kv_space space) {
     rocksdb_compactoptions_t *options = rocks.compactoptions_create();
     rocks.compactoptions_set_bottommost_level_compaction(options, REWRITE_LAST_LEVEL);
-    rocks.compact_range_cf_opt(database->db, database->spaces[space], options, NULL, 0, NULL, 0);
+    rocks.compact_range_cf_opt(instance->db, instance->spaces[space], options, NULL, 0, NULL, 0);
     rocks.compactoptions_destroy(options);
 }
 
-static bool set_moves_blobs(const kv_database *database, const char *value, silt_error *err) {
+static bool set_moves_blobs(const kv_instance *instance, const char *value, silt_error *err) {
     const char *name = "enable_blob_garbage_collection";
     char *status = NULL;
-    rocks.set_options_cf(database->db, database->spaces[KV_CHUNKS], 1, &name, &value, &status);
-    return rocks_check(status, "write to", database->folder, err);
+    rocks.set_options_cf(instance->db, instance->spaces[KV_CHUNKS], 1, &name, &value, &status);
+    return rocks_check(status, "write to", instance->folder, err);
 }
 
-static bool move_blobs(const kv_database *database, silt_error *err) {
-    bool is_set = set_moves_blobs(database, "true", err);
+static bool move_blobs(const kv_instance *instance, silt_error *err) {
+    bool is_set = set_moves_blobs(instance, "true", err);
     if (is_set)
-        compact(database, KV_CHUNKS);
-    return set_moves_blobs(database, "false", err) && is_set;
+        compact(instance, KV_CHUNKS);
+    return set_moves_blobs(instance, "false", err) && is_set;
 }
 
 static bool flush_all(silt_kv *kv, silt_error *err) {
@@ -48,29 +48,29 @@ static bool flush_all(silt_kv *kv, silt_error *err) {
     return true;
 }
 
-static void compact_all(const kv_database *database) {
+static void compact_all(const kv_instance *instance) {
     for (int space = 0; space < KV_SPACE_COUNT; space++)
-        compact(database, space);
+        compact(instance, space);
 }
 
 /* In the background */
 
 static bool reclaim_entered(silt_kv *kv, silt_error *err) {
-    const kv_database *database = &kv->database;
-    uint64_t bytes = database_measure(database, KV_CHUNKS, LIVE_BLOB_BYTES);
+    const kv_instance *instance = &kv->instance;
+    uint64_t bytes = instance_measure(instance, KV_CHUNKS, LIVE_BLOB_BYTES);
     for (int space = 0; space < KV_SPACE_COUNT; space++)
-        bytes += database_measure(database, space, "rocksdb.live-sst-files-size") +
-                 database_measure(database, space, "rocksdb.cur-size-all-mem-tables");
+        bytes += instance_measure(instance, space, "rocksdb.live-sst-files-size") +
+                 instance_measure(instance, space, "rocksdb.cur-size-all-mem-tables");
     if (bytes < LEAST_RECLAIMED_BYTES)
         return true;
     TRY(flush_all(kv, err));
-    compact_all(database);
-    uint64_t garbage_bytes = database_measure(database, KV_CHUNKS, GARBAGE_BYTES);
-    uint64_t blob_bytes = database_measure(database, KV_CHUNKS, LIVE_BLOB_BYTES);
+    compact_all(instance);
+    uint64_t garbage_bytes = instance_measure(instance, KV_CHUNKS, GARBAGE_BYTES);
+    uint64_t blob_bytes = instance_measure(instance, KV_CHUNKS, LIVE_BLOB_BYTES);
     if (garbage_bytes * 100 <= blob_bytes * MOST_GARBAGE_PERCENT)
         return true;
     return folder_check_room(&kv->folder, blob_bytes - garbage_bytes + LEAST_RECLAIMED_BYTES, err) &&
-           move_blobs(database, err);
+           move_blobs(instance, err);
 }
 
 /* A failure here is met again, and reported, by the next write. */
@@ -169,8 +169,8 @@ static bool are_gone(const path_list *paths) {
 }
 
 /* Whether one of the `blobs` that is in use holds garbage. The others are added to `dead`. */
-static bool sort_blobs(const kv_database *database, const path_list *blobs, silt_arena *arena, path_list *dead) {
-    char *live = rocks.property_value_cf(database->db, database->spaces[KV_CHUNKS], "rocksdb.sstables");
+static bool sort_blobs(const kv_instance *instance, const path_list *blobs, silt_arena *arena, path_list *dead) {
+    char *live = rocks.property_value_cf(instance->db, instance->spaces[KV_CHUNKS], "rocksdb.sstables");
     bool has_garbage = false;
     for (size_t i = 0; i < blobs->count; i++) {
         unsigned long long number = strtoull(strrchr(blobs->items[i], '/') + 1, NULL, 10);
@@ -192,10 +192,10 @@ static bool try_purge(silt_kv *kv, bool *is_purged, silt_error *err) {
     TRY(list_files(kv, ".log", &arena, &old, err));
     TRY(flush_all(kv, err));
     TRY(list_files(kv, ".sst", &arena, &old, err) && list_files(kv, ".blob", &arena, &blobs, err));
-    compact_all(&kv->database);
+    compact_all(&kv->instance);
     path_list dead = {0};
-    if (sort_blobs(&kv->database, &blobs, &arena, &dead)) {
-        TRY(move_blobs(&kv->database, err));
+    if (sort_blobs(&kv->instance, &blobs, &arena, &dead)) {
+        TRY(move_blobs(&kv->instance, err));
         dead = blobs;
     }
     *is_purged = are_gone(&old) && are_gone(&dead);

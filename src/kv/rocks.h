@@ -9,7 +9,8 @@
 #define EACH_ROCKS_FUNCTION(X)                                                                                         \
     X(cache_create_lru)                                                                                                \
     X(cache_destroy)                                                                                                   \
-    X(checkpoint_create) X(checkpoint_object_create) X(checkpoint_object_destroy) X(block_based_options_create)        \
+    X(checkpoint_create)                                                                                               \
+    X(checkpoint_object_create) X(checkpoint_object_destroy) X(block_based_options_create)                             \
         X(block_based_options_destroy) X(block_based_options_set_block_cache) X(close) X(column_family_handle_destroy) \
             X(compact_range_cf_opt) X(compactoptions_create) X(compactoptions_destroy)                                 \
                 X(compactoptions_set_bottommost_level_compaction) X(create_iterator_cf) X(flush_cf)                    \

@@ -4,7 +4,7 @@
  * first write opens it again. So does the first after a failure, from which RocksDB 7.8 has no other way back. */
 #pragma once
 
-#include "kv/database.h"
+#include "kv/instance.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -23,8 +23,8 @@ struct silt_kv {
 
     pthread_mutex_t upkeep; /* One purge, reclaiming or backup at a time. */
     pthread_mutex_t reopening;
-    pthread_rwlock_t use; /* Shared by all that use `database`. */
-    kv_database database;
+    pthread_rwlock_t use; /* Shared by all that use `instance`. */
+    kv_instance instance;
     atomic_bool has_failed;
     bool is_in_doubt; /* A write that failed is in the log all the same. */
 
@@ -37,7 +37,7 @@ struct silt_kv {
     kv_reclaimer reclaimer;
 };
 
-/* Shares `use` until kv_leave, with a database that can be written. */
+/* Shares `use` until kv_leave, with an instance that can be written. */
 MUST_USE bool kv_enter_to_write(silt_kv *kv, silt_error *err);
 void kv_leave(silt_kv *kv);
 /* kv_flush, between those two. */

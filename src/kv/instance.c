@@ -1,4 +1,4 @@
-#include "kv/database.h"
+#include "kv/instance.h"
 
 #include <endian.h>
 
@@ -22,7 +22,7 @@ static const char *const space_options[KV_SPACE_COUNT] = {
     SHARED_OPTIONS "write_buffer_size=64M;enable_blob_files=true;min_blob_size=16;blob_garbage_collection_age_cutoff=1",
 };
 
-static rocksdb_options_t *make_options(kv_space space, database_mode mode, rocksdb_cache_t *cache) {
+static rocksdb_options_t *make_options(kv_space space, instance_mode mode, rocksdb_cache_t *cache) {
     rocksdb_options_t *defaults = rocks.options_create();
     rocksdb_options_t *options = rocks.options_create();
     char *status = NULL;
@@ -36,29 +36,29 @@ static rocksdb_options_t *make_options(kv_space space, database_mode mode, rocks
     rocks.block_based_options_destroy(table);
     rocks.options_set_uint64add_merge_operator(options);
     rocks.options_set_info_log_level(options, LOG_ONLY_HEADER);
-    rocks.options_set_create_if_missing(options, mode == DATABASE_CREATE);
-    rocks.options_set_create_missing_column_families(options, mode == DATABASE_CREATE);
+    rocks.options_set_create_if_missing(options, mode == INSTANCE_CREATE);
+    rocks.options_set_create_missing_column_families(options, mode == INSTANCE_CREATE);
     return options;
 }
 
-static bool read_tally(const kv_database *database, const write_tally *least, write_tally *tally, silt_error *err) {
+static bool read_tally(const kv_instance *instance, const write_tally *least, write_tally *tally, silt_error *err) {
     for (int space = 0; space < KV_SPACE_COUNT; space++) {
         SCOPED(buffer_free) silt_buffer value = {0};
         bool is_found;
         uint64_t count = 0;
-        TRY(database_get(database, space, tally_key, sizeof tally_key, &value, &is_found, err));
+        TRY(instance_get(instance, space, tally_key, sizeof tally_key, &value, &is_found, err));
         if (value.length == sizeof count)
             memcpy(&count, value.data, sizeof count);
         tally->counts[space] = le64toh(count);
         if (tally->counts[space] < least->counts[space]) {
-            folder_set_damaged(database->folder, "commits are missing from its log or manifest", err);
+            folder_set_damaged(instance->folder, "commits are missing from its log or manifest", err);
             return false;
         }
     }
     return true;
 }
 
-bool database_open(kv_database *database, const data_folder *folder, database_mode mode, const write_tally *least,
+bool instance_open(kv_instance *instance, const data_folder *folder, instance_mode mode, const write_tally *least,
                    write_tally *tally, silt_error *err) {
     TRY(rocks_load(err));
     rocksdb_cache_t *cache = rocks.cache_create_lru(BLOCK_CACHE_BYTES);
@@ -67,41 +67,41 @@ bool database_open(kv_database *database, const data_folder *folder, database_mo
         options[space] = make_options(space, mode, cache);
     const rocksdb_options_t *const *each = (const rocksdb_options_t *const *)options;
     char *status = NULL;
-    if (mode == DATABASE_READ)
-        database->db = rocks.open_for_read_only_column_families(options[0], folder->database, KV_SPACE_COUNT,
-                                                                space_names, each, database->spaces, false, &status);
+    if (mode == INSTANCE_READ)
+        instance->db = rocks.open_for_read_only_column_families(options[0], folder->database, KV_SPACE_COUNT,
+                                                                space_names, each, instance->spaces, false, &status);
     else
-        database->db = rocks.open_column_families(options[0], folder->database, KV_SPACE_COUNT, space_names, each,
-                                                  database->spaces, &status);
+        instance->db = rocks.open_column_families(options[0], folder->database, KV_SPACE_COUNT, space_names, each,
+                                                  instance->spaces, &status);
     for (int space = 0; space < KV_SPACE_COUNT; space++)
         rocks.options_destroy(options[space]);
     rocks.cache_destroy(cache);
-    database->folder = folder->path;
+    instance->folder = folder->path;
     /* A manifest that ends early lacks the column families. */
     if (status && strstr(status, "Column family not found")) {
         folder_set_damaged(folder->path, status, err);
         rocks.free(status);
         return false;
     }
-    TRY(rocks_check(status, mode == DATABASE_READ ? "open" : "write to", folder->path, err));
-    database->is_writable = mode != DATABASE_READ;
-    return read_tally(database, least, tally, err);
+    TRY(rocks_check(status, mode == INSTANCE_READ ? "open" : "write to", folder->path, err));
+    instance->is_writable = mode != INSTANCE_READ;
+    return read_tally(instance, least, tally, err);
 }
 
-void database_close(kv_database *database) {
-    if (database->db) {
+void instance_close(kv_instance *instance) {
+    if (instance->db) {
         for (int space = 0; space < KV_SPACE_COUNT; space++)
-            rocks.column_family_handle_destroy(database->spaces[space]);
-        rocks.close(database->db);
+            rocks.column_family_handle_destroy(instance->spaces[space]);
+        rocks.close(instance->db);
     }
-    *database = (kv_database){0};
+    *instance = (kv_instance){0};
 }
 
-bool database_get(const kv_database *database, kv_space space, const char *key, size_t key_length, silt_buffer *out,
+bool instance_get(const kv_instance *instance, kv_space space, const char *key, size_t key_length, silt_buffer *out,
                   bool *is_found, silt_error *err) {
     char *status = NULL;
     rocksdb_pinnableslice_t *value =
-        rocks.get_pinned_cf(database->db, rocks.reading, database->spaces[space], key, key_length, &status);
+        rocks.get_pinned_cf(instance->db, rocks.reading, instance->spaces[space], key, key_length, &status);
     *is_found = value;
     if (value) {
         size_t length;
@@ -109,15 +109,15 @@ bool database_get(const kv_database *database, kv_space space, const char *key, 
         buffer_append(out, bytes, length);
         rocks.pinnableslice_destroy(value);
     }
-    return rocks_check(status, "read", database->folder, err);
+    return rocks_check(status, "read", instance->folder, err);
 }
 
-bool database_read_page(const kv_database *database, kv_space space, stored_key *first, stored_key end,
+bool instance_read_page(const kv_instance *instance, kv_space space, stored_key *first, stored_key end,
                         silt_buffer *page, silt_error *err) {
     rocksdb_readoptions_t *options = rocks.readoptions_create();
     rocks.readoptions_set_fill_cache(options, false);
     rocks.readoptions_set_iterate_upper_bound(options, end.bytes, sizeof end);
-    rocksdb_iterator_t *iterator = rocks.create_iterator_cf(database->db, options, database->spaces[space]);
+    rocksdb_iterator_t *iterator = rocks.create_iterator_cf(instance->db, options, instance->spaces[space]);
     rocks.iter_seek(iterator, first->bytes, sizeof *first);
     for (*first = end; rocks.iter_valid(iterator); rocks.iter_next(iterator)) {
         kv_change put = {CHANGE_PUT};
@@ -135,7 +135,7 @@ bool database_read_page(const kv_database *database, kv_space space, stored_key 
     rocks.iter_get_error(iterator, &status);
     rocks.iter_destroy(iterator);
     rocks.readoptions_destroy(options);
-    return rocks_check(status, "read", database->folder, err);
+    return rocks_check(status, "read", instance->folder, err);
 }
 
 static void add_changes(rocksdb_writebatch_t *batch, rocksdb_column_family_handle_t *space,
@@ -152,32 +152,32 @@ static void add_changes(rocksdb_writebatch_t *batch, rocksdb_column_family_handl
     }
 }
 
-bool database_write(const kv_database *database, const silt_buffer *changes, kv_durability durability,
+bool instance_write(const kv_instance *instance, const silt_buffer *changes, kv_durability durability,
                     silt_error *err) {
     rocksdb_writebatch_t *batch = rocks.writebatch_create();
     const uint64_t one = htole64(1);
     for (int space = 0; space < KV_SPACE_COUNT; space++) {
-        add_changes(batch, database->spaces[space], &changes[space]);
+        add_changes(batch, instance->spaces[space], &changes[space]);
         if (changes[space].length && durability != KV_UNLOGGED)
-            rocks.writebatch_merge_cf(batch, database->spaces[space], tally_key, sizeof tally_key, (const char *)&one,
+            rocks.writebatch_merge_cf(batch, instance->spaces[space], tally_key, sizeof tally_key, (const char *)&one,
                                       sizeof one);
     }
     const rocksdb_writeoptions_t *options[] = {rocks.unlogged, rocks.logged, rocks.synced};
     char *status = NULL;
-    rocks.write(database->db, options[durability], batch, &status);
+    rocks.write(instance->db, options[durability], batch, &status);
     rocks.writebatch_destroy(batch);
-    return rocks_check(status, "write to", database->folder, err);
+    return rocks_check(status, "write to", instance->folder, err);
 }
 
-bool database_flush(const kv_database *database, kv_space space, silt_error *err) {
+bool instance_flush(const kv_instance *instance, kv_space space, silt_error *err) {
     char *status = NULL;
-    rocks.flush_cf(database->db, rocks.flushing, database->spaces[space], &status);
-    return rocks_check(status, "write to", database->folder, err);
+    rocks.flush_cf(instance->db, rocks.flushing, instance->spaces[space], &status);
+    return rocks_check(status, "write to", instance->folder, err);
 }
 
-uint64_t database_measure(const kv_database *database, kv_space space, const char *property) {
+uint64_t instance_measure(const kv_instance *instance, kv_space space, const char *property) {
     uint64_t value = 0;
-    if (rocks.property_int_cf(database->db, database->spaces[space], property, &value) != 0)
+    if (rocks.property_int_cf(instance->db, instance->spaces[space], property, &value) != 0)
         silt_die("RocksDB has no property %s", property);
     return value;
 }
