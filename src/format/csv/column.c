@@ -184,6 +184,16 @@ static size_t convert_usual_fields(const column_request *request, silt_column *o
     return unusual_count;
 }
 
+static bool parse_field(const column_request *request, csv_text raw, csv_text text, silt_value *out, silt_error *err) {
+    const csv_decoder *decoder = request->reader->decoder;
+    const silt_type *type = request->column->type;
+    if (decoder->config.null_is_unquoted && csv_is_null_text(&decoder->config, raw))
+        return true;
+    if (decoder->config.null_is_unquoted && type_is_string(type))
+        return csv_parse_string(type, text, request->reader->arena, out, err);
+    return csv_parse_value(decoder, type, text, request->reader->arena, out, err);
+}
+
 static bool read_unusual_field(const column_request *request, size_t index, silt_value *out, silt_error *err) {
     csv_reader *reader = request->reader;
     const csv_decoder *decoder = reader->decoder;
@@ -191,8 +201,9 @@ static bool read_unusual_field(const column_request *request, size_t index, silt
     csv_text text = {"", 0};
     *out = NULL_VALUE;
     if (!is_missing(request, index)) {
-        text = csv_unquote(&decoder->dialect, raw_field(request, index), reader->arena);
-        if (!csv_parse_value(decoder, column->type, text, reader->arena, out, err)) {
+        csv_text raw = raw_field(request, index);
+        text = csv_unquote(&decoder->dialect, raw, reader->arena);
+        if (!parse_field(request, raw, text, out, err)) {
             error_add_prefix(err, "column \"%s\": ", column->name);
             if (!decoder->config.ignore_parse_errors || column->not_null)
                 return false;

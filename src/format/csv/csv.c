@@ -17,6 +17,8 @@ static const silt_option csv_options[] = {
      .help = "Separates the items of an ARRAY or ROW within a field."},
     {OPTION("null-literal", null_literal, TEXT), .help = "The text that stands for NULL."},
     {OPTION("empty-string-as-null", empty_string_as_null, BOOL), .help = "An empty field is NULL in any type."},
+    {OPTION("null-is-unquoted", null_is_unquoted, BOOL),
+     .help = "A string in quotes, or with an escape, is never NULL."},
     {OPTION("trim-spaces", trim_spaces, BOOL), .help = "Drops the spaces around fields, outside their quotes."},
     {OPTION("ignore-parse-errors", ignore_parse_errors, BOOL),
      .help = "Makes a bad value NULL and skips a bad record, and counts both."},

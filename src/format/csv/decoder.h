@@ -9,7 +9,7 @@ typedef struct {
     const char *array_element_delimiter, *null_literal, *date_format, *charset;
     bool disable_quote_character, allow_comments, ignore_parse_errors, ignore_first_line, trim_spaces;
     bool ignore_trailing_unmappable, fail_on_missing_columns, empty_string_as_null, allow_trailing_comma;
-    bool shortens_decimals;
+    bool shortens_decimals, null_is_unquoted;
 } csv_config;
 
 enum { NO_FIELD = -1 };
@@ -54,3 +54,6 @@ static inline bool csv_is_null_text(const csv_config *config, csv_text text) {
 /* The value of an unquoted field, in any spelling. The error names the text, but not the column. */
 MUST_USE bool csv_parse_value(const csv_decoder *decoder, const silt_type *type, csv_text text, silt_arena *arena,
                               silt_value *out, silt_error *err);
+/* The same for a string that is not NULL. */
+MUST_USE bool csv_parse_string(const silt_type *type, csv_text text, silt_arena *arena, silt_value *out,
+                               silt_error *err);

@@ -122,7 +122,8 @@ static bool write_text(const csv_line *line, const silt_type *type, const silt_v
         value_write_base64(out, &value->text);
     else
         buffer_append(out, text_data(&value->text), value->text.length);
-    if (csv_is_null_text(config, text_since(out, start)))
+    bool is_told_apart = config->null_is_unquoted && type == line->column->type && type_is_string(type);
+    if (!is_told_apart && csv_is_null_text(config, text_since(out, start)))
         count_blurred(line);
     return true;
 }
@@ -187,8 +188,12 @@ static bool write_field(const csv_line *line, const silt_column *column, size_t 
     silt_value value = column_get(column, row);
     TRY(write_text(line, column->type, &value, err));
     csv_text text = text_since(out, start);
+    const csv_config *config = &line->encoder->decoder->config;
+    if (config->null_is_unquoted && value.is_null)
+        return true;
     /* Other programs can tell "" from NULL. */
-    if (text.length ? !has_fragile_ends(text) && !holds_special(dialect, text) : value.is_null)
+    bool passes_for_null = !text.length || (config->null_is_unquoted && csv_is_null_text(config, text));
+    if (passes_for_null ? value.is_null : !has_fragile_ends(text) && !holds_special(dialect, text))
         return true;
     if (!dialect->quote && !dialect->escape)
         return check_stands_bare(line, text, err);
@@ -204,6 +209,10 @@ static bool rewrite_blank_line(const csv_line *line, silt_error *err) {
                   self->decoder->table->name);
         return silt_hint(err, "Remove 'csv.disable-quote-character', or set 'csv.null-literal'.");
     }
+    const io_column *first = &self->decoder->table->columns[self->columns.items[0]];
+    bool starts_with_null = line->out->length == line->start || line->out->data[line->start] != self->dialect.quote;
+    if (self->decoder->config.null_is_unquoted && starts_with_null && type_is_string(first->type))
+        count_blurred(&(csv_line){.encoder = self, .column = first});
     line->out->length = line->start;
     buffer_append(line->out, (char[]){self->dialect.quote, self->dialect.quote}, 2);
     for (size_t i = 1; i < self->columns.count; i++)

@@ -124,7 +124,7 @@ static bool refuse_length(const silt_type *type, csv_text text, silt_arena *aren
                      type_name(arena, type));
 }
 
-static bool parse_string(const silt_type *type, csv_text text, silt_arena *arena, silt_value *out, silt_error *err) {
+bool csv_parse_string(const silt_type *type, csv_text text, silt_arena *arena, silt_value *out, silt_error *err) {
     if (!convert_is_utf8(text.data, text.length)) {
         error_set(err, SILT_BAD_ENCODING, NO_SPAN, "\"%s\" is not UTF-8", csv_excerpt(text, arena));
         return silt_hint(err, "Name the file's encoding in 'csv.charset', such as 'windows-1252' or 'GB18030'.");
@@ -184,7 +184,7 @@ bool csv_parse_value(const csv_decoder *decoder, const silt_type *type, csv_text
     if (csv_is_null_text(&decoder->config, text) || (type->id == TYPE_ROW && text.length == 0))
         return true;
     if (type_is_string(type))
-        return parse_string(type, text, arena, out, err);
+        return csv_parse_string(type, text, arena, out, err);
     if (type_is_nested(type))
         return parse_items(decoder, type, text, arena, out, err);
     text = csv_trim(text);
