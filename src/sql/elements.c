@@ -1,6 +1,7 @@
 /* What a table's definition lists: columns, keys, indexes, checks, periods and the watermark. */
 #include "sql/grammar.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 /* Keys and checks */
@@ -196,20 +197,35 @@ static bool parse_column_clause(sql_parser *p, ast_schema *schema, ast_column *c
     return true;
 }
 
-static void parse_column_type(sql_parser *p, ast_column *column) {
+/* `name` is the column's, as it was written. */
+static void limit_to_unsigned(sql_parser *p, ast_schema *schema, sql_token name, uint64_t most) {
+    ast_check check = {0};
+    check.implied = arena_printf(p->arena, "%.*s BETWEEN 0 AND %" PRIu64, (int)name.length, token_bytes(p, name), most);
+    if (!p->failed)
+        p->failed = !sql_parse_expression(check.implied, token_span(p, name), p->arena, &check.condition, p->err);
+    ARENA_PUSH(p->arena, &schema->checks, check);
+}
+
+static void parse_column_type(sql_parser *p, ast_schema *schema, sql_token name, ast_column *column) {
+    p->unsigned_bits = 0;
     static const silt_type *const serials[] = {&type_smallint, &type_bigint, &type_bigint};
     int serial = take_any(p, PHRASES("SMALLSERIAL", "SERIAL", "BIGSERIAL"));
     column->is_auto_increment = column->is_not_null = serial >= 0;
     column->type = serial >= 0 ? serials[serial] : parse_type(p);
+    if (p->unsigned_bits && type_is_integer(column->type))
+        limit_to_unsigned(p, schema, name, (UINT64_C(1) << p->unsigned_bits) - 1);
+    else if (type_is_numeric(column->type) && is_at_any(p, 0, PHRASES("UNSIGNED", "ZEROFILL")))
+        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "ZEROFILL, and UNSIGNED with a fraction, are not supported");
 }
 
 static void parse_column(sql_parser *p, ast_schema *schema, bool is_altering) {
+    sql_token name = parser_peek(p, 0);
     ast_column column = {.name = parse_name(p, "a column name")};
     if (take(p, "AS")) {
         column.kind = AST_COLUMN_COMPUTED;
         column.expr = parse_expr(p);
     } else if (is_altering || !is_at_any(p, 0, PHRASES(",", ")"))) {
-        parse_column_type(p, &column);
+        parse_column_type(p, schema, name, &column);
     }
     while (parse_column_clause(p, schema, &column))
         continue;

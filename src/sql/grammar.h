@@ -27,6 +27,7 @@ typedef struct {
     size_t after_alias; /* The position after the last alias without AS, which may be a misspelt keyword. */
 
     bool values_names_column; /* In ON DUPLICATE KEY UPDATE, VALUES(c) is not a query. */
+    int unsigned_bits;        /* Of the last integer type, if that was UNSIGNED. */
 
     int nesting, join_count, parameter_count;
     int deepest; /* The greatest depth of an expression since this was cleared. */

@@ -2,22 +2,35 @@
 #include "sql/grammar.h"
 
 enum { MAX_TIME_PRECISION = 9, DEFAULT_DECIMAL_PRECISION = 10, FLOAT_MANTISSA_BITS = 24, MAX_ROW_FIELDS = 10000 };
+enum { MAX_DISPLAY_WIDTH = 255 };
 
 static const struct {
     const char *name;
     const silt_type *type;
 } plain_types[] = {
-    {"STRING", &type_string},   {"TEXT", &type_string},
-    {"BOOLEAN", &type_boolean}, {"BOOL", &type_boolean},
-    {"TINYINT", &type_tinyint}, {"SMALLINT", &type_smallint},
-    {"INT2", &type_smallint},   {"YEAR", &type_smallint},
-    {"INT", &type_int},         {"INTEGER", &type_int},
-    {"INT4", &type_int},        {"BIGINT", &type_bigint},
-    {"INT8", &type_bigint},     {"REAL", &type_float},
-    {"FLOAT4", &type_float},    {"DOUBLE PRECISION", &type_double},
-    {"DOUBLE", &type_double},   {"FLOAT8", &type_double},
-    {"BYTES", &type_bytes},     {"BYTEA", &type_bytes},
+    {"STRING", &type_string},    {"TEXT", &type_string},
+    {"TINYTEXT", &type_string},  {"MEDIUMTEXT", &type_string},
+    {"LONGTEXT", &type_string},  {"BOOLEAN", &type_boolean},
+    {"BOOL", &type_boolean},     {"REAL", &type_float},
+    {"FLOAT4", &type_float},     {"DOUBLE PRECISION", &type_double},
+    {"DOUBLE", &type_double},    {"FLOAT8", &type_double},
+    {"BYTES", &type_bytes},      {"BYTEA", &type_bytes},
+    {"BLOB", &type_bytes},       {"TINYBLOB", &type_bytes},
+    {"MEDIUMBLOB", &type_bytes}, {"LONGBLOB", &type_bytes},
     {"DATE", &type_date},
+};
+
+/* UNSIGNED is the next wider type, if there is one, and a check holds a column to its range. */
+static const struct {
+    const char *name;
+    const silt_type *type, *if_unsigned;
+    int bits;
+} integer_types[] = {
+    {"TINYINT", &type_tinyint, &type_smallint, 8}, {"SMALLINT", &type_smallint, &type_int, 16},
+    {"INT2", &type_smallint, &type_int, 16},       {"MEDIUMINT", &type_int, &type_int, 24},
+    {"INT", &type_int, &type_bigint, 32},          {"INTEGER", &type_int, &type_bigint, 32},
+    {"INT4", &type_int, &type_bigint, 32},         {"BIGINT", &type_bigint, &type_bigint, 63},
+    {"INT8", &type_bigint, &type_bigint, 63},
 };
 
 static const struct {
@@ -28,6 +41,7 @@ static const struct {
     {"VARCHAR", TYPE_VARCHAR, TYPE_MAX_LENGTH},
     {"CHARACTER VARYING", TYPE_VARCHAR, TYPE_MAX_LENGTH},
     {"CHAR VARYING", TYPE_VARCHAR, TYPE_MAX_LENGTH},
+    {"NVARCHAR", TYPE_VARCHAR, TYPE_MAX_LENGTH},
     {"CHARACTER", TYPE_CHAR, 1},
     {"CHAR", TYPE_CHAR, 1},
     {"VARBINARY", TYPE_VARBINARY, TYPE_MAX_LENGTH},
@@ -121,7 +135,29 @@ static const silt_type *parse_collection(sql_parser *p, silt_type_id id) {
     return type;
 }
 
+/* NULL if there is none. */
+static const silt_type *parse_integer_type(sql_parser *p) {
+    for (size_t i = 0; i < COUNT_OF(integer_types); i++) {
+        if (!take(p, integer_types[i].name))
+            continue;
+        parse_size(p, "the display width", 1, MAX_DISPLAY_WIDTH, 1);
+        bool is_unsigned = take_any(p, PHRASES("UNSIGNED", "SIGNED")) == 0;
+        p->unsigned_bits = is_unsigned ? integer_types[i].bits : 0;
+        return is_unsigned ? integer_types[i].if_unsigned : integer_types[i].type;
+    }
+    return NULL;
+}
+
 static const silt_type *parse_base_type(sql_parser *p) {
+    const silt_type *integer = parse_integer_type(p);
+    if (integer)
+        return integer;
+    if (take_any(p, PHRASES("SIGNED INTEGER", "SIGNED INT", "SIGNED")) >= 0)
+        return &type_bigint;
+    if (take(p, "YEAR")) {
+        parse_size(p, "the width", 4, 4, 4);
+        return &type_smallint;
+    }
     for (size_t i = 0; i < COUNT_OF(plain_types); i++) {
         if (take(p, plain_types[i].name))
             return plain_types[i].type;
