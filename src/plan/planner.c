@@ -85,6 +85,7 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
         return catalog_create_schema(catalog, statement->name, statement->if_not_exists, err);
     SCOPED(arena_free) silt_arena arena = {0};
     silt_binder binder = binder_new(catalog, settings, &arena);
+    binder.statement = statement;
     if (statement->kind == AST_CREATE_FUNCTION)
         return bind_create_function(&binder, statement, err);
     if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW && statement->kind != AST_ALTER)
@@ -95,6 +96,7 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
 bool planner_plan(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                   silt_arena *arena, silt_plan *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
+    binder.statement = statement;
     if (statement->kind == AST_CREATE_TABLE)
         return create(&binder, statement, out, err);
     plan_graph sinks = {0};
@@ -110,6 +112,7 @@ struct plan_sketch {
 bool planner_sketch(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                     silt_arena *arena, silt_plan *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
+    binder.statement = statement;
     struct plan_sketch *sketch = ARENA_NEW(arena, struct plan_sketch);
     TRY(bind_sinks(&binder, statement, &sketch->sinks, err));
     TRY(build(&binder.plan, sketch->sinks, out, err));

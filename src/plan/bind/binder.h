@@ -35,7 +35,10 @@ typedef struct {
     int inlined_count;
     bool pins_parameters; /* Only a constant will do here. */
     bind_times times;
-    int stored_reads; /* How often a stored table has been named so far. */
+    int stored_reads;               /* How often a stored table has been named so far. */
+    const ast_statement *statement; /* May be NULL. */
+    const struct table_survey *survey;
+    bool is_in_time_clause;
 } silt_binder;
 
 /* The columns that one item of FROM gives. */

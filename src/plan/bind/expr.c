@@ -6,6 +6,8 @@
 #include "function/analytic.h"
 #include "function/cast.h"
 #include "function/parameter.h"
+#include "plan/bind/clock.h"
+#include "plan/bind/period.h"
 #include "plan/bind/user_function.h"
 #include "plan/parameters.h"
 
@@ -109,6 +111,10 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
     }
     if (own)
         return bind_user_call(binder, scope, own, call, out, err);
+    if (bind_is_clock(call))
+        return bind_clock(binder, call, out, err);
+    if (bind_is_period_call(call))
+        return bind_period_call(binder, scope, call, out, err);
     if (call->args.count == 0 && name_equal_in_any_case(call->name.text, "CURRENT_DATABASE"))
         return spell_current_database(binder, call->at, out);
     plan_exprs args = {0};

@@ -1,0 +1,123 @@
+#include "plan/bind/survey.h"
+
+typedef struct {
+    const catalog_relation *relation;
+} seen_view;
+
+typedef struct {
+    const silt_binder *binder;
+    table_survey found;
+    const char *schema;
+    bind_names withs;
+    VECTOR(seen_view) views; /* Each is looked into once, after the statement. */
+} surveyor;
+
+static void survey_query(surveyor *self, const ast_query *query);
+
+static const catalog_relation *find_relation(surveyor *self, ast_names path) {
+    const catalog_relation *relation = NULL;
+    silt_error ignored; /* Binding meets the fault again. */
+    if (!path.count || !catalog_find(self->binder->catalog, self->schema, path, &relation, &ignored))
+        return NULL;
+    self->found.has_stored_table |= relation->kind == RELATION_STORED_TABLE;
+    return relation;
+}
+
+static void survey_read(surveyor *self, ast_names path) {
+    name_list withs = {self->withs.items, self->withs.count, sizeof(const char *), 0};
+    if (path.count == 1 && name_find(withs, path.items[0].text) >= 0)
+        return;
+    const catalog_relation *relation = find_relation(self, path);
+    self->found.has_outside_rows |= relation && relation->kind == RELATION_CONNECTOR_TABLE;
+    if (!relation || relation->kind != RELATION_VIEW)
+        return;
+    for (size_t i = 0; i < self->views.count; i++) {
+        if (self->views.items[i].relation == relation)
+            return;
+    }
+    ARENA_PUSH(self->binder->arena, &self->views, (seen_view){relation});
+}
+
+static void survey_expr(surveyor *self, const ast_expr *expr) {
+    if (!expr)
+        return;
+    survey_query(self, expr->query);
+    survey_expr(self, expr->filter);
+    for (size_t i = 0; i < expr->args.count; i++)
+        survey_expr(self, expr->args.items[i]);
+}
+
+static void survey_items(surveyor *self, ast_items items) {
+    for (size_t i = 0; i < items.count; i++)
+        survey_expr(self, items.items[i].expr);
+}
+
+static void survey_from(surveyor *self, const ast_from *from) {
+    if (!from)
+        return;
+    survey_read(self, from->path);
+    survey_query(self, from->query);
+    survey_expr(self, from->call);
+    survey_expr(self, from->on);
+    survey_from(self, from->left);
+    survey_from(self, from->right);
+}
+
+static void survey_query(surveyor *self, const ast_query *query) {
+    if (!query)
+        return;
+    size_t outer_withs = self->withs.count;
+    for (size_t i = 0; i < query->with.count; i++) {
+        survey_query(self, query->with.items[i].query);
+        ARENA_PUSH(self->binder->arena, &self->withs, query->with.items[i].name.text);
+    }
+    survey_items(self, query->items);
+    survey_from(self, query->from);
+    survey_expr(self, query->where);
+    survey_expr(self, query->having);
+    survey_expr(self, query->qualify);
+    for (size_t i = 0; i < query->order_by.count; i++)
+        survey_expr(self, query->order_by.items[i].expr);
+    for (size_t i = 0; i < query->rows.count; i++)
+        survey_expr(self, query->rows.items[i]);
+    for (size_t i = 0; i < query->inputs.count; i++)
+        survey_query(self, query->inputs.items[i]);
+    self->withs.count = outer_withs;
+}
+
+static void survey_statement(surveyor *self, const ast_statement *statement) {
+    if (statement->kind == AST_CREATE_TABLE) {
+        bool has_connector = properties_find(ast_properties_view(statement->options), "connector");
+        self->found.has_outside_rows |= has_connector && !statement->query;
+        self->found.has_stored_table |= !has_connector;
+        survey_read(self, statement->like);
+    } else if (statement->kind == AST_ALTER) {
+        survey_read(self, statement->name);
+    } else {
+        find_relation(self, statement->name);
+    }
+    survey_query(self, statement->query);
+    survey_from(self, statement->from);
+    survey_expr(self, statement->where);
+    survey_items(self, statement->assignments);
+    for (size_t i = 0; i < statement->actions.count; i++) {
+        survey_expr(self, statement->actions.items[i].condition);
+        survey_items(self, statement->actions.items[i].values);
+    }
+    for (size_t i = 0; i < statement->statements.count; i++)
+        survey_statement(self, statement->statements.items[i]);
+}
+
+const table_survey *bind_survey(silt_binder *binder) {
+    if (binder->survey || !binder->statement)
+        return binder->survey;
+    surveyor self = {.binder = binder, .schema = binder->plan.settings->schema};
+    survey_statement(&self, binder->statement);
+    for (size_t i = 0; i < self.views.count; i++) {
+        const catalog_relation *view = self.views.items[i].relation;
+        self.schema = view->lookup_schema;
+        survey_query(&self, view->query);
+    }
+    binder->survey = arena_copy(binder->arena, &self.found, sizeof self.found);
+    return binder->survey;
+}
