@@ -149,6 +149,15 @@ typedef struct {
 
 silt_progress silt_get_progress(silt_session *session);
 
+/* Upkeep. Each gives SILT_DONE or SILT_FAILED. A `target` must be missing or empty, and becomes a data folder. */
+
+/* Copies the session's data, with all history, as of one commit. Other sessions go on reading and writing. */
+silt_status silt_backup(silt_session *session, const char *target);
+/* Backs up a folder that is not open, or restores a backup. `session` is any, and only carries the problem. */
+silt_status silt_copy_folder(silt_session *session, const char *folder, const char *target);
+/* Reads all of a folder that is not open, or with NULL the session's own, and fails at the first damage. */
+silt_status silt_check(silt_session *session, const char *folder);
+
 /* User functions. A shared library exports a silt_user_function, and links against nothing of Silt's. The manual's
  * page on user functions says which member of a datum holds each type. */
 

@@ -1,5 +1,6 @@
 /* The silt command: its arguments and its help. */
 #include "cli/run.h"
+#include "cli/upkeep.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -15,6 +16,9 @@ static const char help[] =
     "  silt run [OPTIONS] SCRIPT    run the statements in a file\n"
     "  silt run [OPTIONS] -c SQL    run the statements given\n"
     "  silt run [OPTIONS] -         run the statements on standard input\n"
+    "  silt backup DIR TARGET       copy a data folder, with all its history\n"
+    "  silt restore BACKUP DIR      make a data folder from a backup\n"
+    "  silt check DIR               read all of a data folder, and report damage\n"
     "\n"
     "Options:\n"
     "      --data DIR       keep tables and definitions in this folder (default: none are kept)\n"
@@ -110,6 +114,21 @@ static void apply_option(int option, const char *word, run_request *request) {
     }
 }
 
+/* --data may stand for the data folder. */
+static int upkeep_command(const char *command, const char *data, char **words, int count) {
+    if (strcmp(command, "check") == 0) {
+        if (count != (data ? 0 : 1))
+            fail_usage("the usage is \"silt check DIR\"");
+        return check_command(data ? data : words[0]);
+    }
+    bool is_backup = strcmp(command, "backup") == 0;
+    if (count != (data ? 1 : 2))
+        fail_usage("the usage is \"silt %s\"", is_backup ? "backup DIR TARGET" : "restore BACKUP DIR");
+    if (!data)
+        return copy_command(words[0], words[1]);
+    return is_backup ? copy_command(data, words[0]) : copy_command(words[0], data);
+}
+
 int main(int argc, char **argv) {
     run_request request = {0};
     for (int option; (option = getopt_long(argc, argv, ":o:c:h", long_options, NULL)) != -1;)
@@ -121,6 +140,8 @@ int main(int argc, char **argv) {
     const char *command = argv[optind++];
     if (strcmp(command, "help") == 0)
         apply_option('h', command, &request);
+    if (strcmp(command, "backup") == 0 || strcmp(command, "restore") == 0 || strcmp(command, "check") == 0)
+        return upkeep_command(command, request.config.data_folder, argv + optind, argc - optind);
     if (strcmp(command, "run") != 0)
         fail_usage("there is no command \"%s\"; to run a script, use \"silt run SCRIPT\"", command);
     if (argc - optind + (request.sql != NULL) > 1)

@@ -15,7 +15,7 @@ static void deliver_notice(void *context, const char *message) {
         callbacks->on_notice(callbacks->context, message);
 }
 
-static silt_status report_failure(silt_session *session) {
+silt_status session_report_failure(silt_session *session) {
     const silt_error *err = &session->error;
     arena_reset(&session->problem_arena);
     session->problem = (silt_problem){err->sqlstate, err->message, err->hint[0] ? err->hint : NULL};
@@ -43,7 +43,7 @@ static silt_session *new_session(const silt_config *config) {
 silt_session *silt_open(const silt_config *config) {
     silt_session *session = new_session(config);
     if (!database_open(config->data_folder, &session->database, &session->error))
-        report_failure(session);
+        session_report_failure(session);
     return session;
 }
 
@@ -57,7 +57,7 @@ silt_session *silt_connect(const silt_session *session, const silt_config *confi
     if (session->database)
         joined->database = database_join(session->database);
     else
-        report_failure(joined);
+        session_report_failure(joined);
     return joined;
 }
 
@@ -83,7 +83,7 @@ static bool is_canceled(const silt_error *err) {
 silt_status silt_wait(silt_session *session) {
     bool was_stopped = false;
     if (!jobs_wait(&session->jobs, &was_stopped, &session->error) && !is_canceled(&session->error))
-        return report_failure(session);
+        return session_report_failure(session);
     return was_stopped ? SILT_STOPPED : SILT_DONE;
 }
 
@@ -104,7 +104,7 @@ static silt_status run_statements(silt_session *session, sql_script *sql, const 
             return end_early(session, is_parsed && !statement ? SILT_STOPPED : SILT_CUT_SHORT);
         if (!is_parsed) {
             session->transaction.is_aborted = session->transaction.is_explicit;
-            return report_failure(session);
+            return session_report_failure(session);
         }
         if (!statement)
             return SILT_DONE;
@@ -114,7 +114,7 @@ static silt_status run_statements(silt_session *session, sql_script *sql, const 
         if (statement_execute(&run, &session->error))
             continue;
         if (!is_canceled(&session->error))
-            return report_failure(session);
+            return session_report_failure(session);
         return end_early(session, run.is_cut_short ? SILT_CUT_SHORT : SILT_STOPPED);
     }
 }
@@ -122,7 +122,7 @@ static silt_status run_statements(silt_session *session, sql_script *sql, const 
 silt_status silt_run(silt_session *session, const silt_script *script) {
     sql_script sql;
     if (!session->database || !scripts_add(&session->scripts, script, &sql, &session->error))
-        return report_failure(session);
+        return session_report_failure(session);
     silt_status status = run_statements(session, &sql, script->folder);
     settings_report_skipped(&session->settings, session->reporter);
     return status;

@@ -26,6 +26,9 @@ struct silt_session {
     silt_arena problem_arena;
 };
 
+/* Makes `error` the last problem, and gives SILT_FAILED. */
+silt_status session_report_failure(silt_session *session);
+
 /* One statement as it is run. */
 typedef struct {
     silt_session *session;
