@@ -19,7 +19,7 @@ static inline int remove_test_folder(__attribute__((unused)) void **unused) {
 
 #define FOLDER_TEST(name) cmocka_unit_test_setup_teardown(name, make_test_folder, remove_test_folder)
 
-static silt_error err;
+__attribute__((unused)) static silt_error err;
 
 #define SUCCEEDS(call)                                                                                                 \
     do {                                                                                                               \
