@@ -16,6 +16,7 @@
 #define FORMAT_FILE "SILT"
 #define UNPUBLISHED_FILE "SILT.new"
 #define TALLY_FILE "tally"
+#define TEMPORARY_PREFIX "silt-temporary-"
 #define FORMAT_PREFIX "Silt data folder, format "
 
 enum { PRIVATE_FILE = 0600, PRIVATE_FOLDER = 0700, MOST_PER_COPY = 1 << 30 };
@@ -89,8 +90,8 @@ static bool is_empty(const char *path) {
     return true;
 }
 
-static bool has_file(const data_folder *folder, const char *name) {
-    return faccessat(folder->lock, name, F_OK, 0) == 0;
+static bool has_file(int folder, const char *name) {
+    return faccessat(folder, name, F_OK, 0) == 0;
 }
 
 static bool check_format(const data_folder *folder, silt_error *err) {
@@ -158,9 +159,9 @@ static bool make_folder(data_folder *folder, const char *path, silt_error *err) 
 bool folder_open(data_folder *folder, const char *path, folder_use use, silt_error *err) {
     TRY(use == FOLDER_EXISTING || make_folder(folder, path, err));
     TRY(lock(folder, path, err));
-    if (use != FOLDER_COPY && has_file(folder, FORMAT_FILE))
+    if (use != FOLDER_COPY && has_file(folder->lock, FORMAT_FILE))
         return open_existing(folder, err);
-    if (use == FOLDER_EXISTING_OR_NEW && has_file(folder, UNPUBLISHED_FILE))
+    if (use == FOLDER_EXISTING_OR_NEW && has_file(folder->lock, UNPUBLISHED_FILE))
         remove_contents(folder);
     if (use != FOLDER_EXISTING && is_empty(folder->path))
         return lay_out(folder, use, err);
@@ -172,9 +173,26 @@ bool folder_open(data_folder *folder, const char *path, folder_use use, silt_err
     return use == FOLDER_EXISTING ? false : silt_hint(err, "Name a folder that is new or empty.");
 }
 
+/* Removes the temporary folders of processes that were killed. One gets its tally only once it is locked. */
+static void sweep_temporary(const char *parent, silt_arena *arena) {
+    SCOPED(close_listing) DIR *listing = opendir(parent);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (strstr(entry->d_name, TEMPORARY_PREFIX) != entry->d_name)
+            continue;
+        const char *path = arena_printf(arena, "%s/%s", parent, entry->d_name);
+        SCOPED(close_file) int other = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        struct stat facts;
+        if (other >= 0 && fstat(other, &facts) == 0 && facts.st_uid == geteuid() && has_file(other, TALLY_FILE) &&
+            flock(other, LOCK_EX | LOCK_NB) == 0 && !has_file(other, FORMAT_FILE))
+            folder_remove_tree(path);
+    }
+}
+
 bool folder_open_temporary(data_folder *folder, silt_error *err) {
     const char *parent = getenv("TMPDIR");
-    char *path = arena_printf(&folder->arena, "%s/silt-XXXXXX", parent && *parent ? parent : "/var/tmp");
+    parent = parent && *parent ? parent : "/var/tmp";
+    sweep_temporary(parent, &folder->arena);
+    char *path = arena_printf(&folder->arena, "%s/" TEMPORARY_PREFIX "XXXXXX", parent);
     folder->was_made = mkdtemp(path);
     if (!folder->was_made)
         return fail_system("create", path, err) || silt_hint(err, "Set TMPDIR to a folder with room.");
@@ -183,7 +201,7 @@ bool folder_open_temporary(data_folder *folder, silt_error *err) {
 
 bool folder_publish(data_folder *folder, silt_error *err) {
     if (fsync(folder->tally_file) != 0 || !sync_path(folder->database) ||
-        !(has_file(folder, UNPUBLISHED_FILE) || write_format(folder)) ||
+        !(has_file(folder->lock, UNPUBLISHED_FILE) || write_format(folder)) ||
         renameat(folder->lock, UNPUBLISHED_FILE, folder->lock, FORMAT_FILE) != 0)
         return fail_system("create", folder->path, err);
     folder->is_new = false;

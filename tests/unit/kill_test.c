@@ -101,7 +101,8 @@ static void create_tables(client *self) {
 static int64_t catch_up(_Atomic int64_t *acknowledged, int64_t found) {
     REQUIRE(found >= *acknowledged);
     REQUIRE(found <= *acknowledged + 1);
-    return *acknowledged = found;
+    *acknowledged = found;
+    return found;
 }
 
 static int64_t count_transfers(client *self, int teller) {

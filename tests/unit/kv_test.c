@@ -89,6 +89,9 @@ TEST(scans_in_order_while_the_visitor_writes) {
 }
 
 TEST(a_temporary_folder_comes_and_goes) {
+    assert_int_equal(mkdir(inside("silt-temporary-killed"), 0700), 0);
+    close(creat(inside("silt-temporary-killed/tally"), 0600));
+    setenv("TMPDIR", test_folder, true);
     SUCCEEDS(kv_open(NULL, &kv, &err));
     assert_false(has(KV_CHUNKS, 1));
     for (int i = 0; i < 4000; i++)
@@ -97,6 +100,8 @@ TEST(a_temporary_folder_comes_and_goes) {
     SUCCEEDS(kv_purge(kv, &err));
     assert_true(has(KV_CHUNKS, 1) && has(KV_CHUNKS, 3999) && !has(KV_CHUNKS, 2));
     kv_close(&kv);
+    unsetenv("TMPDIR");
+    assert_int_equal(rmdir(test_folder), 0);
 }
 
 TEST(a_purge_leaves_deleted_values_in_no_file) {
