@@ -1,6 +1,7 @@
 /* function/function.h: how a scalar function is declared, bound and run. README.md shows how to add one. */
 #pragma once
 
+#include "base/cpu.h"
 #include "column/column.h"
 #include "function/expr.h"
 
@@ -137,14 +138,6 @@ static inline const silt_value *bind_constant(const silt_bind *bind, int arg) {
 #define BIND_DATA(bind, value) ((bind)->data = arena_copy((bind)->arena, &(value), sizeof(value)))
 
 /* For kernels. */
-
-/* Compiles a kernel once more for AVX2, which the loader picks where it can. Sanitizers start too late for that. */
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__) &&    \
-    !defined(__clang__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 #define call_fail(call, sqlstate, ...) silt_fail((call)->err, sqlstate, (call)->expr->at, __VA_ARGS__)
 /* Each is false. */
