@@ -3,7 +3,6 @@
 #include "base/hash.h"
 
 #include <dirent.h>
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -223,25 +222,28 @@ void folder_close(data_folder *folder) {
     *folder = NO_FOLDER;
 }
 
-/* On disk: the counts, then their XXH3 hash, all little-endian. */
+typedef struct {
+    write_tally tally;
+    uint64_t hash;
+} stored_tally;
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(stored_tally) == 7 * sizeof(uint64_t),
+              "this is the format of the file");
+
 bool folder_read_tally(data_folder *folder, write_tally *out, silt_error *err) {
-    uint64_t words[KV_SPACE_COUNT + 1];
-    ssize_t length = pread(folder->tally_file, words, sizeof words, 0);
+    stored_tally stored;
+    ssize_t length = pread(folder->tally_file, &stored, sizeof stored, 0);
     if (length < 0)
         return fail_system("read", folder->path, err);
-    if (length != sizeof words || le64toh(words[KV_SPACE_COUNT]) != hash_bytes(words, sizeof out->counts))
+    if (length != sizeof stored || stored.hash != hash_bytes(&stored.tally, sizeof stored.tally))
         return fail_damaged(folder, "the file " TALLY_FILE " fails its checksum", err);
-    for (int space = 0; space < KV_SPACE_COUNT; space++)
-        out->counts[space] = le64toh(words[space]);
+    *out = stored.tally;
     return true;
 }
 
 bool folder_write_tally(data_folder *folder, const write_tally *tally, silt_error *err) {
-    uint64_t words[KV_SPACE_COUNT + 1];
-    for (int space = 0; space < KV_SPACE_COUNT; space++)
-        words[space] = htole64(tally->counts[space]);
-    words[KV_SPACE_COUNT] = htole64(hash_bytes(words, sizeof tally->counts));
-    return pwrite(folder->tally_file, words, sizeof words, 0) == sizeof words ||
+    stored_tally stored = {*tally, hash_bytes(tally, sizeof *tally)};
+    return pwrite(folder->tally_file, &stored, sizeof stored, 0) == sizeof stored ||
            fail_system("write to", folder->path, err);
 }
 

@@ -9,10 +9,10 @@
 #define SILT_IN_USE "55006"
 #define FOLDER_DAMAGED "XX001"
 
-/* How many logged writes each space has had. RocksDB takes a log that was cut short or removed for one that a crash
- * tore, so the counts are kept both in it and beside it. */
+/* How many logged writes each space has had, and how many flushes of unlogged ones. RocksDB takes a log or manifest
+ * that was cut short for one that a crash tore, so the counts are kept both in it and beside it. */
 typedef struct {
-    uint64_t counts[KV_SPACE_COUNT];
+    uint64_t writes[KV_SPACE_COUNT], flushes[KV_SPACE_COUNT];
 } write_tally;
 
 typedef struct {

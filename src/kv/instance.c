@@ -4,8 +4,9 @@
 
 enum { BLOCK_CACHE_BYTES = 8 << 20, PAGE_BYTES = 256 << 10, LOG_ONLY_HEADER = 5 };
 
-/* Shorter than any other key, and before them all. */
-static const char tally_key[1] = {0};
+/* The keys of a space's two counts are this many zero bytes, which puts them before all others. */
+enum { WRITES_KEY_BYTES = 1, FLUSHES_KEY_BYTES = 2 };
+static const char count_key[FLUSHES_KEY_BYTES] = {0};
 
 /* The recovery mode accepts a last record that is cut short, and no other damage. */
 #define SHARED_OPTIONS                                                                                                 \
@@ -41,19 +42,24 @@ static rocksdb_options_t *make_options(kv_space space, instance_mode mode, rocks
     return options;
 }
 
+static bool read_count(const kv_instance *instance, kv_space space, size_t key_bytes, uint64_t least, uint64_t *out,
+                       silt_error *err) {
+    SCOPED(buffer_free) silt_buffer value = {0};
+    bool is_found;
+    TRY(instance_get(instance, space, count_key, key_bytes, &value, &is_found, err));
+    uint64_t count = 0;
+    if (value.length == sizeof count)
+        memcpy(&count, value.data, sizeof count);
+    *out = le64toh(count);
+    if (*out < least)
+        folder_set_damaged(instance->folder, "commits are missing from its log or manifest", err);
+    return *out >= least;
+}
+
 static bool read_tally(const kv_instance *instance, const write_tally *least, write_tally *tally, silt_error *err) {
     for (int space = 0; space < KV_SPACE_COUNT; space++) {
-        SCOPED(buffer_free) silt_buffer value = {0};
-        bool is_found;
-        uint64_t count = 0;
-        TRY(instance_get(instance, space, tally_key, sizeof tally_key, &value, &is_found, err));
-        if (value.length == sizeof count)
-            memcpy(&count, value.data, sizeof count);
-        tally->counts[space] = le64toh(count);
-        if (tally->counts[space] < least->counts[space]) {
-            folder_set_damaged(instance->folder, "commits are missing from its log or manifest", err);
-            return false;
-        }
+        TRY(read_count(instance, space, WRITES_KEY_BYTES, least->writes[space], &tally->writes[space], err));
+        TRY(read_count(instance, space, FLUSHES_KEY_BYTES, least->flushes[space], &tally->flushes[space], err));
     }
     return true;
 }
@@ -159,13 +165,21 @@ bool instance_write(const kv_instance *instance, const silt_buffer *changes, kv_
     for (int space = 0; space < KV_SPACE_COUNT; space++) {
         add_changes(batch, instance->spaces[space], &changes[space]);
         if (changes[space].length && durability != KV_UNLOGGED)
-            rocks.writebatch_merge_cf(batch, instance->spaces[space], tally_key, sizeof tally_key, (const char *)&one,
+            rocks.writebatch_merge_cf(batch, instance->spaces[space], count_key, WRITES_KEY_BYTES, (const char *)&one,
                                       sizeof one);
     }
     const rocksdb_writeoptions_t *options[] = {rocks.unlogged, rocks.logged, rocks.synced};
     char *status = NULL;
     rocks.write(instance->db, options[durability], batch, &status);
     rocks.writebatch_destroy(batch);
+    return rocks_check(status, "write to", instance->folder, err);
+}
+
+bool instance_count_flush(const kv_instance *instance, kv_space space, uint64_t count, silt_error *err) {
+    char *status = NULL;
+    count = htole64(count);
+    rocks.put_cf(instance->db, rocks.unlogged, instance->spaces[space], count_key, FLUSHES_KEY_BYTES,
+                 (const char *)&count, sizeof count, &status);
     return rocks_check(status, "write to", instance->folder, err);
 }
 

@@ -32,6 +32,8 @@ MUST_USE bool instance_read_page(const kv_instance *instance, kv_space space, st
 /* `changes` has a list for each space. A logged write adds one to the tally of each that is not empty. */
 MUST_USE bool instance_write(const kv_instance *instance, const silt_buffer *changes, kv_durability durability,
                              silt_error *err);
+/* Unlogged, so that it becomes durable with the flush that it counts. */
+MUST_USE bool instance_count_flush(const kv_instance *instance, kv_space space, uint64_t count, silt_error *err);
 MUST_USE bool instance_flush(const kv_instance *instance, kv_space space, silt_error *err);
 /* One of RocksDB's numeric properties. */
 uint64_t instance_measure(const kv_instance *instance, kv_space space, const char *property);

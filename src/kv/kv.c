@@ -12,12 +12,12 @@ static silt_kv *kv_new(void) {
 }
 
 static bool open_folder(silt_kv *kv, const char *path, folder_use use, silt_error *err) {
-    write_tally least;
     TRY(rocks_load(err));
     TRY(folder_open(&kv->folder, path, use, err));
-    TRY(folder_read_tally(&kv->folder, &least, err));
+    TRY(folder_read_tally(&kv->folder, &kv->durable, err));
     bool is_new = kv->folder.is_new;
-    TRY(instance_open(&kv->instance, &kv->folder, is_new ? INSTANCE_CREATE : INSTANCE_READ, &least, &kv->tally, err));
+    TRY(instance_open(&kv->instance, &kv->folder, is_new ? INSTANCE_CREATE : INSTANCE_READ, &kv->durable, &kv->tally,
+                      err));
     return !is_new || folder_publish(&kv->folder, err);
 }
 
@@ -82,7 +82,7 @@ static bool reopen_as(silt_kv *kv, instance_mode mode, silt_error *err) {
     instance_close(&kv->instance);
     if (instance_open(&kv->instance, &kv->folder, mode, &kv->tally, &found, err) &&
         (mode == INSTANCE_READ || instance_write(&kv->instance, kv->unflushed, KV_UNLOGGED, err))) {
-        kv->is_in_doubt = memcmp(&found, &kv->tally, sizeof found) != 0;
+        kv->is_in_doubt = memcmp(found.writes, kv->tally.writes, sizeof found.writes) != 0;
         return true;
     }
     instance_close(&kv->instance);
@@ -186,6 +186,13 @@ bool kv_scan(silt_kv *kv, kv_space space, kv_key first, kv_key end, kv_visitor v
 
 /* Writing */
 
+/* What it counts is durable, and so has succeeded whatever becomes of this. */
+static void save_tally(silt_kv *kv) {
+    silt_error ignored;
+    bool is_saved = folder_write_tally(&kv->folder, &kv->durable, &ignored);
+    (void)is_saved;
+}
+
 static bool write_locked(silt_kv *kv, const kv_batch *batch, kv_durability durability, silt_error *err) {
     /* RocksDB may have cleared the error by itself, but would then write to a log that it has given up. */
     if (kv->has_failed)
@@ -197,13 +204,15 @@ static bool write_locked(silt_kv *kv, const kv_batch *batch, kv_durability durab
     }
     for (int space = 0; space < KV_SPACE_COUNT; space++) {
         const silt_buffer *changes = &batch->changes[space];
-        kv->tally.counts[space] += changes->length && durability != KV_UNLOGGED;
+        kv->tally.writes[space] += changes->length && durability != KV_UNLOGGED;
         if (changes->length && (durability == KV_UNLOGGED || kv->unflushed[space].length))
             buffer_append(&kv->unflushed[space], changes->data, changes->length);
     }
-    /* The write is durable, so it has succeeded whatever becomes of the tally. */
-    silt_error ignored;
-    return durability != KV_SYNCED || folder_write_tally(&kv->folder, &kv->tally, &ignored) || true;
+    if (durability == KV_SYNCED) {
+        kv->durable = kv->tally;
+        save_tally(kv);
+    }
+    return true;
 }
 
 static bool write_entered(silt_kv *kv, const kv_batch *batch, kv_durability durability, silt_error *err) {
@@ -241,12 +250,19 @@ bool kv_flush_entered(silt_kv *kv, kv_space space, silt_error *err) {
     silt_buffer *unflushed = &kv->unflushed[space];
     pthread_mutex_lock(&kv->writing);
     uint64_t end = kv->flushed_bytes[space] + unflushed->length;
+    uint64_t count = kv->tally.flushes[space] + 1;
+    bool has_unlogged = unflushed->length > 0;
+    bool is_counted = !has_unlogged || instance_count_flush(&kv->instance, space, count, err);
     pthread_mutex_unlock(&kv->writing);
-    if (!instance_flush(&kv->instance, space, err)) {
+    if (!is_counted || !instance_flush(&kv->instance, space, err)) {
         kv->has_failed = true;
         return false;
     }
     pthread_mutex_lock(&kv->writing);
+    if (has_unlogged && count > kv->tally.flushes[space]) {
+        kv->durable.flushes[space] = kv->tally.flushes[space] = count;
+        save_tally(kv);
+    }
     if (end > kv->flushed_bytes[space]) {
         size_t flushed = end - kv->flushed_bytes[space];
         kv->flushed_bytes[space] = end;

@@ -29,7 +29,7 @@ struct silt_kv {
     bool is_in_doubt; /* A write that failed is in the log all the same. */
 
     pthread_mutex_t writing;
-    write_tally tally;
+    write_tally tally, durable; /* The second leaves out writes that are not yet synced. */
     /* Each space's changes from its first unlogged one that may not be flushed: they are made again after reopening. */
     silt_buffer unflushed[KV_SPACE_COUNT];
     uint64_t flushed_bytes[KV_SPACE_COUNT];
