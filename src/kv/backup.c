@@ -2,18 +2,9 @@
  */
 #include "kv/state.h"
 
-static bool verify_instance(const kv_instance *instance, silt_error *err) {
-    SCOPED(buffer_free) silt_buffer page = {0};
-    const stored_key end = key_encode((kv_key){{UINT64_MAX, UINT64_MAX, UINT64_MAX}});
-    for (int space = 0; space < KV_SPACE_COUNT; space++)
-        for (stored_key next = {0}; memcmp(&next, &end, sizeof end) != 0; page.length = 0)
-            TRY(instance_read_page(instance, space, &next, end, &page, err));
-    return true;
-}
-
 bool kv_verify(silt_kv *kv, silt_error *err) {
     pthread_rwlock_rdlock(&kv->use);
-    bool is_sound = !kv->instance.db || verify_instance(&kv->instance, err);
+    bool is_sound = !kv->instance.db || instance_verify(&kv->instance, err);
     kv_leave(kv);
     return is_sound;
 }
@@ -56,7 +47,7 @@ static bool verify_copy(const silt_kv *kv, const data_folder *copy, const write_
     data_folder named_as_original = {.path = kv->folder.path, .database = copy->database};
     write_tally found;
     return instance_open(&instance, &named_as_original, INSTANCE_READ, tally, &found, err) &&
-           verify_instance(&instance, err);
+           instance_verify(&instance, err);
 }
 
 bool kv_backup(silt_kv *kv, const char *target, silt_error *err) {

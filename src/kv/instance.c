@@ -118,30 +118,59 @@ bool instance_get(const kv_instance *instance, kv_space space, const char *key, 
     return rocks_check(status, "read", instance->folder, err);
 }
 
-bool instance_read_page(const kv_instance *instance, kv_space space, stored_key *first, stored_key end,
-                        silt_buffer *page, silt_error *err) {
+/* Before RocksDB 8.5, an iterator that heeds range deletions can pass over a damaged block without an error. So this
+ * one also lists the keys that they cover, and the values are fetched one by one. */
+static rocksdb_readoptions_t *make_listing_options(void) {
     rocksdb_readoptions_t *options = rocks.readoptions_create();
     rocks.readoptions_set_fill_cache(options, false);
-    rocks.readoptions_set_iterate_upper_bound(options, end.bytes, sizeof end);
-    rocksdb_iterator_t *iterator = rocks.create_iterator_cf(instance->db, options, instance->spaces[space]);
-    rocks.iter_seek(iterator, first->bytes, sizeof *first);
-    for (*first = end; rocks.iter_valid(iterator); rocks.iter_next(iterator)) {
-        kv_change put = {CHANGE_PUT};
-        size_t key_length;
-        const char *key = rocks.iter_key(iterator, &key_length);
-        memcpy(&put.key, key, MIN(key_length, sizeof put.key));
-        if (page->length >= PAGE_BYTES) {
-            *first = put.key;
-            break;
-        }
-        put.value = rocks.iter_value(iterator, &put.length);
-        changes_add(page, put);
-    }
+    rocks.readoptions_set_ignore_range_deletions(options, true);
+    return options;
+}
+
+static bool end_listing(const kv_instance *instance, rocksdb_iterator_t *iterator, rocksdb_readoptions_t *options,
+                        silt_error *err) {
     char *status = NULL;
     rocks.iter_get_error(iterator, &status);
     rocks.iter_destroy(iterator);
     rocks.readoptions_destroy(options);
     return rocks_check(status, "read", instance->folder, err);
+}
+
+bool instance_read_page(const kv_instance *instance, kv_space space, stored_key *first, stored_key end,
+                        silt_buffer *page, silt_error *err) {
+    rocksdb_readoptions_t *options = make_listing_options();
+    rocks.readoptions_set_iterate_upper_bound(options, end.bytes, sizeof end);
+    rocksdb_iterator_t *iterator = rocks.create_iterator_cf(instance->db, options, instance->spaces[space]);
+    SCOPED(buffer_free) silt_buffer value = {0};
+    bool is_read = true;
+    rocks.iter_seek(iterator, first->bytes, sizeof *first);
+    for (*first = end; is_read && rocks.iter_valid(iterator); rocks.iter_next(iterator)) {
+        stored_key key = {0};
+        size_t key_length;
+        const char *bytes = rocks.iter_key(iterator, &key_length);
+        memcpy(&key, bytes, MIN(key_length, sizeof key));
+        if (page->length >= PAGE_BYTES) {
+            *first = key;
+            break;
+        }
+        bool is_found;
+        value.length = 0;
+        is_read = instance_get(instance, space, key.bytes, sizeof key, &value, &is_found, err);
+        if (is_found)
+            changes_add(page, (kv_change){CHANGE_PUT, key, value.length, value.data});
+    }
+    return end_listing(instance, iterator, options, err) && is_read;
+}
+
+bool instance_verify(const kv_instance *instance, silt_error *err) {
+    for (int space = 0; space < KV_SPACE_COUNT; space++) {
+        rocksdb_readoptions_t *options = make_listing_options();
+        rocksdb_iterator_t *iterator = rocks.create_iterator_cf(instance->db, options, instance->spaces[space]);
+        for (rocks.iter_seek(iterator, count_key, WRITES_KEY_BYTES); rocks.iter_valid(iterator);)
+            rocks.iter_next(iterator);
+        TRY(end_listing(instance, iterator, options, err));
+    }
+    return true;
 }
 
 static void add_changes(rocksdb_writebatch_t *batch, rocksdb_column_family_handle_t *space,

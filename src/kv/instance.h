@@ -29,6 +29,8 @@ MUST_USE bool instance_get(const kv_instance *instance, kv_space space, const ch
 /* Adds puts to `page` from *first on, until it is large. Then *first is the next key, or else `end`. */
 MUST_USE bool instance_read_page(const kv_instance *instance, kv_space space, stored_key *first, stored_key end,
                                  silt_buffer *page, silt_error *err);
+/* Reads every key and value, and so checks their checksums. */
+MUST_USE bool instance_verify(const kv_instance *instance, silt_error *err);
 /* `changes` has a list for each space. A logged write adds one to the tally of each that is not empty. */
 MUST_USE bool instance_write(const kv_instance *instance, const silt_buffer *changes, kv_durability durability,
                              silt_error *err);

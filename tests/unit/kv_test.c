@@ -180,6 +180,41 @@ TEST(a_torn_tail_opens_and_a_lost_commit_does_not) {
     assert_string_equal(err.sqlstate, FOLDER_DAMAGED);
 }
 
+static bool ignore(void *context, kv_key key, const char *value, size_t length, silt_error *error) {
+    (void)context, (void)key, (void)value, (void)length, (void)error;
+    return true;
+}
+
+static void flip_first_byte(const char *path) {
+    int file = open(path, O_RDWR);
+    char byte;
+    assert_int_equal(pread(file, &byte, 1, 0), 1);
+    byte ^= 1;
+    assert_int_equal(pwrite(file, &byte, 1, 0), 1);
+    close(file);
+}
+
+TEST(a_scan_passes_over_no_damaged_file) {
+    reopen();
+    for (uint64_t i = 0; i < 9; i++) {
+        SCOPED(kv_batch_free) kv_batch *batch = kv_batch_new(kv);
+        kv_put(batch, KV_CHUNKS, (kv_key){{i}}, "small", strlen("small"));
+        SUCCEEDS(kv_write(kv, batch, KV_UNLOGGED, &err) && kv_flush(kv, KV_CHUNKS, &err));
+    }
+    kv_close(&kv);
+    glob_t found;
+    assert_int_equal(glob(inside("data/rocksdb/*.sst"), 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        flip_first_byte(found.gl_pathv[i]);
+        if (kv_open(inside("data"), &kv, &err))
+            assert_false(kv_verify(kv, &err) || kv_scan(kv, KV_CHUNKS, (kv_key){0}, (kv_key){{9}}, ignore, NULL, &err));
+        assert_string_equal(err.sqlstate, FOLDER_DAMAGED);
+        kv_close(&kv);
+        flip_first_byte(found.gl_pathv[i]);
+    }
+    globfree(&found);
+}
+
 TEST(a_backup_of_an_open_folder_is_restored) {
     reopen();
     SUCCEEDS(put(KV_CHUNKS, 1, KV_UNLOGGED) && kv_flush(kv, KV_CHUNKS, &err) && put(KV_LOG, 2, KV_SYNCED));
@@ -202,6 +237,7 @@ int main(void) {
         FOLDER_TEST(space_comes_back_after_deletes),
         FOLDER_TEST(a_failed_write_loses_nothing_and_later_ones_work),
         FOLDER_TEST(a_torn_tail_opens_and_a_lost_commit_does_not),
+        FOLDER_TEST(a_scan_passes_over_no_damaged_file),
         FOLDER_TEST(a_backup_of_an_open_folder_is_restored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
