@@ -1,5 +1,6 @@
 #include "plan/describe.h"
 
+#include "plan/bind/survey.h"
 #include "plan/bind/table.h"
 
 static described_columns columns_of(silt_arena *arena, const plan_node *node) {
@@ -16,6 +17,8 @@ bool describe_relation(silt_catalog *catalog, const plan_settings *settings, con
     silt_binder binder = binder_new(catalog, settings, arena);
     if (relation->kind == RELATION_VIEW) {
         plan_node *node = NULL;
+        binder.schema = relation->lookup_schema;
+        binder_take_query(&binder, relation->query);
         TRY(bind_view(&binder, relation, &node, err));
         *out = columns_of(arena, node);
         return true;
@@ -39,6 +42,7 @@ bool describe_query(silt_catalog *catalog, const plan_settings *settings, const 
                     described_columns *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
     plan_node *node = NULL;
+    binder_take_query(&binder, query);
     TRY(bind_query(&binder, query, &node, err));
     *out = columns_of(arena, node);
     return true;

@@ -15,7 +15,8 @@ typedef struct {
     silt_arena *arena;
     const plan_settings *settings;
     expr_env env;
-    int64_t ttl_us; /* Of the nodes that are being made. */
+    int64_t ttl_us;     /* Of the nodes that are being made. */
+    bool is_single_use; /* The plan holds values that were read while it was made. */
 } plan_context;
 
 typedef struct plan_node plan_node;

@@ -10,5 +10,7 @@ void plan_prune_columns(const plan_context *context, plan_graph roots);
 void plan_merge_calcs(const plan_context *context, plan_graph roots);
 /* Settles what each node is asked for, and so what it emits. Returns the final graph. */
 plan_graph plan_infer_changes(const plan_context *context, plan_graph roots);
+/* All of the above, and then plan_lower. */
+MUST_USE bool plan_make_dataflow(const plan_context *context, plan_graph roots, silt_dataflow *out, silt_error *err);
 MUST_USE bool plan_lower(const plan_context *context, plan_graph graph, silt_dataflow *out, silt_error *err);
 const char *plan_explain(const plan_context *context, plan_graph roots, bool shows_changes, const char *const *notes);

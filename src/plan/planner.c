@@ -1,13 +1,13 @@
 #include "plan/planner.h"
 
+#include "connector/values/values.h"
 #include "plan/bind/define.h"
+#include "plan/bind/survey.h"
 #include "plan/bind/table.h"
 #include "plan/bind/user_function.h"
 #include "plan/node/sink.h"
 #include "plan/passes.h"
-
-/* Pruning lets calcs merge, which can free a filter to move on, after which fewer columns may be needed. */
-enum { REWRITE_ROUNDS = 2 };
+#include "table/source.h"
 
 static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan_graph *sinks, silt_error *err) {
     plan_node *node = NULL;
@@ -36,13 +36,14 @@ static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan
 }
 
 static bool build(const plan_context *context, plan_graph sinks, silt_plan *out, silt_error *err) {
-    for (int round = 0; round < REWRITE_ROUNDS; round++) {
-        plan_push_filters(context, sinks);
-        plan_prune_columns(context, sinks);
-        plan_merge_calcs(context, sinks);
+    *out = (silt_plan){.is_single_use = context->is_single_use};
+    TRY(plan_make_dataflow(context, sinks, &out->dataflow, err));
+    for (int i = 0; i < out->dataflow.node_count; i++) {
+        const dataflow_scan *scan = out->dataflow.nodes[i]->scan;
+        out->reads_store |= scan && scan->connector == &stored_source_connector;
+        out->reads_outside |=
+            scan && scan->connector != &stored_source_connector && scan->connector != &values_connector;
     }
-    *out = (silt_plan){0};
-    TRY(plan_lower(context, plan_infer_changes(context, sinks), &out->dataflow, err));
     for (size_t i = 0; i < sinks.count; i++) {
         const dataflow_node *sink = out->dataflow.nodes[sinks.items[i]->position];
         out->is_updating |= plan_updates(sinks.items[i]);
@@ -85,7 +86,7 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
         return catalog_create_schema(catalog, statement->name, statement->if_not_exists, err);
     SCOPED(arena_free) silt_arena arena = {0};
     silt_binder binder = binder_new(catalog, settings, &arena);
-    binder.statement = statement;
+    binder_take_statement(&binder, statement);
     if (statement->kind == AST_CREATE_FUNCTION)
         return bind_create_function(&binder, statement, err);
     if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW && statement->kind != AST_ALTER)
@@ -96,7 +97,7 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
 bool planner_plan(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                   silt_arena *arena, silt_plan *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
-    binder.statement = statement;
+    binder_take_statement(&binder, statement);
     if (statement->kind == AST_CREATE_TABLE)
         return create(&binder, statement, out, err);
     plan_graph sinks = {0};
@@ -112,7 +113,7 @@ struct plan_sketch {
 bool planner_sketch(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                     silt_arena *arena, silt_plan *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
-    binder.statement = statement;
+    binder_take_statement(&binder, statement);
     struct plan_sketch *sketch = ARENA_NEW(arena, struct plan_sketch);
     TRY(bind_sinks(&binder, statement, &sketch->sinks, err));
     TRY(build(&binder.plan, sketch->sinks, out, err));

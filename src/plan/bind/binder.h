@@ -12,11 +12,24 @@ typedef struct linked_query linked_query;
 /* The time clauses in force for the tables that have none of their own. NULL where an axis has none. */
 typedef struct {
     const struct bound_time *system, *valid;
+    int plan_number; /* A subquery in a time clause is a plan of its own, which shares no node with another. */
 } bind_times;
+
+static inline bool bind_times_equal(bind_times a, bind_times b) {
+    return a.system == b.system && a.valid == b.valid && a.plan_number == b.plan_number;
+}
+
+struct bound_with {
+    const ast_with *ast;
+    plan_node *node; /* As it is at `times`. At any other it is bound anew. */
+    bind_times times;
+    const bound_with *outer;
+};
 
 typedef struct {
     const catalog_relation *relation;
     plan_node *node; /* NULL while it is being bound. */
+    bind_times times;
 } bound_relation;
 
 /* For one statement. */
@@ -30,11 +43,13 @@ typedef struct {
     bind_outer *outer;                /* The query around the present subquery, or NULL. */
     linked_query *linked;             /* The innermost query that may read it. */
     const ast_expr *where;            /* Of the SELECT whose FROM is being bound. */
+    const ast_query *select;          /* That SELECT. */
     int depth;
     const struct inlined_call *inlining; /* The innermost SQL function whose body is being bound. */
     int inlined_count;
     bool pins_parameters; /* Only a constant will do here. */
     bind_times times;
+    int separate_plans, copies;
     int stored_reads;               /* How often a stored table has been named so far. */
     const ast_statement *statement; /* May be NULL. */
     const struct table_survey *survey;
@@ -72,6 +87,8 @@ typedef struct {
 } bind_scope;
 
 silt_binder binder_new(silt_catalog *catalog, const plan_settings *settings, silt_arena *arena);
+/* Whatever the settings say. */
+void binder_make_batch(silt_binder *binder);
 
 /* `what` is singular, as in "a subquery". */
 static inline bool bind_unsupported(silt_span at, const char *what, silt_error *err) {
@@ -87,7 +104,7 @@ MUST_USE bool bind_check_width(size_t width, silt_span at, silt_error *err);
 MUST_USE bool bind_rename(silt_binder *binder, ast_names names, const char *owner, plan_node **node, silt_error *err);
 MUST_USE bool bind_name_fields(ast_names names, const char *owner, silt_field *fields, int width, silt_error *err);
 /* NULL if no WITH gives that name. */
-plan_node *bind_find_with(const silt_binder *binder, const char *name);
+const bound_with *bind_find_with(const bound_with *innermost, const char *name);
 void bind_suggest_with(const silt_binder *binder, const char *typed, silt_error *err);
 
 /* select.c */
@@ -122,8 +139,9 @@ plan_node *bind_one_empty_row(silt_binder *binder, silt_span at);
 MUST_USE bool bind_from(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
 /* The same, for a caller that deals with the scope's links, */
 MUST_USE bool bind_from_linked(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
-/* and with its FOR SYSTEM_TIME. */
-MUST_USE bool bind_from_timeless(silt_binder *binder, const ast_from *from, bind_scope *out, silt_error *err);
+/* and has bound its time clauses. */
+MUST_USE bool bind_from_at(silt_binder *binder, const ast_from *from, bind_times times, bind_scope *out,
+                           silt_error *err);
 MUST_USE bool bind_view(silt_binder *binder, const catalog_relation *view, plan_node **out, silt_error *err);
 
 /* join.c, temporal_join.c and window.c */
@@ -148,6 +166,8 @@ MUST_USE bool scope_resolve(silt_binder *binder, const bind_scope *scope, ast_na
 MUST_USE bool scope_field(silt_binder *binder, const silt_expr *row, ast_name name, silt_span at, const silt_expr **out,
                           silt_error *err);
 typedef VECTOR(const char *) bind_names;
+/* select.c. id, id, id becomes id, id0, id1. */
+void bind_number_repeats(silt_arena *arena, bind_names names);
 /* Appends what `*`, `t.*` or `row_column.*` stands for. */
 MUST_USE bool scope_expand(silt_binder *binder, const bind_scope *scope, const ast_expr *star, plan_exprs *exprs,
                            bind_names *names, silt_error *err);

@@ -3,7 +3,10 @@
 
 #include "plan/bind/correlate.h"
 #include "plan/bind/subquery.h"
+#include "plan/bind/survey.h"
 #include "plan/bind/temporal_call.h"
+#include "plan/bind/time_clause.h"
+#include "plan/node/latest_join.h"
 #include "plan/node/time_join.h"
 
 plan_node *bind_join_node(silt_binder *binder, plan_join join) {
@@ -27,11 +30,13 @@ typedef struct {
     /* One side may read the other's columns, as parameters: it is LATERAL, or has taken a subquery of ON. */
     int reader;
     bind_outer read;
+    bool follows_stream; /* FOR SYSTEM_TIME chooses among the versions of a stream, or says that it is the latest. */
+    bool is_timed;       /* A time clause on stored tables reads the left side. */
 } join_parts;
 
 /* An outer join's subqueries in ON filter the side that is not kept, which may read the other like a LATERAL one. */
 static bool bind_nested_conditions(silt_binder *binder, join_parts *join, ast_exprs nested, silt_error *err) {
-    if (join->kind == JOIN_FULL || join->ast->right->system_time.from) {
+    if (join->kind == JOIN_FULL || join->follows_stream) {
         return silt_fail(err, SILT_UNSUPPORTED, nested.items[0]->at, "a subquery is not allowed in ON of a %s join",
                          join->kind == JOIN_FULL ? "full" : "temporal left");
     }
@@ -43,24 +48,49 @@ static bool bind_nested_conditions(silt_binder *binder, join_parts *join, ast_ex
     return is_bound;
 }
 
+static bool follows_stream(silt_binder *binder, const join_parts *join) {
+    const ast_from *right = join->ast->right;
+    TRY(right->system_time.form == AST_TIME_AS_OF && !right->system_time.from_is_transaction);
+    if (bind_is_processing_time(binder, &right->system_time, &join->sides[JOIN_LEFT_SIDE]))
+        return true;
+    table_survey survey = bind_survey_from(binder, right);
+    TRY(survey.has_outside_rows || !survey.reads_stored_table);
+    return !binder->times.system || !bind_is_present(&right->system_time);
+}
+
+/* Its time clauses may read the left side, which makes it LATERAL. */
+static bool bind_right_rows(silt_binder *binder, join_parts *join, bool *is_lateral, silt_error *err) {
+    ast_from right = *join->ast->right;
+    join->follows_stream = follows_stream(binder, join);
+    if (join->follows_stream)
+        right.system_time = (ast_time){0};
+    join->read = (bind_outer){.scope = &join->sides[JOIN_LEFT_SIDE], .parent = binder->outer};
+    binder->outer = &join->read;
+    bind_times times;
+    bool is_bound = bind_times_of(binder, &right, &times, err);
+    if (join->follows_stream)
+        times.system = NULL;
+    join->is_timed = join->read.parameters.count > 0;
+    *is_lateral = join->is_timed || (right.kind == AST_FROM_QUERY && right.is_lateral);
+    if (!*is_lateral)
+        binder->outer = join->read.parent;
+    is_bound = is_bound && bind_from_at(binder, &right, times, &join->sides[JOIN_RIGHT_SIDE], err);
+    binder->outer = join->read.parent;
+    return is_bound;
+}
+
 static bool bind_right(silt_binder *binder, join_parts *join, silt_error *err) {
     const ast_from *right = join->ast->right;
-    bool is_lateral = right->kind == AST_FROM_QUERY && right->is_lateral;
+    bool is_lateral;
     join->reader = join->kind == JOIN_RIGHT ? JOIN_LEFT_SIDE : JOIN_RIGHT_SIDE;
-    join->read =
-        (bind_outer){.scope = &join->sides[is_lateral ? JOIN_LEFT_SIDE : !join->reader], .parent = binder->outer};
-    if (is_lateral)
-        binder->outer = &join->read;
-    bool is_bound = bind_from_timeless(binder, right, &join->sides[JOIN_RIGHT_SIDE], err);
-    binder->outer = join->read.parent;
-    TRY(is_bound);
-    if (join->read.parameters.count && (join_pads(join->kind, JOIN_RIGHT_SIDE) || right->system_time.from))
-        return silt_fail(err, SILT_SYNTAX, right->at,
-                         "a LATERAL subquery that reads the left side needs an inner or a left join");
+    TRY(bind_right_rows(binder, join, &is_lateral, err));
+    if (join->read.parameters.count && (join_pads(join->kind, JOIN_RIGHT_SIDE) || join->follows_stream))
+        return silt_fail(err, SILT_SYNTAX, right->at, "%s that reads the left side needs an inner or a left join",
+                         join->is_timed ? "a time clause" : "a LATERAL subquery");
     join->read.scope = &join->sides[!join->reader];
     for (int side = 0; side < 2; side++) {
         const bind_scope *scope = &join->sides[side];
-        bool is_padded = join_pads(join->kind, !side) || (side == JOIN_RIGHT_SIDE && right->system_time.from);
+        bool is_padded = join_pads(join->kind, !side) || (side == JOIN_RIGHT_SIDE && join->follows_stream);
         if (scope->links.count && is_padded && !(is_lateral && side == JOIN_RIGHT_SIDE))
             return fail_correlated(scope->links.items[0]->at, "the optional side of an outer join", err);
     }
@@ -95,8 +125,15 @@ static bool make_node(silt_binder *binder, const join_parts *join, plan_exprs co
             return fail_correlated(condition->at, "the condition of an outer join", err);
         ARENA_PUSH(binder->arena, reads_outer(condition) ? &out->links : &local, condition);
     }
-    if (join->ast->right->system_time.from)
+    if (join->follows_stream)
         return bind_temporal_join(binder, join->ast, left, right, local, &out->node, err);
+    /* As in any temporal join, a stream keeps its time attributes, and nothing that it was joined to is revised. */
+    if (join->is_timed && !binder->plan.settings->is_batch && !right->node->is_unbounded) {
+        plan_join timed = plan_join_of(&binder->plan, join->kind, left->node, right->node, local, join->ast->at);
+        out->node = timed.keys.count ? plan_latest_join(&binder->plan, timed) : NULL;
+        if (out->node)
+            return true;
+    }
     if (join->kind == JOIN_INNER)
         out->node = bind_join_in_order(binder, left->node, right->node, local, join->ast->at);
     else
@@ -133,7 +170,7 @@ bool bind_join(silt_binder *binder, const ast_from *ast, bind_scope *out, silt_e
         TRY(bind_condition(binder, &on, "ON", plain.items[i], &condition, err));
         exprs_add_conjuncts(binder->arena, &conjuncts, condition);
     }
-    if (ast->right->system_time.from && (ast->right->call || ast->join == AST_JOIN_CROSS))
+    if (join.follows_stream && (ast->right->call || ast->join == AST_JOIN_CROSS))
         bind_keys_from_where(binder, out, left->width, &conjuncts);
     TRY(make_node(binder, &join, conjuncts, out, err));
     for (size_t i = 0; join.kind == JOIN_INNER && i < nested.count; i++)

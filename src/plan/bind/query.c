@@ -6,12 +6,6 @@
 
 enum { MAX_QUERY_DEPTH = 500 }; /* Queries and views inside one another. */
 
-struct bound_with {
-    const char *name;
-    plan_node *node;
-    const bound_with *outer;
-};
-
 silt_binder binder_new(silt_catalog *catalog, const plan_settings *settings, silt_arena *arena) {
     return (silt_binder){
         .plan = {.arena = arena,
@@ -22,6 +16,12 @@ silt_binder binder_new(silt_catalog *catalog, const plan_settings *settings, sil
         .catalog = catalog,
         .schema = settings->schema,
     };
+}
+
+void binder_make_batch(silt_binder *binder) {
+    plan_settings *settings = arena_copy(binder->arena, binder->plan.settings, sizeof *settings);
+    settings->is_batch = true;
+    binder->plan.settings = settings;
 }
 
 bool bind_check_width(size_t width, silt_span at, silt_error *err) {
@@ -49,14 +49,14 @@ bool bind_rename(silt_binder *binder, ast_names names, const char *owner, plan_n
     return bind_name_fields(names, owner, (*node)->fields, (*node)->width, err);
 }
 
-plan_node *bind_find_with(const silt_binder *binder, const char *name) {
-    for (const bound_with *with = binder->withs; with; with = with->outer) {
-        if (strcmp(with->name, name) == 0)
-            return with->node;
+const bound_with *bind_find_with(const bound_with *innermost, const char *name) {
+    for (const bound_with *with = innermost; with; with = with->outer) {
+        if (strcmp(with->ast->name.text, name) == 0)
+            return with;
     }
-    for (const bound_with *with = binder->withs; with; with = with->outer) {
-        if (name_equal_in_any_case(with->name, name))
-            return with->node;
+    for (const bound_with *with = innermost; with; with = with->outer) {
+        if (name_equal_in_any_case(with->ast->name.text, name))
+            return with;
     }
     return NULL;
 }
@@ -64,7 +64,7 @@ plan_node *bind_find_with(const silt_binder *binder, const char *name) {
 void bind_suggest_with(const silt_binder *binder, const char *typed, silt_error *err) {
     suggestion search = {.typed = typed};
     for (const bound_with *with = binder->withs; with; with = with->outer)
-        suggest_offer(&search, with->name);
+        suggest_offer(&search, with->ast->name.text);
     suggest_hint(&search, err);
 }
 
@@ -75,9 +75,9 @@ static bool bind_withs(silt_binder *binder, const ast_query *query, silt_error *
         const ast_with *with = &query->with.items[i];
         if (name_find_exact(NAMES_OF(query->with.items, i, name.text), with->name.text) >= 0)
             return silt_fail(err, SILT_DUPLICATE_TABLE, with->name.at, "WITH names \"%s\" twice", with->name.text);
-        bound_with bound = {.name = with->name.text, .outer = binder->withs};
+        bound_with bound = {.ast = with, .times = binder->times, .outer = binder->withs};
         TRY(bind_query(binder, with->query, &bound.node, err));
-        TRY(bind_rename(binder, with->columns, bound.name, &bound.node, err));
+        TRY(bind_rename(binder, with->columns, with->name.text, &bound.node, err));
         binder->withs = arena_copy(binder->arena, &bound, sizeof bound);
     }
     return true;

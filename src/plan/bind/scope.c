@@ -80,15 +80,17 @@ bool scope_join(silt_binder *binder, const bind_scope *left, const bind_scope *r
     return true;
 }
 
+static bool fail_ambiguous(ast_name name, silt_error *err) {
+    error_set(err, SILT_AMBIGUOUS_COLUMN, name.at, "column \"%s\" is ambiguous", name.text);
+    return silt_hint(err, "Put its table's name or alias before it, and write it in the case that it was declared in.");
+}
+
 bool bind_find_column(name_list columns, ast_name name, const char *owner, int *out, silt_error *err) {
     *out = name_find(columns, name.text);
     if (*out >= 0)
         return true;
-    if (*out == NAME_AMBIGUOUS) {
-        error_set(err, SILT_AMBIGUOUS_COLUMN, name.at, "column \"%s\" is ambiguous", name.text);
-        return silt_hint(err,
-                         "Put its table's name or alias before it, and write it in the case that it was declared in.");
-    }
+    if (*out == NAME_AMBIGUOUS)
+        return fail_ambiguous(name, err);
     if (owner)
         error_set(err, SILT_UNDEFINED_COLUMN, name.at, "%s has no column \"%s\"", owner, name.text);
     else
@@ -164,6 +166,21 @@ static bool fail_unknown_qualifier(const bind_scope *scope, ast_name name, silt_
     return false;
 }
 
+/* A hidden column of `only`, or of any table if that is NULL. */
+static int find_hidden(const bind_scope *scope, const scope_range *only, const char *name) {
+    int column = NAME_MISSING;
+    for (size_t i = 0; i < scope->ranges.count; i++) {
+        const scope_range *range = &scope->ranges.items[i];
+        if (!range->hidden_count || (only && range != only))
+            continue;
+        const int first = range->first + range->count;
+        int found = name_find(NAMES_OF(scope->fields + first, range->hidden_count, name), name);
+        if (found >= 0)
+            column = column == NAME_MISSING ? first + found : NAME_AMBIGUOUS;
+    }
+    return column;
+}
+
 /* Resolves the start of a path to a column, and says how many parts that took. */
 static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_names path, size_t *parts,
                            const silt_expr **out, silt_error *err) {
@@ -174,6 +191,12 @@ static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_nam
         *parts = 0;
     }
     ast_name name = path.items[(*parts)++];
+    int column = find_hidden(scope, range, name.text);
+    if (column != NAME_MISSING && name_find(column_names(scope, range), name.text) == NAME_MISSING) {
+        TRY(column >= 0 || fail_ambiguous(name, err));
+        *out = expr_column(binder->arena, column, scope->fields[column].type, ast_path_span(path));
+        return true;
+    }
     if (!range && !starts_with_column) {
         int alias = name_find((name_list){scope->aliases, scope->aliased.count, sizeof(const char *), 0}, name.text);
         if (alias >= 0)
@@ -181,7 +204,6 @@ static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_nam
         if (path.count > 1)
             return fail_unknown_qualifier(scope, name, err);
     }
-    int column;
     const char *owner = range ? arena_printf(binder->arena, "\"%s\"", range->name) : NULL;
     TRY(bind_find_column(column_names(scope, range), name, owner, &column, err));
     column += range ? range->first : 0;
@@ -192,6 +214,7 @@ static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_nam
 static bool knows_start(const bind_scope *scope, ast_names path) {
     size_t parts;
     return find_range(scope, path, path.count - 1, &parts) ||
+           find_hidden(scope, NULL, path.items[0].text) != NAME_MISSING ||
            name_find(column_names(scope, NULL), path.items[0].text) != NAME_MISSING;
 }
 

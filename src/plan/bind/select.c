@@ -22,8 +22,7 @@ static taken_name *find_taken(taken_name *table, size_t size, const char *name) 
     return &table[slot];
 }
 
-/* id, id, id becomes id, id0, id1. */
-static void number_repeats(silt_arena *arena, bind_names names) {
+void bind_number_repeats(silt_arena *arena, bind_names names) {
     size_t size = 2 * names.count + 1;
     taken_name *table = ARENA_ZEROS(arena, taken_name, size);
     for (size_t i = 0; i < names.count; i++) {
@@ -67,19 +66,22 @@ static bool bind_select_list(silt_binder *binder, const bind_scope *scope, const
             ARENA_PUSH(arena, &list->aliases, item->alias.text);
         TRY(bind_check_width(list->exprs.count, item->expr->at, err));
     }
-    number_repeats(arena, list->names);
+    bind_number_repeats(arena, list->names);
     ARENA_PUSH(arena, &scope->calls->dependents, list->exprs);
     return true;
 }
 
 static bool bind_from_where(silt_binder *binder, const ast_query *query, bind_scope *scope, silt_error *err) {
     const ast_expr *outer_where = binder->where;
+    const ast_query *outer_select = binder->select;
     binder->where = query->where;
+    binder->select = query;
     if (query->from)
         TRY(bind_from_linked(binder, query->from, scope, err));
     else
         *scope = scope_of(binder, bind_one_empty_row(binder, query->at), NULL, NULL);
     binder->where = outer_where;
+    binder->select = outer_select;
     scope->subqueries = ARENA_NEW(binder->arena, bind_subqueries);
     return !query->where || bind_where(binder, scope, "WHERE", query->where, err);
 }

@@ -1,7 +1,12 @@
 #include "plan/bind/survey.h"
 
+#include "plan/bind/temporal_call.h"
+#include "plan/bind/time_clause.h"
+
 typedef struct {
-    const catalog_relation *relation;
+    const ast_query *query;
+    const char *schema;
+    const bound_with *bound_withs;
 } seen_view;
 
 typedef struct {
@@ -9,7 +14,8 @@ typedef struct {
     table_survey found;
     const char *schema;
     bind_names withs;
-    VECTOR(seen_view) views; /* Each is looked into once, after the statement. */
+    const bound_with *bound_withs; /* The names that were given before the part that is surveyed. */
+    VECTOR(seen_view) views;       /* Each is looked into once, after the statement. */
 } surveyor;
 
 static void survey_query(surveyor *self, const ast_query *query);
@@ -23,19 +29,28 @@ static const catalog_relation *find_relation(surveyor *self, ast_names path) {
     return relation;
 }
 
+static void see_view(surveyor *self, seen_view view) {
+    for (size_t i = 0; i < self->views.count; i++) {
+        if (self->views.items[i].query == view.query)
+            return;
+    }
+    ARENA_PUSH(self->binder->arena, &self->views, view);
+}
+
 static void survey_read(surveyor *self, ast_names path) {
     name_list withs = {self->withs.items, self->withs.count, sizeof(const char *), 0};
     if (path.count == 1 && name_find(withs, path.items[0].text) >= 0)
         return;
+    const bound_with *with = path.count == 1 ? bind_find_with(self->bound_withs, path.items[0].text) : NULL;
+    if (with) {
+        see_view(self, (seen_view){with->ast->query, self->schema, with->outer});
+        return;
+    }
     const catalog_relation *relation = find_relation(self, path);
     self->found.has_outside_rows |= relation && relation->kind == RELATION_CONNECTOR_TABLE;
-    if (!relation || relation->kind != RELATION_VIEW)
-        return;
-    for (size_t i = 0; i < self->views.count; i++) {
-        if (self->views.items[i].relation == relation)
-            return;
-    }
-    ARENA_PUSH(self->binder->arena, &self->views, (seen_view){relation});
+    self->found.reads_stored_table |= relation && relation->kind == RELATION_STORED_TABLE;
+    if (relation && relation->kind == RELATION_VIEW)
+        see_view(self, (seen_view){relation->query, relation->lookup_schema});
 }
 
 static void survey_expr(surveyor *self, const ast_expr *expr) {
@@ -56,6 +71,8 @@ static void survey_from(surveyor *self, const ast_from *from) {
     if (!from)
         return;
     survey_read(self, from->path);
+    if (from->kind == AST_FROM_FUNCTION && from->call->args.count == 1)
+        survey_read(self, bind_called_path(self->binder->arena, from->call));
     survey_query(self, from->query);
     survey_expr(self, from->call);
     survey_expr(self, from->on);
@@ -108,16 +125,47 @@ static void survey_statement(surveyor *self, const ast_statement *statement) {
         survey_statement(self, statement->statements.items[i]);
 }
 
+static void survey_views(surveyor *self) {
+    for (size_t i = 0; i < self->views.count; i++) {
+        const seen_view view = self->views.items[i];
+        self->schema = view.schema;
+        self->bound_withs = view.bound_withs;
+        survey_query(self, view.query);
+    }
+}
+
 const table_survey *bind_survey(silt_binder *binder) {
     if (binder->survey || !binder->statement)
         return binder->survey;
-    surveyor self = {.binder = binder, .schema = binder->plan.settings->schema};
+    surveyor self = {.binder = binder, .schema = binder->schema};
     survey_statement(&self, binder->statement);
-    for (size_t i = 0; i < self.views.count; i++) {
-        const catalog_relation *view = self.views.items[i].relation;
-        self.schema = view->lookup_schema;
-        survey_query(&self, view->query);
-    }
+    survey_views(&self);
     binder->survey = arena_copy(binder->arena, &self.found, sizeof self.found);
     return binder->survey;
+}
+
+table_survey bind_survey_from(const silt_binder *binder, const ast_from *from) {
+    surveyor self = {.binder = binder, .schema = binder->schema, .bound_withs = binder->withs};
+    survey_from(&self, from);
+    survey_views(&self);
+    return self.found;
+}
+
+static void choose_mode(silt_binder *binder) {
+    const table_survey *survey = bind_survey(binder);
+    if (survey->has_stored_table && !survey->has_outside_rows)
+        binder_make_batch(binder);
+}
+
+void binder_take_statement(silt_binder *binder, const ast_statement *statement) {
+    binder->statement = statement;
+    choose_mode(binder);
+    if (statement->kind == AST_QUERY || statement->kind == AST_COPY_TO)
+        bind_setting_times(binder);
+}
+
+void binder_take_query(silt_binder *binder, const ast_query *query) {
+    ast_statement statement = {.kind = AST_QUERY, .query = (ast_query *)query};
+    binder->statement = arena_copy(binder->arena, &statement, sizeof statement);
+    choose_mode(binder);
 }

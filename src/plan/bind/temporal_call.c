@@ -1,16 +1,21 @@
 #include "plan/bind/temporal_call.h"
 
+ast_names bind_called_path(silt_arena *arena, const ast_expr *call) {
+    ast_names path = {0};
+    for (size_t i = 0; i < call->path.count; i++)
+        ARENA_PUSH(arena, &path, call->path.items[i]);
+    ARENA_PUSH(arena, &path, call->name);
+    return path;
+}
+
 const ast_from *bind_spell_as_of(silt_binder *binder, const ast_from *join) {
     const ast_from *from = join->right;
     if (from->kind != AST_FROM_FUNCTION || from->call->args.count != 1)
         return join;
-    ast_names path = {0};
-    for (size_t i = 0; i < from->call->path.count; i++)
-        ARENA_PUSH(binder->arena, &path, from->call->path.items[i]);
-    ARENA_PUSH(binder->arena, &path, from->call->name);
+    ast_names path = bind_called_path(binder->arena, from->call);
     const catalog_relation *relation;
     silt_error ignored;
-    bool is_with = path.count == 1 && bind_find_with(binder, from->call->name.text);
+    bool is_with = path.count == 1 && bind_find_with(binder->withs, from->call->name.text);
     if (!is_with && !catalog_find(binder->catalog, binder->schema, path, &relation, &ignored))
         return join;
 

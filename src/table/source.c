@@ -1,0 +1,201 @@
+/* table/source.c: the pieces of a stored table, and its hidden columns. */
+#include "table/source_parts.h"
+
+enum {
+    FOUND_PIECE_ROWS = 8192,
+    ORDERED_VERSIONS = 1 << 15, /* A table of no more is always read in key order, which costs it little. */
+};
+
+typedef struct {
+    silt_source source;
+    const stored_read *read;
+    store_scan *scan; /* NULL if the rows were looked up, */
+    silt_batch found; /* and are these. */
+    size_t piece_count, claimed;
+    int64_t oldest_snapshot;
+} stored_source;
+
+typedef struct {
+    silt_reader reader;
+    const stored_source *source;
+    silt_arena *arena;
+    store_piece *piece;
+    size_t first, next, end; /* The run is from `first` to `next`. */
+} stored_reader;
+
+static bool next_run(silt_reader *base, size_t max_rows, size_t *count, uint8_t **kinds, silt_error *err) {
+    (void)err;
+    stored_reader *reader = (stored_reader *)base;
+    *count = MIN(max_rows, reader->end - reader->next);
+    *kinds = NULL;
+    reader->first = reader->next;
+    reader->next += *count;
+    return true;
+}
+
+static void to_local_times(const stored_reader *reader, size_t count, silt_column *column) {
+    const silt_zone *zone = reader->source->read->table.zone;
+    if (zone == zone_utc())
+        return;
+    const int64_t *instants = column->i64;
+    int64_t *local = column->i64 = ARENA_ARRAY(reader->arena, int64_t, count);
+    for (size_t i = 0; i < count; i++) {
+        if (column_is_null(column, i) || instants[i] >= STORE_OPEN_END_US)
+            local[i] = STORE_OPEN_END_US;
+        else if (i && instants[i] == instants[i - 1] && !column_is_null(column, i - 1))
+            local[i] = local[i - 1];
+        else
+            local[i] = zone_to_local_us(zone, instants[i]);
+    }
+}
+
+static silt_text text_of(const char *word) {
+    return text_view(word, strlen(word));
+}
+
+static void to_operations(const stored_reader *reader, size_t count, silt_column *column) {
+    const silt_text names[] = {text_of("INSERT"), text_of("UPDATE"), text_of("UPDATE"), text_of("DELETE")};
+    silt_text *texts = ARENA_ARRAY(reader->arena, silt_text, count);
+    for (size_t i = 0; i < count; i++)
+        texts[i] = names[column->i64[i] & 3];
+    column->texts = texts;
+}
+
+static void to_states(const stored_reader *reader, size_t count, silt_column *column) {
+    const silt_text states[] = {text_of("historical"), text_of("transitional"), text_of("current")};
+    silt_text *texts = ARENA_ARRAY(reader->arena, silt_text, count);
+    for (size_t i = 0; i < count; i++)
+        texts[i] = states[column_is_null(column, i) ? 2 : column->i64[i] > reader->source->oldest_snapshot];
+    *column = (silt_column){.texts = texts};
+}
+
+static bool read_column(silt_reader *base, int column, const uint32_t *rows, size_t count, silt_column *out,
+                        silt_error *err) {
+    stored_reader *reader = (stored_reader *)base;
+    const stored_read *read = reader->source->read;
+    if (reader->piece) {
+        TRY(store_piece_column(reader->piece, read_store_column(read->stored, column), reader->first, rows, count, out,
+                               err));
+    } else {
+        *out = column_slice(&reader->source->found.columns[read->access->places[column]], reader->first);
+        if (rows)
+            *out = column_gather(reader->arena, out, rows, count);
+    }
+    int hidden = column - read->stored->width;
+    if (hidden == HIDDEN_ROW_START || hidden == HIDDEN_ROW_END)
+        to_local_times(reader, count, out);
+    else if (hidden == HIDDEN_OPERATION || hidden == HIDDEN_END_OPERATION)
+        to_operations(reader, count, out);
+    else if (hidden == HIDDEN_STATE)
+        to_states(reader, count, out);
+    out->type = read->table.columns[column].type;
+    return true;
+}
+
+/* A stored row has no place that an error could name. */
+static void blame_row(silt_reader *reader, size_t row) {
+    (void)reader;
+    (void)row;
+}
+
+static bool claim_piece(silt_source *base, size_t split, size_t size_hint, silt_arena *arena, source_claim *out,
+                        silt_error *err) {
+    (void)split;
+    (void)size_hint;
+    (void)err;
+    stored_source *source = (stored_source *)base;
+    *out = (source_claim){.status = CLAIM_END, .wait_fd = -1};
+    if (source->claimed == source->piece_count)
+        return true;
+    size_t *number = ARENA_ARRAY(arena, size_t, 1);
+    *number = source->claimed++;
+    out->status = CLAIM_READY;
+    out->piece = number;
+    out->is_last = source->claimed == source->piece_count;
+    return true;
+}
+
+static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_reader **out, silt_error *err) {
+    const stored_source *source = (stored_source *)base;
+    const size_t number = *(const size_t *)piece;
+    stored_reader *reader = ARENA_ARRAY(arena, stored_reader, 1);
+    *reader = (stored_reader){{.next = next_run, .column = read_column, .blame = blame_row}, source, arena};
+    *out = &reader->reader;
+    if (source->scan)
+        return store_piece_open(source->scan, number, arena, &reader->piece, &reader->end, err);
+    reader->next = number * FOUND_PIECE_ROWS;
+    reader->end = MIN(reader->next + FOUND_PIECE_ROWS, source->found.row_count);
+    return true;
+}
+
+static void finish_piece(silt_source *source, void *piece, silt_reader *reader) {
+    (void)source;
+    (void)piece;
+    (void)reader;
+}
+
+static void close_source(silt_source *source) {
+    (void)source;
+}
+
+static bool find_rows(read_opening *opening, stored_source *source, silt_error *err) {
+    const stored_read *read = opening->read;
+    if (!opening->txn || !store_describe(opening->txn, read->stored->id, &opening->facts))
+        return silt_fail(err, SILT_UNDEFINED_TABLE, read->table.at, "table \"%s\" is gone", read->table.name);
+    TRY(read_choose_window(opening, err));
+    bool is_found = opening->is_empty;
+    if (!is_found)
+        TRY(read_look_up(opening, &source->found, &is_found, err));
+    if (is_found) {
+        source->piece_count = (source->found.row_count + FOUND_PIECE_ROWS - 1) / FOUND_PIECE_ROWS;
+        return true;
+    }
+    bool in_key_order = read->needs_key_order || opening->facts.version_count <= ORDERED_VERSIONS;
+    TRY(store_scan_open(opening->txn, &opening->query, in_key_order, opening->arena, &source->scan, err));
+    source->piece_count = store_piece_count(source->scan);
+    return true;
+}
+
+static bool open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
+                        silt_error *err) {
+    const stored_read *read = (const stored_read *)table;
+    stored_source *source = ARENA_ARRAY(arena, stored_source, 1);
+    *source = (stored_source){
+        {.split_count = 1, .claim = claim_piece, .read = read_piece, .finish = finish_piece, .close = close_source},
+        read};
+    read_opening opening = {read,
+                            request->txn,
+                            arena,
+                            .query.table = read->stored->id,
+                            .latest_start_txn = INT64_MAX,
+                            .latest_start_us = INT64_MAX};
+    TRY(find_rows(&opening, source, err));
+    if (request->wanted[read->stored->width + HIDDEN_STATE])
+        source->oldest_snapshot = store_oldest_snapshot(request->txn);
+    *out = &source->source;
+    return true;
+}
+
+const silt_connector stored_source_connector = {
+    .name = "stored",
+    .summary = "The rows of a stored table.",
+    .open_source = open_source,
+};
+
+stored_read stored_read_of(const expr_env *env, const stored_table *stored, silt_span at) {
+    static const silt_type local_time = {TYPE_TIMESTAMP, STORAGE_I64, TIMESTAMP_I64_PRECISION};
+    static const io_column hidden[HIDDEN_COUNT] = {
+        {"ROW_START", &local_time},    {"ROW_END", &local_time},        {"ROW_START_TXN", &type_bigint},
+        {"ROW_END_TXN", &type_bigint}, {"ROW_OPERATION", &type_string}, {"ROW_END_OPERATION", &type_string},
+        {"ROW_STATE", &type_string},   {"$start", &type_bigint},        {"$end", &type_bigint},
+    };
+    const int width = stored->width + HIDDEN_COUNT;
+    io_column *columns = ARENA_ARRAY(env->arena, io_column, width);
+    for (int i = 0; i < stored->width; i++) {
+        const silt_field *field = &stored->fields[i];
+        columns[i] = (io_column){field->name ? field->name : "$row", field->type};
+    }
+    memcpy(columns + stored->width, hidden, sizeof hidden);
+    io_table table = {.name = stored->name, .at = at, .columns = columns, .column_count = width, .zone = env->zone};
+    return (stored_read){table, stored};
+}

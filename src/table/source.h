@@ -1,0 +1,74 @@
+/* table/source.h: a stored table as a source. The connector cannot be named in a table's options.
+ * Times and the values of a filter are computed when the source opens, so one plan serves many parameters. */
+#pragma once
+
+#include "function/expr.h"
+#include "io/connector.h"
+#include "table/table.h"
+
+/* A source's columns are the table's fields, and then these. */
+typedef enum {
+    HIDDEN_ROW_START,
+    HIDDEN_ROW_END,
+    HIDDEN_START_TXN,
+    HIDDEN_END_TXN,
+    HIDDEN_OPERATION,
+    HIDDEN_END_OPERATION,
+    HIDDEN_STATE,
+    HIDDEN_NAMED_COUNT,                   /* A query cannot name the rest. */
+    HIDDEN_START_US = HIDDEN_NAMED_COUNT, /* Instants, which unlike local times never repeat. */
+    HIDDEN_END_US,
+    HIDDEN_COUNT,
+} hidden_column;
+
+typedef enum {
+    READ_PRESENT,
+    READ_AS_OF,
+    READ_FROM_TO,
+    READ_BETWEEN,
+    READ_ALL,
+    READ_COMMITTED, /* All versions, as they were before the transaction wrote. */
+    READ_STARTED,   /* The versions that commits after `from`, up to and with `to`, made, */
+    READ_ENDED,     /* and those that they ended. */
+    READ_LOST,      /* Those that hold at `from` and not at `to`, */
+    READ_GAINED,    /* and the other way round. */
+} read_form;
+
+/* A point is a TIMESTAMP(6) in the source's zone, a TIMESTAMP_LTZ(6), or the BIGINT number of a transaction. It reads
+ * no column. If one is NULL, no version is read. */
+typedef struct {
+    read_form form;
+    const silt_expr *from, *to;
+} read_time;
+
+typedef struct read_access read_access;
+
+typedef struct {
+    io_table table;
+    const stored_table *stored;
+    read_time time;
+    const read_access *access;
+    bool needs_key_order; /* Small tables are read in that order anyway. */
+    /* Optional. When the source opens, gets the earliest whole instant and transaction, for stored_checked_point. */
+    store_stamp *whole_from;
+} stored_read;
+
+/* Its io_table is the first member of a stored_read. */
+extern const silt_connector stored_source_connector;
+
+/* Of the present, and with no access yet. */
+stored_read stored_read_of(const expr_env *env, const stored_table *stored, silt_span at);
+
+/* Chooses how to find the rows that pass the conjuncts, and sets read->access. Sets is_served[i] for each conjunct that
+ * every row of the source is sure to pass. The others, and `outputs`, are all that will be asked for. */
+void stored_read_plan(silt_arena *arena, stored_read *read, const silt_expr *const *conjuncts, size_t count,
+                      silt_column_list outputs, bool *is_served);
+/* For EXPLAIN: "key", the name of an index that may be used, or NULL. */
+const char *stored_read_path(const stored_read *read);
+/* About how many rows it gives, if the table has `row_count`. */
+uint64_t stored_read_estimate(const stored_read *read, uint64_t row_count);
+
+/* A point as a BIGINT, which is an instant unless it is a transaction's number. It may read columns. */
+const silt_expr *stored_point(const expr_env *env, const silt_expr *point);
+/* The same, but one before the table's history is whole is an error. `read` must have a `whole_from`. */
+const silt_expr *stored_checked_point(const expr_env *env, const silt_expr *point, const stored_read *read);
