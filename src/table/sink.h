@@ -16,8 +16,10 @@ typedef enum {
     TABLE_SINK_INSERT,
     TABLE_SINK_UPDATE,
     TABLE_SINK_DELETE,
-    TABLE_SINK_MERGE,  /* `kind_column` says +I, +U or -D for each row. */
-    TABLE_SINK_UPSERT, /* Changes by primary key. Their kinds are the batch's, or in `kind_column`. */
+    TABLE_SINK_MERGE, /* `kind_column` says +I, +U or -D for each row. */
+    /* Changes by primary key. A row that is added acts as `kind_column` says, if there is one: +I, -D, or NULL for not
+     * at all. A row that is taken back is deleted. */
+    TABLE_SINK_UPSERT,
 } table_sink_action;
 
 typedef enum {
@@ -47,6 +49,7 @@ typedef struct {
     const bool *assigned; /* The fields that an update can change. */
     int kind_column;      /* Or -1. */
     int portion_column;   /* The start of FOR PORTION OF, which its end follows. Or -1. */
+    int match_column;     /* Numbers the rows that change one row, from 1. A second is an error. Or -1. */
     table_conflict conflict;
     bool is_shared; /* Another sink of the job writes in the same transaction, */
     bool is_rival;  /* and to the same table. */
@@ -54,7 +57,8 @@ typedef struct {
     const bool *not_null; /* For each field. */
     const table_check *checks;
     int check_count;
-    const silt_expr *const *returning; /* Over the fields of each row that is written or deleted. */
+    const silt_expr *const *returning; /* Over the fields of a row that is written or deleted, and then the input. */
+    const silt_field *returned;
     int returning_count;
 } table_sink_spec;
 

@@ -10,11 +10,13 @@ typedef enum {
     /* -U and -D take back rows from before the step, and hold their keys and indexed columns. +I and +U need their keys
      * to be free once all of those are gone, so the order of the changes does not matter. */
     TABLE_WRITE_CHANGES,
+    /* The same, with nothing but -U and +U. The -U may be left out if no key or index has a changed field. */
+    TABLE_WRITE_UPDATES,
     /* +I and +U replace the row of their primary key, unless they equal it. -U and -D remove it, if there is one. */
     TABLE_WRITE_UPSERTS,
 } table_write_mode;
 
-/* `changed` may be NULL. Otherwise all changes are updates of just the fields that it marks, which is faster.
+/* Unless `changed` is NULL, -U and +U come in pairs that differ only in the fields that it marks.
  * The writer lasts as long as `arena`. */
 table_writer *table_writer_open(store_txn *txn, const stored_table *table, table_write_mode mode, const bool *changed,
                                 silt_arena *arena);
@@ -24,3 +26,6 @@ MUST_USE bool table_writer_write(table_writer *writer, const silt_batch *changes
 MUST_USE bool table_writer_settle(table_writer *writer, silt_error *err);
 /* Settles, and checks every key. */
 MUST_USE bool table_writer_finish(table_writer *writer, silt_error *err);
+
+/* Gives a number to each of these new rows that has none, by putting another column in its place in `rows`. */
+void table_number_rows(store_txn *txn, const stored_table *table, silt_arena *arena, silt_batch *rows);
