@@ -5,8 +5,10 @@
 #include "plan/bind/survey.h"
 #include "plan/bind/table.h"
 #include "plan/bind/user_function.h"
+#include "plan/bind/write.h"
 #include "plan/node/sink.h"
 #include "plan/passes.h"
+#include "table/sink.h"
 #include "table/source.h"
 
 static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan_graph *sinks, silt_error *err) {
@@ -20,9 +22,18 @@ static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan
     case AST_INSERT:
         TRY(bind_insert(binder, statement, &node, err));
         break;
+    case AST_UPDATE:
+    case AST_DELETE:
+    case AST_MERGE:
+        TRY(bind_write(binder, statement, &node, err));
+        break;
     case AST_STATEMENT_SET:
-        for (size_t i = 0; i < statement->statements.count; i++)
-            TRY(bind_sinks(binder, statement->statements.items[i], sinks, err));
+        for (size_t i = 0; i < statement->statements.count; i++) {
+            const ast_statement *insert = statement->statements.items[i];
+            if (insert->returning.count)
+                return silt_fail(err, SILT_SYNTAX, insert->at, "an INSERT in a statement set cannot have RETURNING");
+            TRY(bind_sinks(binder, insert, sinks, err));
+        }
         break;
     default:
         if (statement->kind != AST_CREATE_TABLE || !statement->query)
@@ -32,6 +43,35 @@ static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan
     }
     if (node)
         ARENA_PUSH(binder->arena, sinks, node);
+    return true;
+}
+
+/* Notes the stored tables that are written, and tells their sinks of one another. */
+static bool gather_stored_sinks(silt_arena *arena, silt_plan *plan, silt_error *err) {
+    VECTOR(table_sink_spec *) specs = {0};
+    for (int i = 0; i < plan->dataflow.node_count; i++) {
+        if (plan->dataflow.nodes[i]->sink_connector == &table_sink_connector)
+            ARENA_PUSH(arena, &specs, (table_sink_spec *)plan->dataflow.nodes[i]->sink_table);
+    }
+    for (size_t i = 0; i < specs.count; i++) {
+        table_sink_spec *spec = specs.items[i];
+        spec->is_shared = specs.count > 1;
+        for (size_t j = 0; j < i; j++) {
+            if (specs.items[j]->table->id == spec->table->id)
+                specs.items[j]->is_rival = spec->is_rival = true;
+        }
+        if (!spec->is_rival)
+            ARENA_PUSH(arena, &plan->written, spec->table->id);
+        if (spec->returning_count) {
+            plan->has_result = true;
+            plan->result = (silt_schema){spec->returned, spec->returning_count};
+        }
+    }
+    if (specs.count && plan->is_unbounded) {
+        error_set(err, SILT_UNSUPPORTED, specs.items[0]->io.at,
+                  "the statement never ends, so it cannot write stored table \"%s\" yet", specs.items[0]->io.name);
+        return silt_hint(err, "Bound the sources, or write to a connector table.");
+    }
     return true;
 }
 
@@ -46,7 +86,7 @@ static bool build(const plan_context *context, plan_graph sinks, silt_plan *out,
     }
     for (size_t i = 0; i < sinks.count; i++) {
         const dataflow_node *sink = out->dataflow.nodes[sinks.items[i]->position];
-        out->is_updating |= plan_updates(sinks.items[i]);
+        out->is_updating |= plan_updates(sinks.items[i]) && sink->sink_connector != &table_sink_connector;
         out->is_unbounded |= sinks.items[i]->is_unbounded;
         if (!sink->sink_table) {
             out->has_result = true;
@@ -55,7 +95,7 @@ static bool build(const plan_context *context, plan_graph sinks, silt_plan *out,
             out->sink_name = sink->sink_table->name;
         }
     }
-    return true;
+    return gather_stored_sinks(context->arena, out, err);
 }
 
 /* `out` may be NULL, unless the statement has a query to run. */

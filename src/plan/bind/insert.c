@@ -2,6 +2,7 @@
 #include "plan/bind/table.h"
 
 #include "function/evaluate.h"
+#include "plan/bind/write.h"
 #include "plan/node/calc.h"
 #include "plan/node/sink.h"
 
@@ -155,8 +156,9 @@ bool bind_insert(silt_binder *binder, const ast_statement *insert, plan_node **o
     silt_span at = ast_path_span(insert->name);
     const catalog_relation *relation;
     TRY(catalog_find(binder->catalog, binder->schema, insert->name, &relation, err));
-    if (relation->kind == RELATION_VIEW)
-        return silt_fail(err, "42809", at, "\"%s\" is a view, which cannot be written to", relation->name);
+    if (relation->kind != RELATION_CONNECTOR_TABLE || insert->conflict.action != AST_CONFLICT_FAIL ||
+        insert->returning.count)
+        return bind_write(binder, insert, out, err);
     bound_table table;
     plan_node *rows;
     TRY(bind_table(binder, relation, insert->hints, &table, err));

@@ -47,11 +47,11 @@ static const char *implied_name(silt_arena *arena, const bind_scope *scope, cons
                                                                     : ast->path.items[ast->path.count - 1].text;
 }
 
-static bool bind_select_list(silt_binder *binder, const bind_scope *scope, const ast_query *query, select_list *list,
+static bool bind_select_list(silt_binder *binder, const bind_scope *scope, ast_items items, select_list *list,
                              silt_error *err) {
     silt_arena *arena = binder->arena;
-    for (size_t i = 0; i < query->items.count; i++) {
-        const ast_item *item = &query->items.items[i];
+    for (size_t i = 0; i < items.count; i++) {
+        const ast_item *item = &items.items[i];
         if (item->expr->kind == AST_STAR) {
             TRY(scope_expand(binder, scope, item->expr, &list->exprs, &list->names, err));
         } else {
@@ -67,7 +67,15 @@ static bool bind_select_list(silt_binder *binder, const bind_scope *scope, const
         TRY(bind_check_width(list->exprs.count, item->expr->at, err));
     }
     bind_number_repeats(arena, list->names);
-    ARENA_PUSH(arena, &scope->calls->dependents, list->exprs);
+    return true;
+}
+
+bool bind_items(silt_binder *binder, const bind_scope *scope, ast_items items, plan_exprs *exprs, bind_names *names,
+                silt_error *err) {
+    select_list list = {0};
+    TRY(bind_select_list(binder, scope, items, &list, err));
+    *exprs = list.exprs;
+    *names = list.names;
     return true;
 }
 
@@ -137,7 +145,8 @@ static bool bind_clauses(silt_binder *binder, const ast_query *query, plan_node 
     scope.clause = "SELECT";
     scope.allows_aggregates = scope.allows_over = true;
     select_list list = {0};
-    TRY(bind_select_list(binder, &scope, query, &list, err));
+    TRY(bind_select_list(binder, &scope, query->items, &list, err));
+    ARENA_PUSH(binder->arena, &calls.dependents, list.exprs);
 
     scope.aliases = list.aliases.items;
     scope.aliased = list.exprs;

@@ -39,6 +39,10 @@ struct bind_subqueries {
 
 typedef VECTOR(plan_exprs) expr_lists;
 
+/* select.c. A select list, with `*` spelled out and a distinct name for each item. */
+MUST_USE bool bind_items(silt_binder *binder, const bind_scope *scope, ast_items items, plan_exprs *exprs,
+                         bind_names *names, silt_error *err);
+
 /* outer.c */
 static inline bool reads_outer(const silt_expr *expr) {
     return !expr_reads_within(expr, 0, FIRST_OUTER_COLUMN);

@@ -1,10 +1,9 @@
 /* plan/bind/values.c: VALUES, and the one row of a SELECT without FROM. */
-#include "plan/bind/binder.h"
+#include "plan/bind/values.h"
 
-#include "connector/values/values.h"
 #include "plan/node/scan.h"
 
-static plan_node *scan_values(silt_binder *binder, values_table values, silt_span at) {
+plan_node *bind_scan_values(silt_binder *binder, values_table values, silt_span at) {
     values.table.name = "VALUES";
     values.table.at = at;
     values.table.zone = binder->plan.env.zone;
@@ -14,7 +13,7 @@ static plan_node *scan_values(silt_binder *binder, values_table values, silt_spa
 }
 
 plan_node *bind_one_empty_row(silt_binder *binder, silt_span at) {
-    return scan_values(binder, (values_table){.row_count = 1}, at);
+    return bind_scan_values(binder, (values_table){.row_count = 1}, at);
 }
 
 /* Casts every `width`th cell, from `first` on, to the type that holds them all. */
@@ -59,6 +58,6 @@ bool bind_values(silt_binder *binder, const ast_query *query, plan_node **out, s
         TRY(unify_column(binder, cells, i, width, &columns[i].type, err));
     }
     values_table values = {{.columns = columns, .column_count = (int)width}, cells.items, query->rows.count};
-    *out = scan_values(binder, values, query->at);
+    *out = bind_scan_values(binder, values, query->at);
     return true;
 }

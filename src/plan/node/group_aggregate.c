@@ -16,7 +16,7 @@ static void derive(const plan_context *context, plan_node *node) {
     aggregate_detail *detail = node->detail;
     node->has_key = !detail->is_partial;
     node->key = columns_range(context->arena, 0, detail->grouping.key.count);
-    if (context->settings->is_batch) {
+    if (context->settings->is_batch || detail->grouping.is_final) {
         detail->emission = EMIT_FINAL;
         return;
     }

@@ -9,6 +9,7 @@ typedef struct {
     silt_column_list key;
     aggregate_call *calls;
     int call_count;
+    bool is_final; /* Rows come only once the input has ended, as in batch mode. */
 } plan_grouping;
 
 /* The model of a node, with room for `extra` fields at the end, which are counted in its width. */

@@ -25,7 +25,7 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
 
 /* Counts the copies of each row, and makes that many. */
 plan_node *plan_final_rows(const plan_context *context, plan_node *input) {
-    plan_grouping grouping = {.key = columns_range(context->arena, 0, input->width)};
+    plan_grouping grouping = {.key = columns_range(context->arena, 0, input->width), .is_final = true};
     if (input->has_key)
         return plan_group_aggregate(context, input, grouping);
     aggregate_call count = {.function = aggregate_find("COUNT"), .type = &type_bigint, .filter = -1, .at = input->at};
@@ -38,7 +38,9 @@ static void prepare(const plan_context *context, plan_node *node) {
     const sink_detail *sink = node->detail;
     plan_node *input = node->inputs[0];
     bool can_drop_update_before = plan_as_calc(input) && input->consumer_count <= 1;
-    if (context->settings->is_batch && plan_updates(input))
+    /* A table that has rows already must hear of deletes, also in batch mode. */
+    bool needs_deletes = sink->traits.sink_keeps_latest && !sink->traits.sink_discards;
+    if (context->settings->is_batch && plan_updates(input) && !needs_deletes)
         node->inputs[0] = plan_final_rows(context, input);
     else if ((input->changes & ~sink->traits.sink_changes & CHANGES_UPDATE_BEFORE) && !can_drop_update_before)
         node->inputs[0] = plan_filter(context, input, (plan_exprs){0});

@@ -8,5 +8,5 @@ plan_node *plan_result(const plan_context *context, plan_node *input);
 /* The input has the table's io columns. */
 plan_node *plan_sink(const plan_context *context, plan_node *input, const silt_connector *connector,
                      const io_table *table, const io_traits *traits, silt_span at);
-/* In batch mode: the rows that are left when an updating input ends. */
+/* The rows that are left when an updating input ends. */
 plan_node *plan_final_rows(const plan_context *context, plan_node *input);

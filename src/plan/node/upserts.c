@@ -98,3 +98,7 @@ plan_node *plan_upserts(const plan_context *context, plan_node *scan, silt_colum
 plan_node *plan_normalize(const plan_context *context, plan_node *upserts, silt_column_list key) {
     return plan_node_over(context, &normalize_node, upserts, &(upserts_spec){key}, sizeof(upserts_spec), NULL, 0);
 }
+
+bool plan_is_normalize(const plan_node *node) {
+    return node->type == &normalize_node;
+}

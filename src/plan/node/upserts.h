@@ -7,3 +7,4 @@
 plan_node *plan_upserts(const plan_context *context, plan_node *scan, silt_column_list key);
 /* Keeps each key's row, to take it back when it is replaced or deleted. */
 plan_node *plan_normalize(const plan_context *context, plan_node *upserts, silt_column_list key);
+bool plan_is_normalize(const plan_node *node);
