@@ -1,7 +1,8 @@
 /* silt.h: runs Silt's SQL inside a program.
  *
  * A session holds tables, views, settings and jobs. One thread at a time may use it, except that silt_interrupt and
- * silt_get_progress are safe from any thread. All text is UTF-8. Ignore SIGPIPE while a session is open. */
+ * silt_get_progress are safe from any thread. That goes for its statements and appenders too, but not for its feeds.
+ * All text is UTF-8. Ignore SIGPIPE while a session is open. */
 #ifndef SILT_H
 #define SILT_H
 
@@ -14,9 +15,76 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-enum { SILT_MAX_THREADS = 256, SILT_MAX_BATCH_SIZE = 16384, SILT_MAX_SCRIPT_BYTES = 256 << 20 };
+enum {
+    SILT_MAX_THREADS = 256,
+    SILT_MAX_BATCH_SIZE = 16384,
+    SILT_MAX_SCRIPT_BYTES = 256 << 20,
+    SILT_MAX_INPUT_ROWS = 1 << 24,
+};
 
 const char *silt_version(void);
+
+/* Values. The manual's page on the library says how each SQL type is held. */
+
+typedef struct silt_datum silt_datum;
+
+/* One value, of any type. */
+struct silt_datum {
+    union {
+        bool boolean;
+        int64_t integer;
+        double floating;
+        struct {
+            uint64_t low;
+            int64_t high;
+        } wide;
+        struct {
+            const char *bytes; /* With no NUL at the end. */
+            size_t length;
+        } text;
+        struct {
+            const silt_datum *items; /* Those of a MAP or MULTISET alternate between key and value. */
+            size_t count;
+        } nested;
+    };
+    bool is_null; /* In a NULL that Silt gives, the rest is zero. */
+};
+
+/* What a column's values are an array of. */
+typedef enum {
+    SILT_LAYOUT_BOOLEAN, /* uint8_t */
+    SILT_LAYOUT_INT64,
+    SILT_LAYOUT_DOUBLE,
+    SILT_LAYOUT_INT128, /* Two 64-bit words, the low one first. */
+    SILT_LAYOUT_STRING, /* silt_string */
+    SILT_LAYOUT_NESTED, /* silt_datum, going in. A result has no array: see silt_rows_value. */
+} silt_layout;
+
+/* Text or bytes, with no NUL at the end. A short one is held in place, and a long one is borrowed. */
+typedef struct {
+    uint32_t length;
+    char head[4];
+    union {
+        char tail[8];
+        const char *pointer;
+    };
+} silt_string;
+
+enum { SILT_SHORT_STRING_BYTES = 12 };
+
+static inline const char *silt_string_bytes(const silt_string *string) {
+    return string->length <= SILT_SHORT_STRING_BYTES ? (const char *)string + sizeof string->length : string->pointer;
+}
+
+silt_string silt_string_of(const char *bytes, size_t length);
+
+/* One column of some rows. */
+typedef struct {
+    const void *values;   /* That of a NULL row means nothing. */
+    const uint8_t *nulls; /* 1 for each NULL row, otherwise 0. May be NULL when no row is. */
+} silt_vector;
+
+typedef enum { SILT_INSERT, SILT_UPDATE_BEFORE, SILT_UPDATE_AFTER, SILT_DELETE } silt_change;
 
 /* Results */
 
@@ -32,6 +100,8 @@ typedef struct {
     const char *name;
     const char *type; /* As SQL spells it: DECIMAL(10, 2). */
     silt_value_class value_class;
+    silt_layout layout;
+    int precision, scale; /* The numbers in its type, or 0. */
 } silt_result_column;
 
 typedef struct {
@@ -42,7 +112,7 @@ typedef struct {
     bool is_prose;     /* One column of lines that are meant to be read as they are, as from EXPLAIN. */
 } silt_result;
 
-/* Some of a result's changes. Valid only during the callback that is given them. */
+/* Some of a result's changes. Valid only during the callback that is given them, or as silt_fetch says. */
 typedef struct silt_rows silt_rows;
 
 size_t silt_rows_count(const silt_rows *rows);
@@ -56,6 +126,12 @@ double silt_rows_double(const silt_rows *rows, size_t row, int column);
 /* Any value, as CAST to STRING gives it, but bytes as x'0a1b'. Has no NUL at its end, and lasts until the next call.
  * NULL for NULL. */
 const char *silt_rows_text(silt_rows *rows, size_t row, int column, size_t *length);
+/* Any value. What it points to lasts until the next call. */
+silt_datum silt_rows_value(silt_rows *rows, size_t row, int column);
+/* A whole column, without a copy. */
+silt_vector silt_rows_column(const silt_rows *rows, int column);
+/* A silt_change for each row. May be NULL when all are inserts. */
+const uint8_t *silt_rows_changes(const silt_rows *rows);
 
 typedef enum {
     SILT_FORM_VALUES,    /* Results go to `on_rows`. In the other forms they go to `on_text`, as whole lines. */
@@ -111,6 +187,7 @@ typedef enum {
     SILT_FAILED,    /* See silt_last_problem. */
     SILT_STOPPED,   /* A callback wanted no more, or an interrupt ended work that has no end of its own. */
     SILT_CUT_SHORT, /* An interrupt left a bounded statement unfinished, or statements not run. */
+    SILT_TIMED_OUT, /* The time that was allowed has passed, and nothing was done. */
 } silt_status;
 
 /* Runs statements in order, until one fails. One that writes a table from an unbounded source goes on as a job, on
@@ -118,8 +195,8 @@ typedef enum {
 silt_status silt_run(silt_session *session, const silt_script *script);
 /* Waits until the session has no jobs. */
 silt_status silt_wait(silt_session *session);
-/* Stops the current or next silt_run or silt_wait, and every job. Rows that are under way still come out.
- * Not for use in a signal handler. */
+/* Stops the current or next call that runs SQL or waits for it, and every job and open query. Rows that are under way
+ * still come out. Not for use in a signal handler. */
 void silt_interrupt(silt_session *session);
 
 typedef struct {
@@ -134,7 +211,7 @@ typedef struct {
     size_t offset;         /* Bytes into `line_text`. */
 } silt_problem;
 
-/* Why the last call gave SILT_FAILED. Lasts until the next silt_run or silt_wait. */
+/* Why the last call gave SILT_FAILED. Lasts until the next call that gives a status. */
 const silt_problem *silt_last_problem(const silt_session *session);
 
 typedef struct {
@@ -158,34 +235,91 @@ silt_status silt_copy_folder(silt_session *session, const char *folder, const ch
 /* Reads all of a folder that is not open, or with NULL the session's own, and fails at the first damage. */
 silt_status silt_check(silt_session *session, const char *folder);
 
+/* Prepared statements. Their results are fetched, and go to no callback. Failures are in silt_last_problem. */
+
+typedef struct silt_statement silt_statement;
+
+enum { SILT_FOREVER = -1 }; /* As a timeout. */
+
+/* One statement of any kind, with parameters written $1 or ?. Only its syntax is checked. *out is NULL on failure. */
+silt_status silt_prepare(silt_session *session, const char *sql, silt_statement **out);
+/* Harmless on NULL. May come after silt_close, which makes every other call on the statement fail. */
+void silt_finalize(silt_statement *statement);
+
+int silt_parameter_count(const silt_statement *statement);
+/* Parameters count from 1. A value is copied, and stays until another is bound. Binding resets the statement. */
+silt_status silt_bind_null(silt_statement *statement, int parameter);
+silt_status silt_bind_boolean(silt_statement *statement, int parameter, bool value);
+silt_status silt_bind_integer(silt_statement *statement, int parameter, int64_t value);
+silt_status silt_bind_double(silt_statement *statement, int parameter, double value);
+silt_status silt_bind_text(silt_statement *statement, int parameter, const char *text, size_t length);
+silt_status silt_bind_bytes(silt_statement *statement, int parameter, const void *bytes, size_t length);
+/* Microseconds since 1970: a TIMESTAMP(6), which is a local time, and a TIMESTAMP_LTZ(6). */
+silt_status silt_bind_timestamp(silt_statement *statement, int parameter, int64_t local_us);
+silt_status silt_bind_instant(silt_statement *statement, int parameter, int64_t instant_us);
+/* A value of any type, which is spelt as in SQL: "DECIMAL(10, 2)". */
+silt_status silt_bind_value(silt_statement *statement, int parameter, const char *type, const silt_datum *value);
+
+/* The columns of the open result or, if none is open, of the next one, where a parameter that is not bound is NULL.
+ * *out is NULL if it gives no rows. It lasts until the next silt_execute, silt_describe or silt_finalize. */
+silt_status silt_describe(silt_statement *statement, const silt_result **out);
+/* Resets the statement and runs it. Anything but a query has finished when this returns, or goes on as a job. */
+silt_status silt_execute(silt_statement *statement);
+/* The next rows, which last until the next call on the statement. At the end *rows is NULL, with SILT_DONE. */
+silt_status silt_fetch(silt_statement *statement, int timeout_ms, silt_rows **rows);
+/* The rows of stored tables that the last silt_execute inserted, updated or deleted. */
+uint64_t silt_changed_rows(const silt_statement *statement);
+/* Stops the query and drops the rest of its result. */
+void silt_reset(silt_statement *statement);
+
+/* Rows from the program. They are checked and copied: a batch is taken whole, or not at all. */
+
+typedef struct {
+    size_t row_count;
+    const silt_vector *columns;
+    int column_count;
+    const uint8_t *changes; /* A silt_change for each row, or NULL if all are inserts. Only a feed takes others. */
+} silt_input;
+
+typedef struct {
+    const char *schema; /* NULL for the current one. */
+    const char *name;   /* As it is, without quotes. */
+} silt_table_name;
+
+typedef struct silt_appender silt_appender;
+
+/* For a stored table. `columns` ends with NULL, and the others get their defaults. If it is NULL, it stands for all
+ * that can be written. *out is NULL on failure. */
+silt_status silt_appender_open(silt_session *session, silt_table_name table, const char *const *columns,
+                               silt_appender **out);
+const silt_result *silt_appender_columns(const silt_appender *appender);
+/* Does what one INSERT of these rows would, in the session's transaction. Failures are in silt_last_problem. */
+silt_status silt_append(silt_appender *appender, const silt_input *rows);
+/* Harmless on NULL. May come after silt_close. */
+void silt_appender_close(silt_appender *appender);
+
+/* Gives rows to the session's queries and jobs on a table with 'connector' = 'push'. Once it is open, any one thread at
+ * a time may use it, whatever the session is doing. A table may have many. */
+typedef struct silt_feed silt_feed;
+
+/* *out is NULL on failure, which is in silt_last_problem. */
+silt_status silt_feed_open(silt_session *session, silt_table_name table, silt_feed **out);
+/* The table's physical columns. */
+const silt_result *silt_feed_columns(const silt_feed *feed);
+/* Waits while the slowest reader is far behind. SILT_STOPPED if the rows would never be read: the session has closed or
+ * the last reader has stopped, or if an interrupt ends the wait. */
+silt_status silt_push(silt_feed *feed, const silt_input *rows, int timeout_ms);
+/* Ends the table's stream, for all its feeds. Readers get the rest of it, close their windows, and finish. */
+void silt_push_end(silt_feed *feed);
+/* Why silt_push gave SILT_FAILED. */
+const silt_problem *silt_feed_problem(const silt_feed *feed);
+/* Does not end the stream. Harmless on NULL. May come after silt_close. */
+void silt_feed_close(silt_feed *feed);
+
 /* User functions. A shared library exports a silt_user_function, and links against nothing of Silt's. The manual's
  * page on user functions says which member of a datum holds each type. */
 
 enum { SILT_FUNCTION_VERSION = 1, SILT_MAX_STATE_BYTES = 32768 };
-
-typedef struct silt_datum silt_datum;
-
-/* One value. */
-struct silt_datum {
-    union {
-        bool boolean;
-        int64_t integer;
-        double floating;
-        struct {
-            uint64_t low;
-            int64_t high;
-        } wide;
-        struct {
-            const char *bytes; /* With no NUL at the end. */
-            size_t length;
-        } text;
-        struct {
-            const silt_datum *items; /* Those of a MAP or MULTISET alternate between key and value. */
-            size_t count;
-        } nested;
-    };
-    bool is_null; /* The rest of an argument that is NULL is zero. */
-};
 
 typedef struct silt_function_call silt_function_call;
 

@@ -4,10 +4,16 @@
 #include "base/suggest.h"
 
 extern const silt_connector blackhole_connector, datagen_connector, filesystem_connector, print_connector,
-    socket_connector;
+    push_connector, socket_connector;
 
 const silt_connector *const silt_connectors[] = {
-    &blackhole_connector, &datagen_connector, &filesystem_connector, &print_connector, &socket_connector, NULL,
+    &blackhole_connector,
+    &datagen_connector,
+    &filesystem_connector,
+    &print_connector,
+    &push_connector,
+    &socket_connector,
+    NULL,
 };
 
 bool connector_find(const char *name, silt_span at, const silt_connector **out, silt_error *err) {

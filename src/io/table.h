@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *schema; /* NULL unless it is in the catalog. */
     silt_span at;
     const io_column *columns; /* Physical and metadata columns, as declared. Computed ones are the planner's. */
     int column_count;

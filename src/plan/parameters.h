@@ -14,4 +14,6 @@ typedef struct {
 typedef struct plan_parameters {
     plan_parameter *items;
     int count;
+    /* What a VALUES of no rows stands for. No SQL parses as that: it is how a program appends. */
+    const struct given_table *given;
 } plan_parameters;

@@ -16,6 +16,7 @@ typedef struct {
     bool measures_time;         /* Of each operator, for job_get_statistics. */
     bool tests_state;           /* Checkpoints, evicts and restores all state between calls. Very slow. */
     silt_reporter *reporter;
+    struct push_hub *pushes;
     struct store_txn *txn;  /* For stored tables. */
     silt_sink *result_sink; /* Receives a SELECT's changes. The caller closes it. */
     uint64_t *changed_rows; /* May be NULL. Is raised by the rows inserted, updated or deleted in stored tables. */

@@ -78,5 +78,5 @@ bool statement_explain(const statement_run *run, const plan_settings *settings, 
     }
     result_shape shape = statement_shape(run, (silt_schema){fields, 1});
     shape.is_prose = true;
-    return result_send_strings(run->arena, &run->session->config, &shape, lines.items, lines.count, err);
+    return result_send_strings(run->arena, run->output, &shape, lines.items, lines.count, err);
 }

@@ -161,10 +161,7 @@ void jobs_stop(job_set *set) {
 }
 
 bool jobs_are_stopping(job_set *set) {
-    pthread_mutex_lock(&set->lock);
-    bool is_stopping = set->is_stopping;
-    pthread_mutex_unlock(&set->lock);
-    return is_stopping;
+    return atomic_load(&set->is_stopping);
 }
 
 static void add_progress(silt_progress *total, const session_job *job, int64_t now_us) {

@@ -6,14 +6,15 @@
 #include "silt.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 typedef struct session_job session_job;
 
 typedef struct {
     pthread_mutex_t lock;
     VECTOR(session_job *) jobs;
-    bool is_stopping; /* Also stops any job that starts, until jobs_wait. */
-    bool has_failed;  /* In the background, with `failure`. */
+    atomic_bool is_stopping; /* Also stops any job that starts, until jobs_wait. */
+    bool has_failed;         /* In the background, with `failure`. */
     silt_error failure;
 } job_set;
 

@@ -1,22 +1,17 @@
 #include "session/results.h"
 
-#include "column/print.h"
 #include "format/output.h"
+#include "session/rows.h"
 
 enum { TEXT_CHUNK_BYTES = 64 << 10 };
-
-struct silt_rows {
-    const silt_batch *batch;
-    const silt_zone *zone;
-    silt_buffer *text;
-};
 
 typedef struct {
     silt_sink sink;
     silt_callbacks callbacks;
     silt_result result;
     output_config output;
-    silt_buffer text; /* Lines that are yet to be handed over, or the text of one value. */
+    silt_buffer text; /* Lines that are yet to be handed over. */
+    silt_rows rows;
 } result_sink;
 
 static silt_value_class classify(const silt_type *type) {
@@ -29,60 +24,29 @@ static silt_value_class classify(const silt_type *type) {
     return type_is_floating(type) ? SILT_VALUE_FLOATING : SILT_VALUE_OTHER;
 }
 
-size_t silt_rows_count(const silt_rows *rows) {
-    return rows->batch->row_count;
+static silt_layout layout_of(const silt_type *type) {
+    static const silt_layout layouts[] = {[STORAGE_BOOL] = SILT_LAYOUT_BOOLEAN,
+                                          [STORAGE_I64] = SILT_LAYOUT_INT64,
+                                          [STORAGE_F64] = SILT_LAYOUT_DOUBLE,
+                                          [STORAGE_I128] = SILT_LAYOUT_INT128,
+                                          [STORAGE_TEXT] = SILT_LAYOUT_STRING};
+    return type_is_nested(type) ? SILT_LAYOUT_NESTED : layouts[type->storage];
 }
 
-const char *silt_rows_op(const silt_rows *rows, size_t row) {
-    return row_kind_name(batch_kind(rows->batch, row));
-}
-
-bool silt_rows_is_null(const silt_rows *rows, size_t row, int column) {
-    return column_is_null(&rows->batch->columns[column], row);
-}
-
-int64_t silt_rows_integer(const silt_rows *rows, size_t row, int column) {
-    const silt_column *values = &rows->batch->columns[column];
-    if (column_is_null(values, row))
-        return 0;
-    if (values->type->id == TYPE_BOOLEAN)
-        return values->booleans[row];
-    return type_is_integer(values->type) ? values->i64[row] : 0;
-}
-
-double silt_rows_double(const silt_rows *rows, size_t row, int column) {
-    const silt_column *values = &rows->batch->columns[column];
-    return type_is_floating(values->type) && !column_is_null(values, row) ? values->f64[row] : 0;
-}
-
-static void print_hex(silt_buffer *out, const silt_text *bytes) {
-    static const char digits[] = "0123456789abcdef";
-    const uint8_t *data = (const uint8_t *)text_data(bytes);
-    buffer_puts(out, "x'");
-    for (size_t i = 0; i < bytes->length; i++) {
-        buffer_put(out, digits[data[i] >> 4]);
-        buffer_put(out, digits[data[i] & 15]);
+silt_result result_describe(silt_arena *arena, const result_shape *shape) {
+    silt_result_column *columns = ARENA_ARRAY(arena, silt_result_column, shape->schema.count);
+    for (int i = 0; i < shape->schema.count; i++) {
+        const silt_type *type = shape->schema.fields[i].type;
+        bool is_sized = type->id == TYPE_DECIMAL || type->id == TYPE_TIME || type_is_timestamp(type) ||
+                        ((type_is_string(type) || type_is_binary(type)) && type->precision != TYPE_MAX_LENGTH);
+        columns[i] = (silt_result_column){shape->schema.fields[i].name,
+                                          type_name(arena, type),
+                                          classify(type),
+                                          layout_of(type),
+                                          is_sized ? type->precision : 0,
+                                          type->scale};
     }
-    buffer_put(out, '\'');
-}
-
-const char *silt_rows_text(silt_rows *rows, size_t row, int column, size_t *length) {
-    const silt_column *values = &rows->batch->columns[column];
-    *length = 0;
-    if (column_is_null(values, row))
-        return NULL;
-    if (type_is_string(values->type)) {
-        *length = values->texts[row].length;
-        return text_data(&values->texts[row]);
-    }
-    silt_value value = column_get(values, row);
-    rows->text->length = 0;
-    if (type_is_binary(values->type))
-        print_hex(rows->text, &value.text);
-    else
-        print_value(rows->text, values->type, &value, rows->zone);
-    *length = rows->text->length;
-    return rows->text->data;
+    return (silt_result){columns, shape->schema.count, shape->is_updating, shape->is_unbounded, shape->is_prose};
 }
 
 static bool check_wanted(bool is_wanted, silt_error *err) {
@@ -91,8 +55,8 @@ static bool check_wanted(bool is_wanted, silt_error *err) {
 
 static bool write_values(silt_sink *sink, const silt_batch *changes, silt_error *err) {
     result_sink *self = (result_sink *)sink;
-    silt_rows rows = {changes, self->output.zone, &self->text};
-    return check_wanted(!self->callbacks.on_rows || self->callbacks.on_rows(self->callbacks.context, &rows), err);
+    self->rows.batch = changes;
+    return check_wanted(!self->callbacks.on_rows || self->callbacks.on_rows(self->callbacks.context, &self->rows), err);
 }
 
 static bool hand_over_lines(result_sink *self, silt_error *err) {
@@ -120,8 +84,10 @@ static bool flush(silt_sink *sink, silt_error *err) {
     return check_wanted(!self->callbacks.on_flush || self->callbacks.on_flush(self->callbacks.context), err);
 }
 
-static void free_text(void *text) {
-    buffer_free(text);
+static void free_sink(void *untyped) {
+    result_sink *self = untyped;
+    buffer_free(&self->text);
+    rows_free(&self->rows);
 }
 
 silt_sink *result_sink_new(silt_arena *arena, const silt_config *config, const result_shape *shape) {
@@ -129,14 +95,11 @@ silt_sink *result_sink_new(silt_arena *arena, const silt_config *config, const r
         [SILT_FORM_CHANGELOG] = OUTPUT_CHANGELOG, [SILT_FORM_CSV] = OUTPUT_CSV, [SILT_FORM_JSONL] = OUTPUT_JSONL};
     const silt_field *fields = shape->schema.fields;
     int count = shape->schema.count;
-    silt_result_column *columns = ARENA_ARRAY(arena, silt_result_column, count);
-    for (int i = 0; i < count; i++)
-        columns[i] = (silt_result_column){fields[i].name, type_name(arena, fields[i].type), classify(fields[i].type)};
-
     result_sink *self = ARENA_NEW(arena, result_sink);
-    arena_defer(arena, free_text, &self->text);
+    arena_defer(arena, free_sink, self);
     self->callbacks = config->callbacks;
-    self->result = (silt_result){columns, count, shape->is_updating, shape->is_unbounded, shape->is_prose};
+    self->result = result_describe(arena, shape);
+    self->rows.zone = shape->zone;
     self->output = (output_config){
         forms[config->form], fields, count, shape->zone, shape->is_updating, .guards_formulas = shape->guards_formulas};
     self->sink = (silt_sink){.write = write_values, .flush = flush};
@@ -145,6 +108,10 @@ silt_sink *result_sink_new(silt_arena *arena, const silt_config *config, const r
         self->sink.write = write_lines;
     }
     return &self->sink;
+}
+
+const silt_result *result_of(const silt_sink *sink) {
+    return &((const result_sink *)sink)->result;
 }
 
 bool result_begin(silt_sink *sink, silt_error *err) {

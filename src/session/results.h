@@ -12,8 +12,12 @@ typedef struct {
     bool guards_formulas; /* In the CSV form. */
 } result_shape;
 
+/* Borrows the names. */
+silt_result result_describe(silt_arena *arena, const result_shape *shape);
+
 /* Writing fails with SILT_CANCELED once a callback wants no more. */
 silt_sink *result_sink_new(silt_arena *arena, const silt_config *config, const result_shape *shape);
+const silt_result *result_of(const silt_sink *sink);
 MUST_USE bool result_begin(silt_sink *sink, silt_error *err);
 /* Must follow result_begin. `has_failed` says that `err` is already filled in. False if it is afterwards. */
 MUST_USE bool result_end(silt_sink *sink, bool has_failed, silt_error *err);

@@ -16,16 +16,31 @@ static char *copy_text(const char *text, size_t length) {
     return length ? memcpy(copy, text, length) : copy;
 }
 
-static size_t next_base(const script_store *store) {
-    const stored_script *last = store->texts.count ? &store->texts.items[store->texts.count - 1] : NULL;
-    return last ? last->base + last->length + 1 : 0;
+static size_t base_at(const script_store *store, size_t position) {
+    const stored_script *before = position ? &store->texts.items[position - 1] : NULL;
+    return before ? before->base + before->length + 1 : 0;
 }
 
-static stored_script *append(script_store *store, const char *name, const char *text, size_t length) {
-    stored_script stored = {.text = copy_text(text, length), .length = length, .base = (uint32_t)next_base(store)};
+/* After the others until offsets grow scarce, and then in the first gap that a released text has left. */
+static size_t position_for(const script_store *store, size_t length) {
+    size_t count = store->texts.count;
+    for (size_t i = 0; base_at(store, count) > UINT32_MAX / 4 && i < count; i++) {
+        if (base_at(store, i) + length < store->texts.items[i].base)
+            return i;
+    }
+    return count;
+}
+
+static stored_script *insert(script_store *store, size_t position, const char *name, const char *text, size_t length) {
+    stored_script stored = {
+        .text = copy_text(text, length), .length = length, .base = (uint32_t)base_at(store, position)};
     stored.name = name ? copy_text(name, strlen(name)) : NULL;
     VECTOR_PUSH(&store->texts, stored);
-    return &store->texts.items[store->texts.count - 1];
+    stored_script *place = &store->texts.items[position];
+    memmove(place + 1, place, (store->texts.count - 1 - position) * sizeof *place);
+    *place = stored;
+    store->running += store->running > position;
+    return place;
 }
 
 bool scripts_add(script_store *store, const silt_script *script, sql_script *out, silt_error *err) {
@@ -36,13 +51,15 @@ bool scripts_add(script_store *store, const silt_script *script, sql_script *out
     if (script->length > SQL_MAX_TEXT_BYTES)
         return silt_fail(err, SILT_LIMIT, NO_SPAN, "the script is longer than %d MB", SQL_MAX_TEXT_BYTES >> 20);
     /* The other half of the offsets is room for the definitions that the script makes the session load. */
-    if (next_base(store) + script->length >= UINT32_MAX / 2)
+    size_t position = position_for(store, script->length);
+    if (base_at(store, position) + script->length >= UINT32_MAX / 2)
         return silt_fail(err, SILT_LIMIT, NO_SPAN, "the session holds more than 2 GB of definitions");
     size_t skipped = strlen(byte_order_mark);
     if (script->length < skipped || memcmp(script->text, byte_order_mark, skipped) != 0)
         skipped = 0;
-    const stored_script *stored = append(store, script->name, script->text + skipped, script->length - skipped);
-    store->running = store->texts.count;
+    const stored_script *stored =
+        insert(store, position, script->name, script->text + skipped, script->length - skipped);
+    store->running = position + 1;
     *out = (sql_script){.text = stored->text, .length = stored->length, .base = stored->base};
     return true;
 }
@@ -53,9 +70,18 @@ void scripts_keep_last(script_store *store) {
 }
 
 uint32_t scripts_keep(script_store *store, const char *name, const char *text, size_t length) {
-    stored_script *stored = append(store, name, text, length);
+    stored_script *stored = insert(store, position_for(store, length), name, text, length);
     stored->is_kept = true;
     return stored->base;
+}
+
+void scripts_release(script_store *store, uint32_t base) {
+    size_t position = store->texts.count - 1;
+    while (store->texts.items[position].base != base)
+        position--;
+    drop(store, position);
+    if (store->running > position)
+        store->running = store->running == position + 1 ? 0 : store->running - 1;
 }
 
 void scripts_free(script_store *store) {

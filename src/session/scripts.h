@@ -23,6 +23,8 @@ MUST_USE bool scripts_add(script_store *store, const silt_script *script, sql_sc
 void scripts_keep_last(script_store *store);
 /* Keeps a copy of other SQL, such as a stored definition, and gives the base of its spans. */
 uint32_t scripts_keep(script_store *store, const char *name, const char *text, size_t length);
+/* Lets go of a text that was kept. */
+void scripts_release(script_store *store, uint32_t base);
 void scripts_free(script_store *store);
 /* Fills in the problem's place. Its text lives in `arena`. */
 void scripts_locate(const script_store *store, silt_span at, silt_arena *arena, silt_problem *problem);

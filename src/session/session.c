@@ -1,6 +1,10 @@
 /* Opening a session, and running scripts in it. */
 #include "session/session.h"
 
+#include "base/cpu.h"
+#include "connector/push/stream.h"
+#include "session/prepared.h"
+
 static_assert((int)SILT_MAX_THREADS == JOB_MAX_THREADS && (int)SILT_MAX_BATCH_SIZE == JOB_MAX_BATCH_ROWS &&
                   (int)SILT_MAX_SCRIPT_BYTES == SQL_MAX_TEXT_BYTES,
               "silt.h repeats these limits");
@@ -15,7 +19,7 @@ static void deliver_notice(void *context, const char *message) {
         callbacks->on_notice(callbacks->context, message);
 }
 
-silt_status session_report_failure(silt_session *session) {
+silt_status session_fail(silt_session *session) {
     const silt_error *err = &session->error;
     arena_reset(&session->problem_arena);
     session->problem = (silt_problem){err->sqlstate, err->message, err->hint[0] ? err->hint : NULL};
@@ -36,14 +40,18 @@ static silt_session *new_session(const silt_config *config) {
     session->catalog = catalog_new(keep_definition, &session->scripts);
     session->user = "admin";
     settings_init(&session->settings);
+    session->core_count = cpu_count();
+    session->default_memory_limit = budget_default_limit();
     jobs_init(&session->jobs);
+    cursors_init(&session->cursors);
+    session->pushes = push_hub_new();
     return session;
 }
 
 silt_session *silt_open(const silt_config *config) {
     silt_session *session = new_session(config);
     if (!database_open(config->data_folder, &session->database, &session->error))
-        session_report_failure(session);
+        session_fail(session);
     return session;
 }
 
@@ -57,14 +65,19 @@ silt_session *silt_connect(const silt_session *session, const silt_config *confi
     if (session->database)
         joined->database = database_join(session->database);
     else
-        session_report_failure(joined);
+        session_fail(joined);
     return joined;
 }
 
 void silt_close(silt_session *session) {
     if (!session)
         return;
+    while (session->statements.count)
+        prepared_detach(session->statements.items[session->statements.count - 1]);
+    free(session->statements.items);
+    cursors_free(&session->cursors);
     jobs_free(&session->jobs);
+    push_hub_free(session->pushes);
     transaction_free(session);
     catalog_free(session->catalog);
     if (session->database)
@@ -83,16 +96,28 @@ static bool is_canceled(const silt_error *err) {
 silt_status silt_wait(silt_session *session) {
     bool was_stopped = false;
     if (!jobs_wait(&session->jobs, &was_stopped, &session->error) && !is_canceled(&session->error))
-        return session_report_failure(session);
+        return session_fail(session);
     return was_stopped ? SILT_STOPPED : SILT_DONE;
 }
 
-static silt_status end_early(silt_session *session, silt_status status) {
+silt_status session_end_early(silt_session *session, silt_status status) {
     jobs_stop(&session->jobs);
     session->error.sqlstate[0] = '\0';
     if (silt_wait(session) == SILT_FAILED)
         return SILT_FAILED;
     return is_canceled(&session->error) ? SILT_STOPPED : status;
+}
+
+silt_status session_statement_failed(const statement_run *run) {
+    if (!is_canceled(&run->session->error))
+        return session_fail(run->session);
+    return session_end_early(run->session, run->is_cut_short ? SILT_CUT_SHORT : SILT_STOPPED);
+}
+
+bool session_enter(silt_session *session) {
+    if (session->cursors.borrower)
+        cursor_return_transaction(session->cursors.borrower);
+    return session->database != NULL;
 }
 
 static silt_status run_statements(silt_session *session, sql_script *sql, const char *folder) {
@@ -101,28 +126,25 @@ static silt_status run_statements(silt_session *session, sql_script *sql, const 
         ast_statement *statement = NULL;
         bool is_parsed = sql_parse_next(sql, &arena, &statement, &session->error);
         if (jobs_are_stopping(&session->jobs))
-            return end_early(session, is_parsed && !statement ? SILT_STOPPED : SILT_CUT_SHORT);
+            return session_end_early(session, is_parsed && !statement ? SILT_STOPPED : SILT_CUT_SHORT);
         if (!is_parsed) {
             session->transaction.is_aborted = session->transaction.is_explicit;
-            return session_report_failure(session);
+            return session_fail(session);
         }
         if (!statement)
             return SILT_DONE;
         if (statement->kind != AST_SET && statement->kind != AST_RESET)
             settings_report_skipped(&session->settings, session->reporter);
-        statement_run run = {session, statement, folder, &arena};
-        if (statement_execute(&run, &session->error))
-            continue;
-        if (!is_canceled(&session->error))
-            return session_report_failure(session);
-        return end_early(session, run.is_cut_short ? SILT_CUT_SHORT : SILT_STOPPED);
+        statement_run run = {session, statement, folder, &arena, .output = &session->config};
+        if (!statement_execute(&run, &session->error))
+            return session_statement_failed(&run);
     }
 }
 
 silt_status silt_run(silt_session *session, const silt_script *script) {
     sql_script sql;
-    if (!session->database || !scripts_add(&session->scripts, script, &sql, &session->error))
-        return session_report_failure(session);
+    if (!session_enter(session) || !scripts_add(&session->scripts, script, &sql, &session->error))
+        return session_fail(session);
     silt_status status = run_statements(session, &sql, script->folder);
     settings_report_skipped(&session->settings, session->reporter);
     return status;
@@ -130,6 +152,8 @@ silt_status silt_run(silt_session *session, const silt_script *script) {
 
 void silt_interrupt(silt_session *session) {
     jobs_stop(&session->jobs);
+    cursors_stop(&session->cursors);
+    push_hub_interrupt(session->pushes);
 }
 
 const silt_problem *silt_last_problem(const silt_session *session) {

@@ -44,7 +44,7 @@ static bool send_rows(const statement_run *run, silt_schema schema, cell_list ce
             memmove(cells.items + width * row_count++, cells.items + first, width * sizeof *cells.items);
     }
     result_shape shape = statement_shape(run, schema);
-    return result_send_strings(run->arena, &run->session->config, &shape, cells.items, row_count, err);
+    return result_send_strings(run->arena, run->output, &shape, cells.items, row_count, err);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -179,7 +179,7 @@ static bool show_create(const statement_run *run, silt_error *err) {
     const char *text = definition_statement(run, relation);
     result_shape shape = statement_shape(run, (silt_schema){&(silt_field){"result", &type_string}, 1});
     shape.is_prose = true;
-    return result_send_strings(run->arena, &run->session->config, &shape, &text, 1, err);
+    return result_send_strings(run->arena, run->output, &shape, &text, 1, err);
 }
 
 static bool refuse(const statement_run *run, silt_error *err) {

@@ -1,7 +1,5 @@
 /* What each kind of statement does. */
-#include "session/session.h"
-
-#include "base/cpu.h"
+#include "session/execution.h"
 
 #include <strings.h>
 
@@ -9,7 +7,7 @@ static int threads_for(const silt_session *session) {
     int64_t most = session->settings.values.parallelism;
     if (session->config.threads)
         return session->config.threads;
-    return (int)MIN(most ? most : JOB_MAX_THREADS, MIN(cpu_count(), JOB_MAX_THREADS));
+    return (int)MIN(most ? most : JOB_MAX_THREADS, MIN(session->core_count, JOB_MAX_THREADS));
 }
 
 /* With less, the pages that one batch touches would go to disk and back for every batch. */
@@ -42,6 +40,7 @@ plan_settings statement_planning(const statement_run *run) {
         .as_of_us = settings->values.as_of.us,
         .as_recorded_us = settings->values.as_recorded.us,
         .now_us = &run->session->transaction.now_us,
+        .parameters = run->parameters,
         .run = run_inner_plan,
         .run_context = (void *)run,
     };
@@ -50,7 +49,7 @@ plan_settings statement_planning(const statement_run *run) {
 job_options statement_job_options(const statement_run *run) {
     const silt_session *session = run->session;
     const setting_values *values = &session->settings.values;
-    size_t memory_limit = values->memory_limit ? (size_t)values->memory_limit : budget_default_limit();
+    size_t memory_limit = values->memory_limit ? (size_t)values->memory_limit : session->default_memory_limit;
     budget_set_limit(session->database->budget, MAX(memory_limit, (size_t)LEAST_MEMORY_LIMIT));
     return (job_options){
         .budget = session->database->budget,
@@ -61,6 +60,7 @@ job_options statement_job_options(const statement_run *run) {
         .fails_on_late = values->late_rows == LATE_ROWS_FAIL,
         .max_future_us = values->max_future_us,
         .reporter = session->reporter,
+        .pushes = session->pushes,
         .txn = session->transaction.txn,
     };
 }
@@ -70,47 +70,8 @@ result_shape statement_shape(const statement_run *run, silt_schema schema) {
     return (result_shape){schema, settings_zone(settings), .guards_formulas = settings->values.guards_formulas};
 }
 
-static bool run_query(statement_run *run, const silt_plan *plan, silt_error *err) {
-    silt_session *session = run->session;
-    result_shape shape = statement_shape(run, plan->result);
-    shape.is_updating = plan->is_updating;
-    shape.is_unbounded = plan->is_unbounded;
-    job_options options = statement_job_options(run);
-    options.result_sink = result_sink_new(run->arena, &session->config, &shape);
-    session_job *job = NULL;
-    TRY(jobs_open(&session->jobs, &plan->dataflow, options, &job, err));
-    bool is_done = result_begin(options.result_sink, err);
-    if (is_done)
-        is_done = jobs_run(&session->jobs, job, err);
-    else
-        jobs_discard(&session->jobs, job);
-    return result_end(options.result_sink, !is_done, err);
-}
-
-static void end_snapshot(void *untyped) {
-    store_txn *txn = untyped;
-    store_end(&txn);
-}
-
-static bool run_writes(statement_run *run, const silt_plan *plan, silt_error *err) {
-    silt_session *session = run->session;
-    session_job *job = NULL;
-    job_options options = statement_job_options(run);
-    if (plan->is_unbounded && plan->reads_store) {
-        options.txn = store_begin(session->database->store, &(store_txn_options){session->user});
-        arena_defer(run->arena, end_snapshot, options.txn);
-    }
-    TRY(jobs_open(&session->jobs, &plan->dataflow, options, &job, err));
-    if (!plan->is_unbounded)
-        return jobs_run(&session->jobs, job, err);
-    scripts_keep_last(&session->scripts);
-    const char *name = session->settings.values.pipeline_name;
-    name = name ? arena_strdup(run->arena, name) : arena_printf(run->arena, "insert into %s", plan->sink_name);
-    return jobs_start(&session->jobs, job, name, run->arena, err);
-}
-
 /* In automatic mode, a statement whose sources all end is run as a batch. Creating a table cannot be planned twice. */
-static plan_settings planning_in_mode(const statement_run *run, const ast_statement *statement) {
+plan_settings statement_planning_in_mode(const statement_run *run, const ast_statement *statement) {
     plan_settings settings = statement_planning(run);
     if (run->session->settings.values.runtime_mode == MODE_AUTOMATIC) {
         ast_statement query = {
@@ -126,21 +87,13 @@ static plan_settings planning_in_mode(const statement_run *run, const ast_statem
 }
 
 static bool run_dataflow(statement_run *run, silt_error *err) {
-    plan_settings settings = planning_in_mode(run, run->statement);
-    silt_plan plan = {0};
-    TRY(planner_plan(run->session->catalog, &settings, run->statement, run->arena, &plan, err));
-    if (!plan.dataflow.node_count)
-        return true;
-    TRY(transaction_admit(run->session, &plan, err));
-    if (!plan.reads_store && !plan.written.count && (plan.is_unbounded || run->statement->kind != AST_CREATE_TABLE))
-        TRY(transaction_release(run->session, err));
-    TRY(plan.has_result ? run_query(run, &plan, err) : run_writes(run, &plan, err));
-    run->is_cut_short = !plan.is_unbounded && jobs_are_stopping(&run->session->jobs);
-    run->session->transaction.must_purge |= run->statement->kind == AST_ERASE;
-    return !run->is_cut_short || silt_fail(err, SILT_CANCELED, NO_SPAN, "the statement was interrupted");
+    plan_settings settings = statement_planning_in_mode(run, run->statement);
+    statement_plan planned;
+    return execution_plan(run, &settings, &planned, err) && execution_run(run, &planned, err);
 }
 
 static bool define(statement_run *run, silt_error *err) {
+    run->parameters = NULL; /* A definition outlives them. */
     scripts_keep_last(&run->session->scripts);
     if (run->statement->kind == AST_CREATE_TABLE && run->statement->query)
         return run_dataflow(run, err);
@@ -149,7 +102,7 @@ static bool define(statement_run *run, silt_error *err) {
 }
 
 static bool explain(const statement_run *run, silt_error *err) {
-    plan_settings settings = planning_in_mode(run, run->statement->statements.items[0]);
+    plan_settings settings = statement_planning_in_mode(run, run->statement->statements.items[0]);
     return statement_explain(run, &settings, err);
 }
 
@@ -163,14 +116,14 @@ static bool show_settings(const statement_run *run, silt_error *err) {
         silt_field field = {settings_name(index), &type_string};
         const char *value = settings_text(settings, index);
         shape.schema = (silt_schema){&field, 1};
-        return result_send_strings(run->arena, &run->session->config, &shape, &value, 1, err);
+        return result_send_strings(run->arena, run->output, &shape, &value, 1, err);
     }
     const char *cells[2 * SETTING_COUNT];
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         cells[2 * i] = settings_name(i);
         cells[2 * i + 1] = settings_text(settings, i);
     }
-    return result_send_strings(run->arena, &run->session->config, &shape, cells, SETTING_COUNT, err);
+    return result_send_strings(run->arena, run->output, &shape, cells, SETTING_COUNT, err);
 }
 
 static bool use(const statement_run *run, silt_error *err) {
@@ -235,10 +188,13 @@ static bool execute_in_transaction(void *context, silt_error *err) {
     case AST_ALTER:
         return define(run, err);
     case AST_USE:
+        run->session->settings_version++;
         return use(run, err);
     case AST_SET:
+        run->session->settings_version++;
         return setting ? settings_set(&run->session->settings, setting, err) : show_settings(run, err);
     case AST_RESET:
+        run->session->settings_version++;
         return settings_reset(&run->session->settings, setting, err);
     case AST_SHOW_SETTING:
         return show_settings(run, err);

@@ -148,6 +148,13 @@ bool transaction_release(silt_session *session, silt_error *err) {
     return session->transaction.is_explicit || commit(session, err);
 }
 
+store_txn *transaction_hand_over(silt_session *session) {
+    store_txn *txn = session->transaction.txn;
+    catalog_end(session->catalog, true);
+    session->transaction.txn = NULL;
+    return txn;
+}
+
 static bool begin_explicit(silt_session *session, const ast_statement *statement, silt_error *err) {
     session_transaction *self = &session->transaction;
     if (self->is_explicit) {

@@ -38,6 +38,9 @@ MUST_USE bool transaction_admit(silt_session *session, const silt_plan *plan, si
 /* Ends a lone statement's transaction before a plan that has no use for it, so that a long job holds no snapshot. */
 MUST_USE bool transaction_release(silt_session *session, silt_error *err);
 
+/* Gives a lone query's transaction to the caller, who ends it. The session goes on without it. */
+store_txn *transaction_hand_over(silt_session *session);
+
 /* BEGIN, COMMIT, ROLLBACK, SAVEPOINT and RELEASE. */
 MUST_USE bool transaction_control(silt_session *session, const ast_statement *statement, silt_error *err);
 /* Rolls back any that is open. */

@@ -3,7 +3,7 @@
 #include "table/verify.h"
 
 static silt_status status_of(silt_session *session, bool is_done) {
-    return is_done ? SILT_DONE : session_report_failure(session);
+    return is_done ? SILT_DONE : session_fail(session);
 }
 
 silt_status silt_backup(silt_session *session, const char *target) {

@@ -137,6 +137,7 @@ static ast_expr *parse_parameter(sql_parser *p, silt_span at) {
     if (number < 1 || number > MAX_PARAMETER)
         parser_fail(p, SILT_SYNTAX, at, "parameters are numbered from 1 to %d", MAX_PARAMETER);
     parameter->parameter = (int)number;
+    p->last_parameter = MAX(p->last_parameter, parameter->parameter);
     return parameter;
 }
 

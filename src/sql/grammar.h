@@ -29,7 +29,7 @@ typedef struct {
     bool values_names_column; /* In ON DUPLICATE KEY UPDATE, VALUES(c) is not a query. */
     int unsigned_bits;        /* Of the last integer type, if that was UNSIGNED. */
 
-    int nesting, join_count, parameter_count;
+    int nesting, join_count, parameter_count, last_parameter;
     int deepest; /* The greatest depth of an expression since this was cleared. */
 } sql_parser;
 

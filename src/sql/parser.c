@@ -329,6 +329,7 @@ bool sql_parse_next(sql_script *script, silt_arena *arena, ast_statement **out, 
     if (p.failed)
         return false;
     sql_token last = parser_peek(&p, 0);
+    script->parameter_count = p.last_parameter;
     script->offset = quits ? script->length : last.start + last.length;
     return true;
 }
@@ -338,5 +339,13 @@ bool sql_parse_expression(const char *text, silt_span at, silt_arena *arena, ast
     *out = parse_expr(&p);
     if (parser_peek(&p, 0).kind != TOKEN_END)
         fail_expected(&p, "the end of the expression");
+    return !p.failed;
+}
+
+bool sql_parse_type(const char *text, silt_arena *arena, const silt_type **out, silt_error *err) {
+    SCOPED(parser_close) sql_parser p = {.lexer = {text, 0, strlen(text)}, .arena = arena, .err = err};
+    *out = parse_type(&p);
+    if (parser_peek(&p, 0).kind != TOKEN_END)
+        fail_expected(&p, "the end of the type");
     return !p.failed;
 }

@@ -20,7 +20,8 @@ typedef struct {
     const char *text;
     size_t length;
     uint32_t base;
-    size_t offset; /* Where the next statement starts. */
+    size_t offset;       /* Where the next statement starts. */
+    int parameter_count; /* The highest in the statement that was parsed last. */
 } sql_script;
 
 /* Sets *out to NULL at the end of the script. */
@@ -28,3 +29,5 @@ MUST_USE bool sql_parse_next(sql_script *script, silt_arena *arena, ast_statemen
 
 /* Text that is one expression, such as a function's body. Every span in the tree, and an error's, is `at`. */
 MUST_USE bool sql_parse_expression(const char *text, silt_span at, silt_arena *arena, ast_expr **out, silt_error *err);
+/* Text that is one type. An error's span is into that text. */
+MUST_USE bool sql_parse_type(const char *text, silt_arena *arena, const silt_type **out, silt_error *err);

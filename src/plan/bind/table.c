@@ -211,6 +211,7 @@ bool bind_table(silt_binder *binder, const catalog_relation *relation, ast_hints
     out->names = ARENA_ARRAY(arena, const char *, width);
     *out->io = (io_table){
         .name = relation->name,
+        .schema = catalog_schema_name(relation->schema),
         .at = relation->at,
         .columns = columns,
         .base_folder = relation->base_folder,

@@ -1,7 +1,9 @@
 /* plan/bind/values.c: VALUES, and the one row of a SELECT without FROM. */
 #include "plan/bind/values.h"
 
+#include "connector/push/given.h"
 #include "plan/node/scan.h"
+#include "plan/parameters.h"
 
 plan_node *bind_scan_values(silt_binder *binder, values_table values, silt_span at) {
     values.table.name = "VALUES";
@@ -37,7 +39,17 @@ static bool unify_column(silt_binder *binder, plan_exprs cells, size_t first, si
     return true;
 }
 
+static plan_node *scan_given_rows(silt_binder *binder, silt_span at) {
+    const given_table *given = binder->plan.settings->parameters->given;
+    dataflow_scan scan = {.connector = &given_connector, .table = &given->table, .time_column = -1};
+    return plan_scan(&binder->plan, scan, &(io_traits){.source_changes = CHANGES_INSERT}, at);
+}
+
 bool bind_values(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
+    if (!query->rows.count) {
+        *out = scan_given_rows(binder, query->at);
+        return true;
+    }
     size_t width = query->rows.items[0]->args.count;
     TRY(bind_check_width(width, query->at, err));
     if (!width)
