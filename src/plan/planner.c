@@ -1,5 +1,6 @@
 #include "plan/planner.h"
 
+#include "connector/push/given.h"
 #include "connector/values/values.h"
 #include "plan/bind/define.h"
 #include "plan/bind/survey.h"
@@ -81,8 +82,8 @@ static bool build(const plan_context *context, plan_graph sinks, silt_plan *out,
     for (int i = 0; i < out->dataflow.node_count; i++) {
         const dataflow_scan *scan = out->dataflow.nodes[i]->scan;
         out->reads_store |= scan && scan->connector == &stored_source_connector;
-        out->reads_outside |=
-            scan && scan->connector != &stored_source_connector && scan->connector != &values_connector;
+        out->reads_outside |= scan && scan->connector != &stored_source_connector &&
+                              scan->connector != &values_connector && scan->connector != &given_connector;
     }
     for (size_t i = 0; i < sinks.count; i++) {
         const dataflow_node *sink = out->dataflow.nodes[sinks.items[i]->position];

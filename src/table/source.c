@@ -3,6 +3,7 @@
 
 enum {
     FOUND_PIECE_ROWS = 8192,
+    FEW_PIECES = 4,
     ORDERED_VERSIONS = 1 << 15, /* A table of no more is always read in key order, which costs it little. */
 };
 
@@ -170,6 +171,7 @@ static bool open_source(const io_table *table, const source_request *request, si
                             .latest_start_txn = INT64_MAX,
                             .latest_start_us = INT64_MAX};
     TRY(find_rows(&opening, source, err));
+    source->source.is_small = source->piece_count <= FEW_PIECES;
     if (request->wanted[read->stored->width + HIDDEN_STATE])
         source->oldest_snapshot = store_oldest_snapshot(request->txn);
     *out = &source->source;
