@@ -369,7 +369,7 @@ typedef enum {
     AST_SHOW_CURRENT,    /* object */
     AST_SHOW_SETTING,    /* options: one without a value, or none for SHOW ALL */
     AST_DESCRIBE,        /* object, name; or query */
-    AST_DROP,            /* object, name, is_cascade. DROP INDEX i ON t is AST_ALTER. */
+    AST_DROP,            /* object, name, tables (more names), is_cascade. DROP INDEX i ON t is AST_ALTER. */
     /* object, name, alter, if_not_exists (of what is added), if_part_exists. With several actions it has `statements`
      * in place of `alter`: an AST_ALTER for each, with the whole statement's text. A run of ADDs is one action. */
     AST_ALTER,

@@ -203,5 +203,7 @@ void parse_existing_object(sql_parser *p, ast_statement *statement) {
 void parse_drop(sql_parser *p, ast_statement *statement) {
     statement->kind = AST_DROP;
     parse_existing_object(p, statement);
+    while (take(p, ","))
+        ARENA_PUSH(p->arena, &statement->tables, parse_path(p, "a name"));
     statement->is_cascade = take_any(p, PHRASES("CASCADE", "RESTRICT")) == 0;
 }

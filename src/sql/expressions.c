@@ -368,6 +368,12 @@ static ast_expr *parse_comparison(sql_parser *p) {
             expr = parse_is(p, at, expr);
             continue;
         }
+        if (take(p, "<=>")) {
+            expr = make_operator(p, "IS NOT DISTINCT FROM", at, expr);
+            add_argument(p, expr, parse_predicate(p));
+            finish_expr(p, expr);
+            continue;
+        }
         int index = take_any(p, comparisons);
         if (index < 0)
             return expr;

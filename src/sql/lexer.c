@@ -115,6 +115,10 @@ static token_kind scan_number(sql_lexer *lexer, sql_token *token) {
 
 static token_kind scan_symbol(sql_lexer *lexer, sql_token *token) {
     static const char *const pairs[] = {"<=", ">=", "<>", "!=", "||", "::", "=>"};
+    if (looking_at(lexer, "<=>")) {
+        lexer->offset += 3;
+        return TOKEN_SYMBOL;
+    }
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         if (peek(lexer, 0) == pairs[i][0] && peek(lexer, 1) == pairs[i][1]) {
             lexer->offset += 2;

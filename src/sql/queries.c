@@ -200,6 +200,10 @@ static void parse_limits(sql_parser *p, ast_query *clauses) {
     for (;;) {
         if (!clauses->limit && take(p, "LIMIT")) {
             clauses->limit = take(p, "ALL") ? NULL : parse_arithmetic(p);
+            if (clauses->limit && !clauses->offset && parser_peek(p, 1).kind == TOKEN_NUMBER && take(p, ",")) {
+                clauses->offset = clauses->limit;
+                clauses->limit = parse_arithmetic(p);
+            }
         } else if (!clauses->offset && take(p, "OFFSET")) {
             clauses->offset = parse_arithmetic(p);
             take_any(p, PHRASES("ROWS", "ROW"));

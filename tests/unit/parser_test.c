@@ -1,4 +1,4 @@
-/* The parser: the shape of trees, errors and their places, limits, and every script of the streaming suites. */
+/* The parser: the shape of trees, errors and their places, limits, and the scripts of the conformance suites. */
 #include "base/buffer.h"
 #include "column/print.h"
 #include "sql/parser.h"
@@ -92,6 +92,10 @@ static void expressions_have_the_right_shape(void **state) {
         {"((SELECT 1) UNION (SELECT 2))", "(query)"},
         {"x <> ALL (SELECT 1)", "(NOT (in-query x))"},
         {"(a, b) OVERLAPS (c, d)", "(OVERLAPS a b c d)"},
+        {"t.p OVERLAPS period(c, d)", "(PERIOD OVERLAPS t.p (PERIOD c d))"},
+        {"p IMMEDIATELY PRECEDES q AND p CONTAINS d + 1",
+         "(AND (PERIOD IMMEDIATELY PRECEDES p q) (PERIOD CONTAINS p (+ d 1)))"},
+        {"a <=> b", "(IS NOT DISTINCT FROM a b)"},
         {"trim(LEADING FROM s)", "(TRIM LEADING   s)"},
         {"TRIM('x' FROM s)", "(TRIM BOTH x s)"},
         {"ceiling(t to days)", "(CEIL t DAY)"},
@@ -171,6 +175,34 @@ static void queries_keep_every_clause(void **state) {
     assert_string_equal(join->right->alias.text, "x");
 }
 
+static void time_clauses_stand_on_either_side_of_the_alias(void **state) {
+    (void)state;
+    const ast_from *table =
+        parse("SELECT * FROM t FOR term BETWEEN a AND b x FOR SYSTEM_TIME FROM TRANSACTION 1 TO TIMESTAMP NOW()")
+            ->query->from;
+    assert_string_equal(table->alias.text, "x");
+    assert_string_equal(table->valid_time.period.text, "term");
+    assert_int_equal(table->valid_time.form, AST_TIME_BETWEEN);
+    assert_true(table->system_time.from_is_transaction && !table->system_time.to_is_transaction);
+    assert_string_equal(table->system_time.to->name.text, "NOW");
+}
+
+static void keywords_of_definitions_can_name_columns(void **state) {
+    (void)state;
+    const ast_schema *schema =
+        &parse("CREATE TABLE t (key VARCHAR(9), index ROW(a INT), period DATE, unique INT UNIQUE, "
+               "check INT DEFAULT 1 NOT NULL, KEY k (key), CONSTRAINT u UNIQUE (period))")
+             ->schema;
+    assert_int_equal(schema->columns.count, 5);
+    assert_int_equal(schema->indexes.count, 3);
+    assert_string_equal(schema->indexes.items[2].name.text, "u");
+
+    const ast_statement *alter = parse("ALTER TABLE t ADD a INT, ADD KEY (a), CHANGE b c INT, DROP period, DROP KEY k");
+    assert_int_equal(alter->statements.count, 5);
+    assert_int_equal(alter->statements.items[0]->schema.indexes.count, 1);
+    assert_int_equal(alter->statements.items[3]->alter, AST_ALTER_DROP_COLUMNS);
+}
+
 static void statements_have_their_kind(void **state) {
     (void)state;
     static const struct {
@@ -185,6 +217,22 @@ static void statements_have_their_kind(void **state) {
         {"SHOW COLUMNS FROM t NOT LIKE 'a%'", AST_SHOW},
         {"SHOW table.local-time-zone", AST_SHOW_SETTING},
         {"DROP DATABASE IF EXISTS d CASCADE", AST_DROP},
+        {"WITH a (x) AS (SELECT 1), b AS (SELECT 2) INSERT INTO t SELECT * FROM a RETURNING *", AST_INSERT},
+        {"INSERT t SET a = 1, b = DEFAULT ON CONFLICT (a) DO UPDATE SET (b, c) = (1, 2) WHERE t.b > 0", AST_INSERT},
+        {"UPDATE t FOR PORTION OF p FROM a TO b AS u SET u.x = 1 FROM v WHERE TRUE", AST_UPDATE},
+        {"DELETE FROM history USING u RETURNING id", AST_DELETE},
+        {"DELETE HISTORY FROM t BEFORE SYSTEM_TIME NOW() - INTERVAL 1 DAY", AST_DELETE_HISTORY},
+        {"TRUNCATE t", AST_DELETE},
+        {"MERGE INTO t USING u ON a = b WHEN NOT MATCHED BY SOURCE THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (1)",
+         AST_MERGE},
+        {"COPY t (a) FROM STDIN WITH CSV HEADER DELIMITER AS ';'", AST_COPY_FROM},
+        {"COPY (SELECT 1) TO 'f' (FORMAT csv, HEADER, 'csv.charset' = 'x')", AST_COPY_TO},
+        {"FLASHBACK TABLE a, s.b TO TRANSACTION 7", AST_FLASHBACK},
+        {"START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY", AST_BEGIN},
+        {"END", AST_COMMIT},
+        {"ABORT WORK", AST_ROLLBACK},
+        {"CREATE UNIQUE INDEX IF NOT EXISTS i ON t USING BTREE (a DESC, p WITHOUT OVERLAPS)", AST_CREATE_INDEX},
+        {"DROP INDEX i ON t", AST_ALTER},
         {"DESC t", AST_DESCRIBE},
         {"SET x TO DEFAULT", AST_RESET},
     };
@@ -208,6 +256,12 @@ static void errors_name_the_cause_and_the_place(void **state) {
         {"SELECT x::DECIMAL(39)", "39)", "from 1 to 38", ""},
         {"SELECT 1; SELECT 'a", "'a", "no closing quote", ""},
         {"SELECT 'caf\xE9'", "\xE9'", "not UTF-8", "Save"},
+        {"CREATE TABLE t (a DATETIME WITHOUT SYSTEM VERSIONING)", "WITHOUT SYSTEM VERSIONING)", "rewrite the past", ""},
+        {"CREATE TABLE t (a INT REFERENCES u)", "REFERENCES u)", "foreign keys", ""},
+        {"CREATE TABLE t (a TEXT) COLLATE = utf8_general_ci", "utf8_general_ci", "collation", ""},
+        {"BEGIN ISOLATION LEVEL SERIALIZABLE", "SERIALIZABLE", "not supported", "snapshot"},
+        {"SELECT 1 FROM t FOR p ALL FOR q ALL", "FOR q ALL", "only one clause", ""},
+        {"ERASE FROM t", "", "expected WHERE", ""},
         {"SELECT 0x1F", "0x1F", "not a number", ""},
         {"SELECT DATE '2026-02-30'", "'2026-02-30'", "not a valid date", ""},
         {"SELECT INTERVAL '1:60' HOUR TO MINUTE", "'1:60' HOUR TO MINUTE", "not a valid interval", ""},
@@ -275,9 +329,10 @@ static void check_damaged(const char *text, unsigned *seed) {
         assert_true(err.at.length > 0 && err.at.start <= strlen(damaged));
 }
 
-static void streaming_suites_parse(void **state) {
+static void conformance_suites_parse(void **state) {
     (void)state;
-    const char *suites = "{core,files,joins,windows,aggregates,queries,functions,formats,patterns,beyond}";
+    const char *suites =
+        "{core,files,joins,windows,aggregates,queries,functions,formats,patterns,beyond,temporal,audit}";
     glob_t found;
     assert_int_equal(
         glob(arena_printf(&arena, "%s/conformance/%s/*/job.sql", SILT_TESTS_FOLDER, suites), GLOB_BRACE, NULL, &found),
@@ -303,10 +358,12 @@ int main(void) {
         cmocka_unit_test(intervals_are_counted),
         cmocka_unit_test(tables_keep_every_clause),
         cmocka_unit_test(queries_keep_every_clause),
+        cmocka_unit_test(time_clauses_stand_on_either_side_of_the_alias),
+        cmocka_unit_test(keywords_of_definitions_can_name_columns),
         cmocka_unit_test(statements_have_their_kind),
         cmocka_unit_test(errors_name_the_cause_and_the_place),
         cmocka_unit_test(depth_is_limited_but_length_is_not),
-        cmocka_unit_test(streaming_suites_parse),
+        cmocka_unit_test(conformance_suites_parse),
     };
     return cmocka_run_group_tests(tests, NULL, free_arena);
 }

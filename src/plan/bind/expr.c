@@ -8,6 +8,7 @@
 #include "function/parameter.h"
 #include "plan/bind/clock.h"
 #include "plan/bind/period.h"
+#include "plan/bind/synonyms.h"
 #include "plan/bind/user_function.h"
 #include "plan/parameters.h"
 
@@ -119,6 +120,8 @@ static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_ex
         return spell_current_database(binder, call->at, out);
     plan_exprs args = {0};
     TRY(bind_exprs(binder, scope, call->args, &args, err));
+    if (bind_is_synonym(call))
+        return bind_synonym(binder, call, args, out, err);
     for (size_t i = 0; i < COUNT_OF(shorthands); i++) {
         if (strcmp(call->name.text, shorthands[i].name) == 0 && args.count >= shorthands[i].least_args)
             return shorthands[i].spell(binder, args, call->at, out, err);
