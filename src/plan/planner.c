@@ -2,13 +2,16 @@
 
 #include "connector/push/given.h"
 #include "connector/values/values.h"
+#include "plan/bind/copy.h"
 #include "plan/bind/define.h"
+#include "plan/bind/history.h"
 #include "plan/bind/survey.h"
 #include "plan/bind/table.h"
 #include "plan/bind/user_function.h"
 #include "plan/bind/write.h"
 #include "plan/node/sink.h"
 #include "plan/passes.h"
+#include "table/erase.h"
 #include "table/sink.h"
 #include "table/source.h"
 
@@ -28,6 +31,15 @@ static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan
     case AST_MERGE:
         TRY(bind_write(binder, statement, &node, err));
         break;
+    case AST_COPY_FROM:
+    case AST_COPY_TO:
+        TRY(bind_copy(binder, statement, &node, err));
+        break;
+    case AST_ERASE:
+        TRY(bind_erase(binder, statement, &node, err));
+        break;
+    case AST_FLASHBACK:
+        return bind_flashback(binder, statement, sinks, err);
     case AST_STATEMENT_SET:
         for (size_t i = 0; i < statement->statements.count; i++) {
             const ast_statement *insert = statement->statements.items[i];
@@ -53,6 +65,9 @@ static bool gather_stored_sinks(silt_arena *arena, silt_plan *plan, silt_error *
     for (int i = 0; i < plan->dataflow.node_count; i++) {
         if (plan->dataflow.nodes[i]->sink_connector == &table_sink_connector)
             ARENA_PUSH(arena, &specs, (table_sink_spec *)plan->dataflow.nodes[i]->sink_table);
+        if (plan->dataflow.nodes[i]->sink_connector == &table_erase_connector)
+            ARENA_PUSH(arena, &plan->written,
+                       ((const table_erase_spec *)plan->dataflow.nodes[i]->sink_table)->table->id);
     }
     for (size_t i = 0; i < specs.count; i++) {
         table_sink_spec *spec = specs.items[i];

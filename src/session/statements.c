@@ -1,5 +1,6 @@
 /* What each kind of statement does. */
 #include "session/execution.h"
+#include "session/history.h"
 
 #include <strings.h>
 
@@ -98,7 +99,13 @@ static bool define(statement_run *run, silt_error *err) {
     if (run->statement->kind == AST_CREATE_TABLE && run->statement->query)
         return run_dataflow(run, err);
     plan_settings settings = statement_planning(run);
-    return planner_define(run->session->catalog, &settings, run->statement, err);
+    TRY(planner_define(run->session->catalog, &settings, run->statement, err));
+    for (size_t i = 0; i < run->statement->tables.count; i++) {
+        ast_statement drop = *run->statement;
+        drop.name = drop.tables.items[i];
+        TRY(planner_define(run->session->catalog, &settings, &drop, err));
+    }
+    return true;
 }
 
 static bool explain(const statement_run *run, silt_error *err) {
@@ -187,6 +194,8 @@ static bool execute_in_transaction(void *context, silt_error *err) {
     case AST_DROP:
     case AST_ALTER:
         return define(run, err);
+    case AST_DELETE_HISTORY:
+        return statement_delete_history(run, err);
     case AST_USE:
         run->session->settings_version++;
         return use(run, err);
@@ -213,6 +222,8 @@ bool statement_execute(statement_run *run, silt_error *err) {
     case AST_SAVEPOINT:
     case AST_RELEASE:
         return transaction_control(run->session, run->statement, err);
+    case AST_COMPACT:
+        return statement_compact(run, err);
     default:
         return transaction_run(run->session, execute_in_transaction, run, err);
     }

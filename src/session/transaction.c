@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "catalog/names.h"
-#include "session/session.h"
+#include "session/history.h"
 
 #define NO_TRANSACTION "25P01"
 
@@ -51,8 +51,10 @@ static bool validate(silt_session *session, store_stamp *stamp, silt_error *err)
     const store_table_id *written = store_written_tables(txn, &count);
     for (size_t i = 0; i < count; i++) {
         const catalog_relation *relation = catalog_find_stored(session->catalog, written[i]);
-        if (relation)
-            TRY(table_recheck(txn, relation->stored, err));
+        if (!relation)
+            continue;
+        TRY(table_recheck(txn, relation->stored, err));
+        session->transaction.may_expire |= relation->stored->retention_us > 0;
     }
     return true;
 }
@@ -84,6 +86,9 @@ static bool commit(silt_session *session, silt_error *err) {
     bool has_committed = !written_count || publish(session, err);
     bool must_purge = self->must_purge;
     end(session, has_committed);
+    if (has_committed && self->may_expire)
+        history_expire(session);
+    self->may_expire = false;
     return has_committed && (!must_purge || store_purge(session->database->store, err));
 }
 

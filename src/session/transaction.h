@@ -16,6 +16,8 @@ typedef struct {
     bool is_aborted;  /* A statement of an explicit one has failed. */
     bool writes_rows; /* And not only definitions. */
     bool must_purge;
+    bool may_expire;        /* It has written a table that has a retention. */
+    int64_t next_expiry_us; /* By the steady clock. */
     VECTOR(named_savepoint) savepoints;
 
     VECTOR(store_table_id) held; /* The tables that a lone statement has to itself, or will when it is run again. */

@@ -1,0 +1,219 @@
+#include "plan/bind/history.h"
+
+#include "function/evaluate.h"
+#include "plan/bind/stored.h"
+#include "plan/bind/subquery.h"
+#include "plan/bind/write.h"
+#include "plan/node/calc.h"
+#include "plan/node/join.h"
+#include "plan/node/set_operation.h"
+#include "plan/node/sink.h"
+#include "table/erase.h"
+
+#include <inttypes.h>
+
+#define WRONG_KIND "42809"
+
+bool bind_find_stored(const silt_catalog *catalog, const char *schema, ast_names path, const catalog_relation **out,
+                      silt_error *err) {
+    TRY(catalog_find(catalog, schema, path, out, err));
+    return (*out)->stored ||
+           silt_fail(err, WRONG_KIND, ast_path_span(path), "\"%s\" is not a stored table", (*out)->name);
+}
+
+bound_tables bind_all_stored(const silt_catalog *catalog, silt_arena *arena) {
+    bound_tables tables = {0};
+    const catalog_schema *schema;
+    for (size_t i = 0; (schema = catalog_schema_at(catalog, i)); i++) {
+        const catalog_relation *relation;
+        for (size_t j = 0; (relation = catalog_relation_at(schema, j)); j++) {
+            if (relation->stored && !relation->is_system)
+                ARENA_PUSH(arena, &tables, relation);
+        }
+    }
+    return tables;
+}
+
+static bool find_target(const silt_binder *binder, ast_names path, const catalog_relation **out, silt_error *err) {
+    TRY(bind_find_stored(binder->catalog, binder->schema, path, out, err));
+    return !(*out)->is_system || silt_fail(err, "42501", ast_path_span(path),
+                                           "table \"%s\" is Silt's own, and cannot be changed", (*out)->name);
+}
+
+static bool check_versioned(const catalog_relation *relation, silt_span at, silt_error *err) {
+    return relation->stored->layout.keeps_history ||
+           silt_fail(err, WRONG_KIND, at, "table \"%s\" is not system-versioned, so it has no history", relation->name);
+}
+
+/* A read at a NULL time has no rows, which must not pass for a state of the table. */
+static bool evaluate_moment(silt_binder *binder, const ast_time *time, int64_t *out, silt_error *err) {
+    const silt_expr *point;
+    silt_value value;
+    binder->plan.is_single_use = true;
+    TRY(bind_system_point(binder, time->from, time->from_is_transaction, &point, err));
+    TRY(evaluate_constant(point, binder->arena, &value, err));
+    *out = value.i64;
+    return !value.is_null || silt_fail(err, SILT_BAD_PARAMETER, time->at, "this point in time is NULL");
+}
+
+/* DELETE HISTORY */
+
+bool bind_delete_history(silt_binder *binder, const ast_statement *statement, const catalog_relation **table,
+                         int64_t *before_us, silt_error *err) {
+    TRY(find_target(binder, statement->name, table, err));
+    TRY(check_versioned(*table, ast_path_span(statement->name), err));
+    *before_us = INT64_MAX;
+    const ast_time *time = &statement->time;
+    if (time->form == AST_TIME_NONE)
+        return true;
+    if (time->from_is_transaction) {
+        error_set(err, SILT_UNSUPPORTED, time->at, "DELETE HISTORY takes a time, not a transaction");
+        return silt_hint(err, "The table silt.transactions has the time of each.");
+    }
+    return evaluate_moment(binder, time, before_us, err);
+}
+
+/* ERASE */
+
+typedef struct {
+    table_erase_spec spec;
+    silt_catalog *catalog;
+    const catalog_relation *relation;
+} erasure;
+
+/* The condition is left out, as it may name what was erased. */
+static void audit_erasure(void *context, uint64_t version_count) {
+    const erasure *self = context;
+    SCOPED(buffer_free) silt_buffer detail = {0};
+    buffer_printf(&detail, "%" PRIu64 " version%s", version_count, version_count == 1 ? "" : "s");
+    catalog_audit(self->catalog, "ERASE", self->relation, buffer_string(&detail));
+}
+
+/* NULL for a version that is current. */
+static bool bind_ending(silt_binder *binder, const bind_scope *scope, silt_span at, const silt_expr **out,
+                        silt_error *err) {
+    const scope_range *range = &scope->ranges.items[0];
+    int hidden = range->first + range->count;
+    int found = name_find(NAMES_OF(scope->fields + hidden, range->hidden_count, name), "ROW_END_OPERATION");
+    if (found < 0)
+        return silt_fail(err, SILT_UNSUPPORTED, at, "a declared column hides ROW_END_OPERATION, which ERASE needs");
+    *out = plan_column(&binder->plan, scope->node, hidden + found);
+    return true;
+}
+
+static plan_node *erase_sink(silt_binder *binder, const catalog_relation *relation, plan_node *versions, silt_span at) {
+    io_column *columns = ARENA_ARRAY(binder->arena, io_column, versions->width);
+    for (int i = 0; i < versions->width; i++)
+        columns[i] = (io_column){versions->fields[i].name, versions->fields[i].type};
+    erasure *self = ARENA_NEW(binder->arena, erasure);
+    io_table io = {.name = relation->name, .at = at, .columns = columns, .column_count = versions->width};
+    *self = (erasure){{io, relation->stored, audit_erasure, self}, binder->catalog, relation};
+    return plan_sink(&binder->plan, versions, &table_erase_connector, &self->spec.io,
+                     &(io_traits){.sink_changes = CHANGES_INSERT}, at);
+}
+
+bool bind_erase(silt_binder *binder, const ast_statement *erase, plan_node **out, silt_error *err) {
+    silt_span at = ast_path_span(erase->name);
+    const catalog_relation *relation;
+    TRY(find_target(binder, erase->name, &relation, err));
+    const stored_table *table = relation->stored;
+    bool keeps_history = table->layout.keeps_history;
+    binder_make_batch(binder);
+    ast_time all = {.form = AST_TIME_ALL, .at = at};
+    bind_scope scope;
+    const int *fields;
+    TRY(bind_stored_target(binder, relation, erase->alias, keeps_history ? &all : NULL, &scope, &fields, err));
+    scope.subqueries = ARENA_NEW(binder->arena, bind_subqueries);
+    TRY(bind_where(binder, &scope, "WHERE", erase->where, err));
+
+    if (scope.node->is_unbounded)
+        return silt_fail(err, SILT_UNSUPPORTED, erase->where->at, "ERASE cannot wait for a table that never ends");
+
+    silt_column_list needed = table_erase_fields(binder->arena, table);
+    plan_exprs outputs = {0};
+    for (int i = 0; i <= needed.count; i++) {
+        int field = i < needed.count ? needed.items[i] : table->width;
+        ARENA_PUSH(binder->arena, &outputs, plan_column(&binder->plan, scope.node, fields[field]));
+    }
+    const silt_expr *ending = expr_constant(binder->arena, &type_boolean, NULL_VALUE, at);
+    TRY(!keeps_history || bind_ending(binder, &scope, at, &ending, err));
+    ARENA_PUSH(binder->arena, &outputs, ending);
+    *out = erase_sink(binder, relation, plan_project(&binder->plan, scope.node, outputs, NULL), at);
+    return true;
+}
+
+/* FLASHBACK */
+
+/* The table's fields, and then ROW_START_TXN. */
+static bool bind_state(silt_binder *binder, const catalog_relation *relation, const ast_time *time, plan_node **out,
+                       silt_error *err) {
+    bind_scope scope;
+    const int *fields;
+    TRY(bind_stored_target(binder, relation, (ast_name){0}, time, &scope, &fields, err));
+    *out = plan_pick(&binder->plan, scope.node, (silt_column_list){fields, relation->stored->width + 1});
+    return true;
+}
+
+/* The rows that equal none of `others` in the `compared` columns, as changes for bind_stored_changes. */
+static bool unmatched(silt_binder *binder, plan_node *rows, plan_node *others, silt_column_list compared, bool deletes,
+                      plan_node **out, silt_error *err) {
+    const plan_context *context = &binder->plan;
+    plan_exprs conjuncts = {0};
+    for (int i = 0; i < compared.count; i++) {
+        const silt_expr *own = plan_column(context, rows, compared.items[i]);
+        const silt_expr *other = expr_column(binder->arena, rows->width + own->column, own->type, rows->at);
+        const silt_expr *equal;
+        TRY(expr_call(&context->env, "=", (const silt_expr *[]){own, other}, 2, rows->at, &equal, err));
+        ARENA_PUSH(binder->arena, &conjuncts, equal);
+    }
+    plan_node *join = plan_regular_join(context, plan_join_of(context, JOIN_ANTI, rows, others, conjuncts, rows->at));
+    plan_exprs outputs = {0};
+    for (int i = 0; i < rows->width - 1; i++)
+        ARENA_PUSH(binder->arena, &outputs, plan_column(context, join, i));
+    ARENA_PUSH(binder->arena, &outputs,
+               expr_constant(binder->arena, &type_boolean, (silt_value){.boolean = deletes}, rows->at));
+    *out = plan_project(context, join, outputs, NULL);
+    return true;
+}
+
+/* Puts back the versions that have ended since, and deletes the keys that are new. Only keys are held in the joins. */
+static bool flash_back(silt_binder *binder, const catalog_relation *relation, const ast_time *time, plan_node **out,
+                       silt_error *err) {
+    TRY(check_versioned(relation, time->at, err));
+    silt_column_list key = relation->stored->layout.key;
+    int *version = ARENA_ARRAY(binder->arena, int, key.count + 1);
+    memcpy(version, key.items, sizeof(int) * (size_t)key.count);
+    version[key.count] = relation->stored->width;
+    plan_node *changes[2];
+    for (int deletes = 0; deletes < 2; deletes++) {
+        plan_node *rows;
+        plan_node *others;
+        TRY(bind_state(binder, relation, deletes ? NULL : time, &rows, err));
+        TRY(bind_state(binder, relation, deletes ? time : NULL, &others, err));
+        silt_column_list compared = {version, key.count + !deletes};
+        TRY(unmatched(binder, rows, others, compared, deletes, &changes[deletes], err));
+    }
+    return bind_stored_changes(binder, relation, plan_union_all(&binder->plan, changes, 2), time->at, out, err);
+}
+
+bool bind_flashback(silt_binder *binder, const ast_statement *flashback, plan_graph *sinks, silt_error *err) {
+    TRY(evaluate_moment(binder, &flashback->time, &(int64_t){0}, err));
+    bound_tables tables = flashback->tables.count ? (bound_tables){0} : bind_all_stored(binder->catalog, binder->arena);
+    for (size_t i = 0; i < flashback->tables.count; i++) {
+        const catalog_relation *relation;
+        TRY(find_target(binder, flashback->tables.items[i], &relation, err));
+        bool is_repeated = false;
+        for (size_t j = 0; j < tables.count; j++)
+            is_repeated |= tables.items[j] == relation;
+        if (!is_repeated)
+            ARENA_PUSH(binder->arena, &tables, relation);
+    }
+    for (size_t i = 0; i < tables.count; i++) {
+        if (!flashback->tables.count && tables.items[i]->is_temporary)
+            continue;
+        plan_node *sink;
+        TRY(flash_back(binder, tables.items[i], &flashback->time, &sink, err));
+        ARENA_PUSH(binder->arena, sinks, sink);
+    }
+    return true;
+}
