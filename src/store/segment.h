@@ -30,7 +30,8 @@ enum { VERSION_BEGAN_BY_UPDATE = 1, VERSION_ENDED_BY_UPDATE = 2 };
 /* Writing. One thread for each writer. The chunks go to KV_CHUNKS, unlogged, under keys whose first part is `id`. */
 
 segment_writer *segment_writer_new(segment_cache *cache, uint64_t id, const store_layout *layout);
-/* In order, and after those of the call before. Copies what it keeps. */
+/* In order, and after those of the call before. Copies what it keeps. A current version is a head, even if its key
+ * comes again. */
 MUST_USE bool segment_write(segment_writer *writer, const version_batch *versions, silt_error *err);
 /* *out has one reference, or is NULL if nothing was written. */
 MUST_USE bool segment_writer_finish(segment_writer *writer, store_segment **out, silt_error *err);
@@ -64,7 +65,7 @@ typedef struct {
 segment_facts segment_describe(const store_segment *segment);
 MUST_USE bool segment_verify(store_segment *segment, const store_layout *layout, silt_error *err);
 
-/* Reading */
+/* Reading. A version that starts at STORE_OPEN_TXN - 1 has NULL for STORE_START_TXN and STORE_START_US. */
 
 typedef struct {
     const store_layout *layout; /* The reader's: columns are matched by id. */
@@ -89,7 +90,8 @@ const silt_value *segment_first_key(const store_segment *segment, uint32_t block
 MUST_USE bool segment_select(store_segment *segment, const segment_view *view, uint32_t block, silt_arena *arena,
                              segment_rows **out, size_t *count, silt_error *err);
 /* The versions in view whose key starts with a row of `keys`, by probe, key and start. Only the listed `probes`, which
- * ascend, are looked up, or all if that is NULL. found_by[i] is the row of `keys` that found version i. */
+ * ascend, are looked up, or all if that is NULL. found_by[i] is the row of `keys` that found version i.
+ * The caller keeps the segment while it uses *out. The columns that it reads from that borrow nothing. */
 MUST_USE bool segment_lookup(store_segment *segment, const segment_view *view, const silt_batch *keys,
                              const uint32_t *probes, size_t probe_count, silt_arena *arena, segment_rows **out,
                              size_t *count, const uint32_t **found_by, silt_error *err);
