@@ -1,67 +1,75 @@
-#include "catalog/catalog.h"
+/* The names in memory, and how a statement finds them. */
+#include "catalog/state.h"
 
-#include "catalog/functions.h"
-#include "catalog/names.h"
-#include "sql/parser.h"
+#include "base/hash.h"
+#include "base/suggest.h"
 
-typedef struct {
-    const char *name;
-    const catalog_relation *permanent, *temporary; /* At least one is there. */
-} relation_entry;
+enum { FIRST_INDEX_CAPACITY = 32 };
 
-struct catalog_schema {
-    const char *name;
-    VECTOR(relation_entry) entries;
-};
+/* Counts through the entries that have this hash. *probes starts at 0. */
+static relation_entry *index_next(const entry_index *index, uint64_t hash, size_t *probes) {
+    while (index->capacity) {
+        const entry_slot *slot = &index->slots[(hash + (*probes)++) & (index->capacity - 1)];
+        if (!slot->entry || slot->hash == hash)
+            return slot->entry;
+    }
+    return NULL;
+}
 
-typedef struct {
-    const char *name;
-    catalog_schema *schema;
-} schema_entry;
+static void index_add(entry_index *index, uint64_t hash, relation_entry *entry) {
+    if (2 * index->count >= index->capacity) {
+        entry_index larger = {.capacity = MAX(2 * index->capacity, (size_t)FIRST_INDEX_CAPACITY)};
+        larger.slots = memory_new(larger.capacity * sizeof *larger.slots);
+        for (size_t i = 0; i < index->capacity; i++) {
+            if (index->slots[i].entry)
+                index_add(&larger, index->slots[i].hash, index->slots[i].entry);
+        }
+        free(index->slots);
+        *index = larger;
+    }
+    size_t probes = 0;
+    for (const relation_entry *found; (found = index_next(index, hash, &probes));) {
+        if (found == entry)
+            return;
+    }
+    index->slots[(hash + probes - 1) & (index->capacity - 1)] = (entry_slot){hash, entry};
+    index->count++;
+}
 
-struct silt_catalog {
-    silt_arena arena;
-    VECTOR(schema_entry) schemas; /* The default one is first. */
-    catalog_functions functions;
-};
-
-#define REMOVE_AT(vector, index)                                                                                       \
-    memmove((vector)->items + (index), (vector)->items + (index) + 1,                                                  \
-            (--(vector)->count - (size_t)(index)) * sizeof *(vector)->items)
+static uint64_t entry_hash(const catalog_schema *schema, const char *name) {
+    return hash_word(name_hash(name), (uintptr_t)schema);
+}
 
 static name_list schema_names(const silt_catalog *catalog) {
     return NAMES_OF(catalog->schemas.items, catalog->schemas.count, name);
 }
 
-static name_list relation_names(const catalog_schema *schema) {
-    return NAMES_OF(schema->entries.items, schema->entries.count, name);
-}
-
-static const catalog_relation *visible(const relation_entry *entry) {
-    return entry->temporary ? entry->temporary : entry->permanent;
-}
-
-static const char *kind_name(relation_kind kind) {
-    return kind == RELATION_VIEW ? "view" : "table";
-}
-
-static void add_schema(silt_catalog *catalog, const char *name) {
+catalog_schema *catalog_new_schema(silt_catalog *catalog, const char *name) {
     catalog_schema *schema = ARENA_NEW(&catalog->arena, catalog_schema);
     schema->name = arena_strdup(&catalog->arena, name);
-    ARENA_PUSH(&catalog->arena, &catalog->schemas, (schema_entry){schema->name, schema});
+    return schema;
 }
 
 silt_catalog *catalog_new(catalog_text_keeper keep_text, void *context) {
-    (void)keep_text;
-    (void)context;
     silt_catalog *catalog = memory_new(sizeof *catalog);
-    add_schema(catalog, CATALOG_DEFAULT_SCHEMA);
+    catalog->keep_text = keep_text;
+    catalog->keep_context = context;
+    catalog_swap(catalog, (catalog_change){CHANGE_SCHEMA, NULL, catalog_new_schema(catalog, CATALOG_DEFAULT_SCHEMA)});
+    catalog->system_schema = catalog_new_schema(catalog, SYSTEM_SCHEMA);
+    system_define_tables(catalog);
     return catalog;
 }
 
 void catalog_free(silt_catalog *catalog) {
-    if (catalog)
-        arena_free(&catalog->arena);
+    if (!catalog)
+        return;
+    if (catalog->owner)
+        temporary_reclaim(catalog->store, catalog->owner);
+    free(catalog->by_name.slots);
+    free(catalog->by_table_id.slots);
+    free(catalog->changes.items);
+    arena_free(&catalog->txn_arena);
+    arena_free(&catalog->arena);
     free(catalog);
 }
 
@@ -73,12 +81,84 @@ catalog_functions *catalog_functions_of(silt_catalog *catalog) {
     return &catalog->functions;
 }
 
-bool catalog_keep(silt_catalog *catalog, const ast_statement *statement, const ast_statement **out, silt_error *err) {
-    sql_script script = {.text = statement->text, .length = statement->at.length, .base = statement->at.start};
-    ast_statement *copy = NULL;
-    TRY(sql_parse_next(&script, &catalog->arena, &copy, err));
-    *out = copy;
-    return true;
+uint64_t catalog_version(const silt_catalog *catalog) {
+    return catalog->version;
+}
+
+relation_entry *catalog_entry_named(const silt_catalog *catalog, const catalog_schema *schema, const char *name) {
+    uint64_t hash = entry_hash(schema, name);
+    size_t probes = 0;
+    for (relation_entry *entry; (entry = index_next(&catalog->by_name, hash, &probes));) {
+        if (entry->schema == schema && strcmp(entry->name, name) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+static void remove_relation(silt_catalog *catalog, const catalog_relation *relation) {
+    catalog_schema *schema = relation->schema;
+    relation_entry *entry = catalog_entry_named(catalog, schema, relation->name);
+    *(relation->is_temporary ? &entry->temporary : &entry->permanent) = NULL;
+    catalog->view_count -= relation->kind == RELATION_VIEW;
+    if (entry_visible(entry))
+        return;
+    relation_entry *last = schema->entries.items[--schema->entries.count];
+    last->position = entry->position;
+    schema->entries.items[last->position] = last;
+}
+
+static void add_relation(silt_catalog *catalog, const catalog_relation *relation) {
+    catalog_schema *schema = relation->schema;
+    relation_entry *entry = catalog_entry_named(catalog, schema, relation->name);
+    if (!entry) {
+        entry = arena_copy(&catalog->arena, &(relation_entry){relation->name, schema}, sizeof *entry);
+        index_add(&catalog->by_name, entry_hash(schema, entry->name), entry);
+    }
+    if (!entry_visible(entry)) {
+        entry->position = schema->entries.count;
+        ARENA_PUSH(&catalog->arena, &schema->entries, entry);
+    }
+    *(relation->is_temporary ? &entry->temporary : &entry->permanent) = relation;
+    catalog->view_count += relation->kind == RELATION_VIEW;
+    if (relation->stored)
+        index_add(&catalog->by_table_id, hash_word(HASH_SEED, relation->stored->id), entry);
+}
+
+static void swap_schema(silt_catalog *catalog, const catalog_schema *before, catalog_schema *after) {
+    if (before) {
+        int position = name_find_exact(schema_names(catalog), before->name);
+        catalog->schemas.items[position] = catalog->schemas.items[--catalog->schemas.count];
+    }
+    if (after)
+        ARENA_PUSH(&catalog->arena, &catalog->schemas, (schema_entry){after->name, after});
+}
+
+void catalog_swap(silt_catalog *catalog, catalog_change change) {
+    if (change.kind == CHANGE_SCHEMA) {
+        swap_schema(catalog, change.before, (catalog_schema *)change.after);
+    } else if (change.kind == CHANGE_FUNCTION) {
+        catalog_swap_function(catalog, change.before, change.after);
+    } else if (change.kind == CHANGE_RELATION) {
+        if (change.before)
+            remove_relation(catalog, change.before);
+        if (change.after)
+            add_relation(catalog, change.after);
+    } else {
+        return;
+    }
+    catalog->version++;
+}
+
+const catalog_relation *catalog_find_stored(const silt_catalog *catalog, store_table_id id) {
+    size_t probes = 0;
+    for (const relation_entry *entry; (entry = index_next(&catalog->by_table_id, hash_word(HASH_SEED, id), &probes));) {
+        const catalog_relation *both[] = {entry->permanent, entry->temporary};
+        for (size_t i = 0; i < COUNT_OF(both); i++) {
+            if (both[i] && both[i]->stored && both[i]->stored->id == id)
+                return both[i];
+        }
+    }
+    return NULL;
 }
 
 const char *catalog_schema_name(const catalog_schema *schema) {
@@ -90,7 +170,29 @@ catalog_schema *catalog_schema_at(const silt_catalog *catalog, size_t index) {
 }
 
 const catalog_relation *catalog_relation_at(const catalog_schema *schema, size_t index) {
-    return index < schema->entries.count ? visible(&schema->entries.items[index]) : NULL;
+    return index < schema->entries.count ? entry_visible(schema->entries.items[index]) : NULL;
+}
+
+const catalog_relation **catalog_list(const silt_catalog *catalog, relation_kind kind, silt_arena *arena,
+                                      size_t *count) {
+    VECTOR(const catalog_relation *) found = {0};
+    for (size_t i = 0; i < catalog->schemas.count && (kind != RELATION_VIEW || catalog->view_count); i++) {
+        const catalog_schema *schema = catalog->schemas.items[i].schema;
+        for (size_t position = 0; position < schema->entries.count; position++) {
+            const relation_entry *entry = schema->entries.items[position];
+            if (entry->permanent && entry->permanent->kind == kind)
+                ARENA_PUSH(arena, &found, entry->permanent);
+            if (entry->temporary && entry->temporary->kind == kind)
+                ARENA_PUSH(arena, &found, entry->temporary);
+        }
+    }
+    *count = found.count;
+    return found.items;
+}
+
+bool catalog_holds(const silt_catalog *catalog, const catalog_relation *relation) {
+    const relation_entry *entry = catalog_entry_named(catalog, relation->schema, relation->name);
+    return entry && (entry->permanent == relation || entry->temporary == relation);
 }
 
 static bool fail_ambiguous(const char *what, ast_name name, silt_error *err) {
@@ -110,33 +212,45 @@ static bool check_catalog(ast_names schema_path, silt_error *err) {
     return silt_hint(err, "The only catalog is default_catalog.");
 }
 
-static int schema_position(const silt_catalog *catalog, const char *name) {
+int catalog_schema_position(const silt_catalog *catalog, const char *name) {
     int found = name_find(schema_names(catalog), name);
     return found == NAME_MISSING && name_equal_in_any_case(name, "default_database") ? 0 : found;
+}
+
+catalog_schema *catalog_schema_named(const silt_catalog *catalog, const char *name) {
+    int found = name_find_exact(schema_names(catalog), name);
+    return found < 0 ? NULL : catalog->schemas.items[found].schema;
 }
 
 bool catalog_find_schema(const silt_catalog *catalog, ast_names path, catalog_schema **out, silt_error *err) {
     TRY(check_catalog(path, err));
     ast_name name = path.items[path.count - 1];
-    int found = schema_position(catalog, name.text);
+    int found = catalog_schema_position(catalog, name.text);
     if (found == NAME_AMBIGUOUS)
         return fail_ambiguous("schema", name, err);
-    if (found == NAME_MISSING) {
+    if (found == NAME_MISSING && !name_equal_in_any_case(name.text, SYSTEM_SCHEMA)) {
         error_set(err, SILT_UNDEFINED_OBJECT, name.at, "schema \"%s\" does not exist", name.text);
         name_suggest(schema_names(catalog), name.text, err);
         return false;
     }
-    *out = catalog->schemas.items[found].schema;
+    *out = found == NAME_MISSING ? catalog->system_schema : catalog->schemas.items[found].schema;
     return true;
+}
+
+bool catalog_check_open(const catalog_schema *schema, silt_span at, silt_error *err) {
+    return strcmp(schema->name, SYSTEM_SCHEMA) != 0 ||
+           silt_fail(err, "42501", at,
+                     "schema \"silt\" is Silt's own, so nothing in it can be created, altered or dropped");
 }
 
 bool catalog_create_schema(silt_catalog *catalog, ast_names path, bool if_not_exists, silt_error *err) {
     TRY(check_catalog(path, err));
     ast_name name = path.items[path.count - 1];
-    if (name_find_exact(schema_names(catalog), name.text) >= 0 || strcmp(name.text, "default_database") == 0)
+    if (catalog_schema_named(catalog, name.text) || strcmp(name.text, "default_database") == 0 ||
+        name_equal_in_any_case(name.text, SYSTEM_SCHEMA))
         return if_not_exists || silt_fail(err, "42P06", name.at, "schema \"%s\" already exists", name.text);
-    add_schema(catalog, name.text);
-    return true;
+    catalog_audit_object(catalog, "CREATE SCHEMA", name.text, NULL, NULL);
+    return catalog_apply(catalog, (catalog_change){CHANGE_SCHEMA, NULL, catalog_new_schema(catalog, name.text)}, err);
 }
 
 bool catalog_schema_of(const silt_catalog *catalog, const char *current, ast_names path, catalog_schema **out,
@@ -148,11 +262,45 @@ bool catalog_schema_of(const silt_catalog *catalog, const char *current, ast_nam
     return catalog_find_schema(catalog, schema_path, out, err);
 }
 
-static bool fail_not_found(const catalog_schema *schema, int found, const char *what, ast_name name, silt_error *err) {
-    if (found == NAME_AMBIGUOUS)
-        return fail_ambiguous(what, name, err);
+static bool fail_missing(const catalog_schema *schema, const char *what, ast_name name, silt_error *err) {
     error_set(err, SILT_UNDEFINED_TABLE, name.at, "%s \"%s\" does not exist", what, name.text);
-    name_suggest(relation_names(schema), name.text, err);
+    suggestion search = {.typed = name.text};
+    for (size_t i = 0; i < schema->entries.count; i++)
+        suggest_offer(&search, schema->entries.items[i]->name);
+    return suggest_hint(&search, err);
+}
+
+relation_entry *catalog_match_entry(const silt_catalog *catalog, const catalog_schema *schema, const char *name,
+                                    size_t *match_count) {
+    uint64_t hash = entry_hash(schema, name);
+    relation_entry *match = NULL;
+    size_t probes = 0;
+    *match_count = 0;
+    for (relation_entry *entry; (entry = index_next(&catalog->by_name, hash, &probes));) {
+        if (entry->schema != schema || !entry_visible(entry))
+            continue;
+        if (strcmp(entry->name, name) == 0) {
+            *match_count = 1;
+            return entry;
+        }
+        if (name_equal_in_any_case(entry->name, name)) {
+            match = entry;
+            ++*match_count;
+        }
+    }
+    return *match_count == 1 ? match : NULL;
+}
+
+bool catalog_fail_unmatched(const catalog_schema *schema, size_t match_count, const char *what, ast_name name,
+                            silt_error *err) {
+    return match_count ? fail_ambiguous(what, name, err) : fail_missing(schema, what, name, err);
+}
+
+bool catalog_check_fault(const silt_error *fault, silt_span at, silt_error *err) {
+    if (!fault)
+        return true;
+    *err = *fault;
+    err->at = at;
     return false;
 }
 
@@ -161,114 +309,44 @@ bool catalog_find(const silt_catalog *catalog, const char *current, ast_names pa
     catalog_schema *schema;
     TRY(catalog_schema_of(catalog, current, path, &schema, err));
     ast_name name = path.items[path.count - 1];
-    int found = name_find(relation_names(schema), name.text);
-    if (found < 0)
-        return fail_not_found(schema, found, "table", name, err);
-    *out = visible(&schema->entries.items[found]);
-    return true;
+    size_t match_count = 0;
+    const relation_entry *entry = catalog_match_entry(catalog, schema, name.text, &match_count);
+    if (!entry) {
+        catalog_fail_unmatched(schema, match_count, "table", name, err);
+        return false;
+    }
+    *out = entry_visible(entry);
+    return catalog_check_fault((*out)->fault, name.at, err);
 }
 
 bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast_statement *create,
-                     catalog_relation *out, bool *is_skipped, silt_error *err) {
+                     catalog_relation *out, const catalog_relation **old, silt_error *err) {
     ast_name name = create->name.items[create->name.count - 1];
+    bool is_view = create->kind == AST_CREATE_VIEW;
     *out = (catalog_relation){
-        .kind = create->kind == AST_CREATE_VIEW ? RELATION_VIEW : RELATION_CONNECTOR_TABLE,
+        .kind = is_view ? RELATION_VIEW : RELATION_CONNECTOR_TABLE,
         .name = name.text,
         .at = name.at,
         .is_temporary = create->is_temporary,
         .comment = create->comment,
     };
     TRY(catalog_schema_of(catalog, current, create->name, &out->schema, err));
-    int found = name_find_exact(relation_names(out->schema), name.text);
-    const catalog_relation *old = NULL;
-    if (found >= 0) {
-        const relation_entry *entry = &out->schema->entries.items[found];
-        old = create->is_temporary ? entry->temporary : entry->permanent;
-    }
-    *is_skipped = old && create->if_not_exists;
-    if (!old && create->if_exists)
-        return fail_not_found(out->schema, NAME_MISSING, "table", name, err);
-    if (!old || *is_skipped || (create->or_replace && old->kind == out->kind))
+    TRY(catalog_check_open(out->schema, ast_path_span(create->name), err));
+    const relation_entry *entry = catalog_entry_named(catalog, out->schema, name.text);
+    *old = NULL;
+    if (entry)
+        *old = create->is_temporary ? entry->temporary : entry->permanent;
+    if (!*old)
+        return !create->if_exists || fail_missing(out->schema, "table", name, err);
+    if (create->if_not_exists || (create->or_replace && is_view == ((*old)->kind == RELATION_VIEW)))
         return true;
-    error_set(err, SILT_DUPLICATE_TABLE, name.at, "%s \"%s\" already exists", kind_name(old->kind), name.text);
+    error_set(err, SILT_DUPLICATE_TABLE, name.at, "%s \"%s\" already exists", relation_kind_name((*old)->kind),
+              name.text);
     return silt_hint(err, "Drop it first, or write IF NOT EXISTS to keep it.");
 }
 
-void catalog_put(silt_catalog *catalog, const catalog_relation *relation) {
-    catalog_schema *schema = relation->schema;
-    int found = name_find_exact(relation_names(schema), relation->name);
-    if (found < 0) {
-        found = (int)schema->entries.count;
-        ARENA_PUSH(&catalog->arena, &schema->entries, (relation_entry){.name = relation->name});
-    }
-    relation_entry *entry = &schema->entries.items[found];
+bool catalog_put(silt_catalog *catalog, const catalog_relation *old, const catalog_relation *relation,
+                 silt_error *err) {
     const catalog_relation *copy = arena_copy(&catalog->arena, relation, sizeof *relation);
-    if (relation->is_temporary)
-        entry->temporary = copy;
-    else
-        entry->permanent = copy;
-}
-
-void catalog_remove(const catalog_relation *relation) {
-    catalog_schema *schema = relation->schema;
-    int found = name_find_exact(relation_names(schema), relation->name);
-    relation_entry *entry = &schema->entries.items[found];
-    *(relation->is_temporary ? &entry->temporary : &entry->permanent) = NULL;
-    if (!visible(entry))
-        REMOVE_AT(&schema->entries, found);
-}
-
-static bool drop_schema(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err) {
-    ast_name name = drop->name.items[drop->name.count - 1];
-    int found = schema_position(catalog, name.text);
-    if (found == NAME_MISSING && drop->if_exists)
-        return true;
-    catalog_schema *schema;
-    TRY(catalog_find_schema(catalog, drop->name, &schema, err));
-    if (found == 0 || (current && strcmp(current, schema->name) == 0)) {
-        return silt_fail(err, "55006", name.at, "schema \"%s\" cannot be dropped, as it is the %s one", schema->name,
-                         found == 0 ? "default" : "current");
-    }
-    const char *held = schema->entries.count ? schema->entries.items[0].name : NULL;
-    for (size_t i = 0; !held && i < catalog->functions.count; i++)
-        held = catalog->functions.items[i]->schema == schema ? catalog->functions.items[i]->name : NULL;
-    if (held && !drop->is_cascade) {
-        error_set(err, "2BP01", name.at, "schema \"%s\" still holds \"%s\"", schema->name, held);
-        return silt_hint(err, "Add CASCADE to drop what it holds too.");
-    }
-    REMOVE_AT(&catalog->schemas, found);
-    return true;
-}
-
-static bool drop_relation(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err) {
-    relation_kind kind = drop->object == AST_OBJECT_VIEW ? RELATION_VIEW : RELATION_CONNECTOR_TABLE;
-    ast_name name = drop->name.items[drop->name.count - 1];
-    catalog_schema *schema;
-    if (!catalog_schema_of(catalog, current, drop->name, &schema, err))
-        return drop->if_exists;
-    int found = name_find(relation_names(schema), name.text);
-    if (found < 0)
-        return (found == NAME_MISSING && drop->if_exists) || fail_not_found(schema, found, kind_name(kind), name, err);
-
-    relation_entry *entry = &schema->entries.items[found];
-    if (drop->is_temporary && !entry->temporary) {
-        return drop->if_exists || silt_fail(err, SILT_UNDEFINED_TABLE, name.at, "%s \"%s\" is not temporary",
-                                            kind_name(entry->permanent->kind), name.text);
-    }
-    if (visible(entry)->kind != kind) {
-        error_set(err, "42809", name.at, "\"%s\" is not a %s", name.text, kind_name(kind));
-        return silt_hint(err, "Use DROP %s.", kind == RELATION_VIEW ? "TABLE" : "VIEW");
-    }
-    catalog_remove(visible(entry));
-    return true;
-}
-
-bool catalog_drop(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err) {
-    if (drop->object == AST_OBJECT_SCHEMA)
-        return drop_schema(catalog, current, drop, err);
-    if (drop->object == AST_OBJECT_FUNCTION)
-        return catalog_drop_function(catalog, current, drop, err);
-    if (drop->object == AST_OBJECT_TABLE || drop->object == AST_OBJECT_VIEW)
-        return drop_relation(catalog, current, drop, err);
-    return silt_fail(err, SILT_UNSUPPORTED, drop->at, "this kind of DROP is not supported yet");
+    return catalog_apply(catalog, (catalog_change){CHANGE_RELATION, old, copy}, err);
 }

@@ -1,4 +1,4 @@
-/* catalog/catalog.h: schemas, and the tables and views in them. In memory, and for one thread at a time.
+/* catalog/catalog.h: schemas, and the tables and views in them. For one thread at a time. See README.md.
  * A definition is kept as syntax, and is bound anew by each statement that uses it. Its memory lasts as long as the
  * catalog, also after DROP, because running jobs and tables made with LIKE borrow from it. */
 #pragma once
@@ -14,6 +14,8 @@ typedef struct catalog_schema catalog_schema;
 
 typedef enum { RELATION_CONNECTOR_TABLE, RELATION_STORED_TABLE, RELATION_VIEW } relation_kind;
 
+typedef VECTOR(silt_value) catalog_cells;
+
 typedef struct {
     relation_kind kind;
     const char *name;
@@ -21,6 +23,8 @@ typedef struct {
     catalog_schema *schema;
     bool is_temporary;
     const char *comment;
+    store_stamp created;     /* Zero until that commit. */
+    const silt_error *fault; /* Why it cannot be used on this machine, or NULL. */
 
     /* A table's, with whatever LIKE or AS gave it. */
     ast_schema definition;
@@ -28,11 +32,16 @@ typedef struct {
     silt_properties options;
     const char *base_folder;
     const stored_table *stored; /* A stored table's. Its fields have the names of the declared columns. */
-    bool is_system;             /* One of Silt's own, which no statement may write. */
+    uint32_t next_column_id;
+    bool is_system; /* One of Silt's own, which no statement may write. */
+    /* Of one of those whose rows are worked out when it is read. It counts as a connector table. Adds row after row. */
+    bool (*compute)(silt_catalog *catalog, silt_arena *arena, catalog_cells *out, silt_error *err);
 
     /* A view's. */
     const ast_query *query;
-    ast_names column_names;    /* May be empty. */
+    ast_names column_names; /* May be empty. */
+
+    /* A view's and a stored table's. */
     const silt_zone *zone;     /* In force when it was created, */
     const char *lookup_schema; /* as was this current schema. */
 } catalog_relation;
@@ -42,12 +51,16 @@ typedef uint32_t (*catalog_text_keeper)(void *context, const char *name, const c
 
 /* Starts with the default schema. */
 silt_catalog *catalog_new(catalog_text_keeper keep_text, void *context);
+/* Drops its temporary stored tables, so it comes before the store is closed. */
 void catalog_free(silt_catalog *catalog);
 
 /* Each session has a catalog of its own. All but its temporary definitions are a copy of the rows of silt.definitions,
  * so they are part of transactions. This makes it what `txn` sees, at no cost if nothing has changed, and has its own
- * changes written there. It is called again after a rollback to a savepoint, with `is_undone`. */
-MUST_USE bool catalog_begin(silt_catalog *catalog, store_txn *txn, bool is_undone, silt_error *err);
+ * changes written there. */
+MUST_USE bool catalog_begin(silt_catalog *catalog, store_txn *txn, silt_error *err);
+/* These go with store_savepoint and store_rollback_to. */
+size_t catalog_savepoint(const silt_catalog *catalog);
+void catalog_rollback_to(silt_catalog *catalog, size_t savepoint);
 void catalog_end(silt_catalog *catalog, bool has_committed);
 store_txn *catalog_txn(const silt_catalog *catalog);
 /* Changes whenever a plan may have become stale. */
@@ -63,7 +76,7 @@ MUST_USE bool catalog_enter(silt_catalog *catalog, store_stamp stamp, const char
 
 /* Holds what definitions point to. */
 silt_arena *catalog_arena(silt_catalog *catalog);
-/* A copy of `statement` in that arena, with the same spans. */
+/* A copy of `statement` in that arena, with the same spans, whose query and expressions have their `sql`. */
 MUST_USE bool catalog_keep(silt_catalog *catalog, const ast_statement *statement, const ast_statement **out,
                            silt_error *err);
 
@@ -82,18 +95,36 @@ const char *catalog_schema_name(const catalog_schema *schema);
 MUST_USE bool catalog_find(const silt_catalog *catalog, const char *current, ast_names path,
                            const catalog_relation **out, silt_error *err);
 
+/* Fails with the `fault` of a relation or a function, if it has one. */
+MUST_USE bool catalog_check_fault(const silt_error *fault, silt_span at, silt_error *err);
+
 /* Starts the definition that a CREATE statement makes: sets its name, schema, comment and `is_temporary`.
- * A name in use is an error, unless the statement replaces it, or has IF NOT EXISTS, which sets *is_skipped. */
+ * *old is what has that name now, or NULL. That is an error, unless the statement replaces it or has IF NOT EXISTS. */
 MUST_USE bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast_statement *create,
-                              catalog_relation *out, bool *is_skipped, silt_error *err);
-/* Adds a copy of a prepared definition, whose parts are in the catalog's arena, in the place of any of its name. */
-void catalog_put(silt_catalog *catalog, const catalog_relation *relation);
+                              catalog_relation *out, const catalog_relation **old, silt_error *err);
+/* Adds a copy of a prepared definition, whose parts are in the catalog's arena, in the place of `old`, which may be
+ * NULL or have another name. The rows of stored tables are the caller's business. */
+MUST_USE bool catalog_put(silt_catalog *catalog, const catalog_relation *old, const catalog_relation *relation,
+                          silt_error *err);
 
-void catalog_remove(const catalog_relation *relation);
+/* drop.c */
 
-/* DROP TABLE, VIEW, FUNCTION or SCHEMA. */
-MUST_USE bool catalog_drop(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err);
+/* What DROP TABLE or DROP VIEW names. NULL if IF EXISTS finds nothing. */
+MUST_USE bool catalog_find_dropped(const silt_catalog *catalog, const char *current, const ast_statement *drop,
+                                   const catalog_relation **out, silt_error *err);
+/* With its rows, and a row in silt.audit. If it `is_replaced`, its rows can be read until the commit. */
+MUST_USE bool catalog_drop_relation(silt_catalog *catalog, const catalog_relation *relation, bool is_replaced,
+                                    silt_error *err);
+MUST_USE bool catalog_drop_schema(silt_catalog *catalog, const char *current, const ast_statement *drop,
+                                  silt_error *err);
+/* Removes a table and its indexes from the store. */
+MUST_USE bool catalog_drop_rows(store_txn *txn, const stored_table *table, silt_error *err);
 
-/* These count through all of them in the order of creation, and give NULL after the last. */
+/* These count through all of them, and give NULL after the last. The schema `silt` is not among them. */
 catalog_schema *catalog_schema_at(const silt_catalog *catalog, size_t index);
 const catalog_relation *catalog_relation_at(const catalog_schema *schema, size_t index);
+/* All relations of one kind, also those that are hidden, but for Silt's own. */
+const catalog_relation **catalog_list(const silt_catalog *catalog, relation_kind kind, silt_arena *arena,
+                                      size_t *count);
+/* Whether this definition has been neither dropped nor replaced. */
+bool catalog_holds(const silt_catalog *catalog, const catalog_relation *relation);

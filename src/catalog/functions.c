@@ -1,6 +1,7 @@
 #include "catalog/functions.h"
 
 #include "catalog/names.h"
+#include "catalog/state.h"
 
 static const catalog_function **find_slot(silt_catalog *catalog, const catalog_schema *schema, bool is_temporary,
                                           const char *name) {
@@ -65,7 +66,9 @@ bool catalog_prepare_function(silt_catalog *catalog, const char *current, const 
     ast_name name = create->name.items[create->name.count - 1];
     catalog_schema *schema = NULL;
     TRY(find_home(catalog, current, create, &schema, err));
-    *out = (catalog_function){.name = name.text, .schema = schema, .is_temporary = create->is_temporary};
+    TRY(!schema || catalog_check_open(schema, name.at, err));
+    *out =
+        (catalog_function){.name = name.text, .schema = schema, .is_temporary = create->is_temporary, .create = create};
     bool exists = find_slot(catalog, schema, create->is_temporary, name.text);
     *is_skipped = exists && create->if_not_exists;
     if (!exists || *is_skipped || create->or_replace)
@@ -74,12 +77,36 @@ bool catalog_prepare_function(silt_catalog *catalog, const char *current, const 
     return silt_hint(err, "Write CREATE OR REPLACE to change it, or IF NOT EXISTS to keep it.");
 }
 
-void catalog_put_function(silt_catalog *catalog, const catalog_function *function) {
+const catalog_function *catalog_permanent_function(silt_catalog *catalog, const catalog_schema *schema,
+                                                   const char *name) {
+    const catalog_function **slot = find_slot(catalog, schema, false, name);
+    return slot ? *slot : NULL;
+}
+
+void catalog_swap_function(silt_catalog *catalog, const catalog_function *before, const catalog_function *after) {
+    catalog_functions *all = &catalog->functions;
+    for (size_t i = 0; before && i < all->count; i++) {
+        if (all->items[i] == before)
+            all->items[i] = all->items[--all->count];
+    }
+    if (after)
+        ARENA_PUSH(&catalog->arena, all, after);
+}
+
+static void audit(silt_catalog *catalog, const char *action, const catalog_function *function, const char *detail) {
+    if (!function->is_temporary)
+        catalog_audit_object(catalog, action, function->schema->name, function->name, detail);
+}
+
+bool catalog_put_function(silt_catalog *catalog, const catalog_function *function, silt_error *err) {
     const catalog_function **slot = find_slot(catalog, function->schema, function->is_temporary, function->name);
-    if (slot)
-        *slot = function;
-    else
-        ARENA_PUSH(catalog_arena(catalog), catalog_functions_of(catalog), function);
+    audit(catalog, "CREATE FUNCTION", function, function->create->text);
+    return catalog_apply(catalog, (catalog_change){CHANGE_FUNCTION, slot ? *slot : NULL, function}, err);
+}
+
+bool catalog_remove_function(silt_catalog *catalog, const catalog_function *function, silt_error *err) {
+    audit(catalog, "DROP FUNCTION", function, NULL);
+    return catalog_apply(catalog, (catalog_change){CHANGE_FUNCTION, function}, err);
 }
 
 bool catalog_drop_function(silt_catalog *catalog, const char *current, const ast_statement *drop, silt_error *err) {
@@ -94,8 +121,5 @@ bool catalog_drop_function(silt_catalog *catalog, const char *current, const ast
                silt_fail(err, SILT_UNDEFINED_FUNCTION, name.at, "%s%sfunction \"%s\" does not exist",
                          drop->is_temporary ? "temporary " : "", drop->is_system ? "system " : "", name.text);
     }
-    catalog_functions *all = catalog_functions_of(catalog);
-    for (all->count--; slot < all->items + all->count; slot++)
-        slot[0] = slot[1];
-    return true;
+    return catalog_remove_function(catalog, *slot, err);
 }

@@ -9,6 +9,9 @@ typedef struct {
     const char *name;
     const catalog_schema *schema; /* NULL for a system function. */
     bool is_temporary;
+    const ast_statement *create;
+    const char *base_folder;
+    const silt_error *fault; /* Why it cannot be called on this machine, or NULL. */
     user_function callable;
 
     /* Of a function in SQL. Its body is bound anew at each call, with the zone and current schema of its creation. */
@@ -28,10 +31,13 @@ const catalog_function *catalog_next_function(silt_catalog *catalog, const catal
 /* NULL if there is none. */
 const catalog_function *catalog_find_function(silt_catalog *catalog, const char *current, ast_names path);
 
-/* Sets the name, the schema and `is_temporary`, as catalog_prepare does. */
+/* Sets the name, the schema, `is_temporary` and `create`. */
 MUST_USE bool catalog_prepare_function(silt_catalog *catalog, const char *current, const ast_statement *create,
                                        catalog_function *out, bool *is_skipped, silt_error *err);
 /* Adds a function that lives in the catalog's arena, in the place of the one that it replaces. */
-void catalog_put_function(silt_catalog *catalog, const catalog_function *function);
+MUST_USE bool catalog_put_function(silt_catalog *catalog, const catalog_function *function, silt_error *err);
 MUST_USE bool catalog_drop_function(silt_catalog *catalog, const char *current, const ast_statement *drop,
                                     silt_error *err);
+
+/* function_code.c. Parses the body of the function's `create`, or loads its library. */
+MUST_USE bool catalog_build_function(catalog_function *function, silt_arena *keep, silt_error *err);

@@ -1,5 +1,6 @@
 #include "catalog/names.h"
 
+#include "base/hash.h"
 #include "base/suggest.h"
 
 #include <string.h>
@@ -24,6 +25,21 @@ bool name_equal_in_any_case(const char *a, const char *b) {
             return false;
     }
     return *a == *b;
+}
+
+uint64_t name_hash(const char *name) {
+    uint64_t hash = HASH_SEED;
+    while (*name)
+        hash = hash_word(hash, (uint32_t)next_in_lower_case(&name));
+    return hash;
+}
+
+const char *name_in_lower_case(silt_arena *arena, const char *name) {
+    enum { MOST_BYTES_OF_A_CHARACTER = 4 };
+    uint8_t *lower = arena_zeroed(arena, MOST_BYTES_OF_A_CHARACTER * strlen(name) + 1);
+    for (uint8_t *end = lower; *name;)
+        end += utf8proc_encode_char(next_in_lower_case(&name), end);
+    return (const char *)lower;
 }
 
 static bool equal_exactly(const char *a, const char *b) {

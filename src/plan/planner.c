@@ -120,24 +120,20 @@ static bool create(silt_binder *binder, const ast_statement *statement, silt_pla
     arena_mark before = arena_here(keep);
     bound_definition definition;
     plan_graph sinks = {.items = &definition.sink};
-    bool is_sound =
-        catalog_keep(binder->catalog, statement, &statement, err) &&
-        (statement->kind == AST_ALTER ? bind_alter : bind_definition)(binder, statement, keep, &definition, err);
+    bool is_sound = catalog_keep(binder->catalog, statement, &statement, err) &&
+                    bind_definition(binder, statement, keep, &definition, err);
     if (is_sound && out) {
         sinks.count = definition.sink != NULL;
         is_sound = build(&binder->plan, sinks, out, err);
     }
     if (is_sound && !definition.is_skipped)
-        catalog_put(binder->catalog, &definition.relation);
-    else
-        arena_rewind(keep, before);
+        return bind_apply_definition(binder, &definition, err);
+    arena_rewind(keep, before);
     return is_sound;
 }
 
 bool planner_define(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                     silt_error *err) {
-    if (statement->kind == AST_DROP)
-        return catalog_drop(catalog, settings->schema, statement, err);
     if (statement->kind == AST_CREATE_SCHEMA)
         return catalog_create_schema(catalog, statement->name, statement->if_not_exists, err);
     SCOPED(arena_free) silt_arena arena = {0};
@@ -145,7 +141,11 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
     binder_take_statement(&binder, statement);
     if (statement->kind == AST_CREATE_FUNCTION)
         return bind_create_function(&binder, statement, err);
-    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW && statement->kind != AST_ALTER)
+    if (statement->kind == AST_DROP)
+        return bind_drop(&binder, statement, err);
+    if (statement->kind == AST_ALTER || statement->kind == AST_CREATE_INDEX)
+        return bind_alter(&binder, statement, err);
+    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW)
         return bind_unsupported(statement->at, "this statement", err);
     return create(&binder, statement, NULL, err);
 }

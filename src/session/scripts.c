@@ -1,8 +1,6 @@
 #include "session/scripts.h"
 
-#include "sql/lexer.h"
-
-#include <strings.h>
+#include "sql/secrets.h"
 
 static void drop(script_store *store, size_t position) {
     stored_script *script = &store->texts.items[position];
@@ -90,100 +88,6 @@ void scripts_free(script_store *store) {
     free(store->texts.items);
 }
 
-bool key_names_secret(const char *key) {
-    static const char *const words[] = {"password",     "secret",    "token",     "credential",   "access-key",
-                                        "api-key",      "api.key",   "jaas",      "access.key",   "account.key",
-                                        "keystore.key", "user.info", "user-info", "authorization"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasestr(key, words[i]))
-            return true;
-    }
-    return false;
-}
-
-/* A copy of a script's text from `start` to `end`, in which secrets are to be hidden. */
-typedef struct {
-    const char *script;
-    size_t start, end;
-    char *copy;
-} masked_text;
-
-static void hide(const masked_text *text, size_t start, size_t end) {
-    for (size_t i = MAX(start, text->start); i < MIN(end, text->end); i++)
-        text->copy[i - text->start] = '*';
-}
-
-static bool names_secret(const masked_text *text, size_t start, size_t end) {
-    SCOPED(arena_free) silt_arena arena = {0};
-    return key_names_secret(arena_strndup(&arena, text->script + start, end - start));
-}
-
-static bool is_word(const masked_text *text, sql_token token, const char *word) {
-    return token.length == strlen(word) && strncasecmp(text->script + token.start, word, token.length) == 0;
-}
-
-/* A URL may hold a password after the user's name, or as a parameter. */
-static void mask_url(const masked_text *text, size_t start, size_t end) {
-    const char *script = text->script;
-    const char *scheme_end = memmem(script + start, end - start, "://", strlen("://"));
-    if (!scheme_end)
-        return;
-    start = (size_t)(scheme_end - script) + strlen("://");
-    const char *user_end = memrchr(script + start, '@', end - start);
-    const char *colon = user_end ? memchr(script + start, ':', (size_t)(user_end - script) - start) : NULL;
-    if (colon)
-        hide(text, (size_t)(colon - script) + 1, (size_t)(user_end - script));
-    while (start < end) {
-        size_t stop = MIN(start + strcspn(script + start, "?&;'"), end);
-        const char *equals = memchr(script + start, '=', stop - start);
-        if (equals && names_secret(text, start, (size_t)(equals - script)))
-            hide(text, (size_t)(equals - script) + 1, stop);
-        start = stop + 1;
-    }
-}
-
-static bool opens_options(const masked_text *text, sql_token previous, sql_token token) {
-    if (is_word(text, token, "SET"))
-        return previous.kind == TOKEN_END || is_word(text, previous, ";");
-    return is_word(text, token, "(") &&
-           (is_word(text, previous, "WITH") || is_word(text, previous, "SET") || is_word(text, previous, "OPTIONS"));
-}
-
-/* Hides the value of each 'password' = '...'. The text may have mistakes, so any string that a value could follow
- * counts as a key, also outside a list of options. */
-static void mask_options(const masked_text *text, sql_lexer lexer) {
-    bool is_in_options = false;
-    bool is_secret = false;
-    sql_token previous = {TOKEN_END};
-    for (sql_token token; (token = lexer_next(&lexer)).kind != TOKEN_END && token.start < text->end; previous = token) {
-        size_t end = token.start + token.length;
-        size_t quote = token.kind == TOKEN_STRING;
-        char first = text->script[token.start];
-        if (first == ',' || first == ')' || first == ';') {
-            is_secret = false;
-            is_in_options &= first == ',';
-        } else if (!is_secret) {
-            sql_lexer ahead = lexer;
-            bool may_be_key = is_in_options || (quote && lexer_next(&ahead).kind != TOKEN_WORD);
-            is_secret = may_be_key && names_secret(text, token.start, end);
-            is_in_options |= opens_options(text, previous, token);
-            mask_url(text, token.start + quote, MAX(end - quote, token.start + quote));
-        } else if (first != '=') {
-            hide(text, token.start + quote, end - quote);
-        }
-    }
-}
-
-/* To the lexer a hint is a comment. */
-static void mask_hints(const masked_text *text, sql_lexer lexer) {
-    sql_token token;
-    do {
-        token = lexer_next(&lexer);
-        if (token.hint_end > text->start)
-            mask_options(text, (sql_lexer){text->script, token.hint_start, token.hint_end});
-    } while (token.kind != TOKEN_END && token.start < text->end);
-}
-
 static bool ends_line(const char *text) {
     return text[0] == '\n' || (text[0] == '\r' && text[1] != '\n');
 }
@@ -193,16 +97,6 @@ static const stored_script *script_at(const script_store *store, silt_span at) {
     for (size_t i = 0; i < store->texts.count && store->texts.items[i].base <= at.start; i++)
         script = &store->texts.items[i];
     return script;
-}
-
-const char *scripts_excerpt(const script_store *store, silt_span at, silt_arena *arena) {
-    const stored_script *script = script_at(store, at);
-    size_t start = at.start - script->base;
-    char *text = arena_strndup(arena, script->text + start, at.length);
-    size_t end = start + at.length;
-    /* Only its hints can give a query or an expression options. */
-    mask_hints(&(masked_text){script->text, start, end, text}, (sql_lexer){script->text, start, end});
-    return text;
 }
 
 void scripts_locate(const script_store *store, silt_span at, silt_arena *arena, silt_problem *problem) {
@@ -219,12 +113,7 @@ void scripts_locate(const script_store *store, silt_span at, silt_arena *arena, 
         }
     }
     size_t end = offset + strcspn(script->text + offset, "\r\n");
-    char *line = arena_strndup(arena, script->text + start, end - start);
-    masked_text masked = {script->text, start, end, line};
-    sql_lexer whole = {script->text, 0, script->length};
-    mask_options(&masked, whole);
-    mask_hints(&masked, whole);
     problem->script_name = script->name;
-    problem->line_text = line;
+    problem->line_text = secrets_mask(arena, script->text, script->length, start, end);
     problem->offset = offset - start;
 }

@@ -28,8 +28,3 @@ void scripts_release(script_store *store, uint32_t base);
 void scripts_free(script_store *store);
 /* Fills in the problem's place. Its text lives in `arena`. */
 void scripts_locate(const script_store *store, silt_span at, silt_arena *arena, silt_problem *problem);
-/* The text of a query or an expression in a script that is kept, with its secrets masked. */
-const char *scripts_excerpt(const script_store *store, silt_span at, silt_arena *arena);
-
-/* Whether the value of this option must never be shown. */
-bool key_names_secret(const char *key);

@@ -1,10 +1,13 @@
 /* SHOW and DESCRIBE. Results have Flink's column names. */
-#include "session/definitions.h"
+#include "session/session.h"
 
 #include "catalog/functions.h"
+#include "catalog/names.h"
+#include "catalog/text.h"
 #include "function/evaluate.h"
 #include "function/listing.h"
 #include "plan/describe.h"
+#include "sql/secrets.h"
 
 typedef VECTOR(const char *) cell_list;
 
@@ -131,6 +134,21 @@ static bool find_relation(const statement_run *run, const catalog_relation **out
     return catalog_find(run->session->catalog, run->session->schema, run->statement->name, out, err);
 }
 
+/* As in PRI(a, b), or for the first unique key that has the column, UNQ(a, b). */
+static const char *describe_key(const statement_run *run, const catalog_relation *table,
+                                const described_column *column) {
+    const ast_schema *schema = &table->definition;
+    if (column->is_in_key)
+        return arena_printf(run->arena, "PRI(%s)", definition_key(run->arena, schema->primary_key, schema->key_period));
+    for (size_t i = 0; i < schema->indexes.count; i++) {
+        const ast_index *index = &schema->indexes.items[i];
+        name_list names = NAMES_OF(index->columns.items, index->columns.count, text);
+        if (index->is_unique && name_find_exact(names, column->field.name) >= 0)
+            return arena_printf(run->arena, "UNQ(%s)", definition_key(run->arena, index->columns, index->period));
+    }
+    return NULL;
+}
+
 /* `table` is NULL for a query. */
 static void add_column_cells(const statement_run *run, const catalog_relation *table, const described_column *column,
                              bool has_comments, cell_list *cells) {
@@ -142,9 +160,9 @@ static void add_column_cells(const statement_run *run, const catalog_relation *t
         column->field.name,
         arena_printf(run->arena, "%s%s", type_name(run->arena, column->field.type), attribute),
         is_not_null ? "false" : "true",
-        column->is_in_key ? definition_key(run, table) : NULL,
-        declared ? definition_extras(run, declared) : NULL,
-        has_watermark ? scripts_excerpt(&run->session->scripts, table->definition.watermark->at, run->arena) : NULL,
+        declared ? describe_key(run, table, column) : NULL,
+        declared ? definition_extras(run->arena, declared) : NULL,
+        has_watermark ? secrets_mask_query(run->arena, table->definition.watermark->sql) : NULL,
         declared ? declared->comment : NULL,
     };
     for (size_t i = 0; i < COUNT_OF(row) - !has_comments; i++)
@@ -173,10 +191,36 @@ static bool describe(const statement_run *run, silt_error *err) {
     return send_rows(run, (silt_schema){fields, (int)COUNT_OF(fields) - !has_comments}, cells, err);
 }
 
+static void add_index_cells(const statement_run *run, const ast_index *index, cell_list *cells) {
+    ARENA_PUSH(run->arena, cells, index->name.text);
+    ARENA_PUSH(run->arena, cells, definition_key(run->arena, index->columns, index->period));
+    ARENA_PUSH(run->arena, cells, index->is_unique ? "true" : "false");
+}
+
+static bool show_indexes(const statement_run *run, silt_error *err) {
+    static const silt_field fields[] = {
+        {"index name", &type_string}, {"columns", &type_string}, {"unique", &type_boolean}};
+    const catalog_relation *table = NULL;
+    if (!run->statement->name.count)
+        return silt_fail(err, SILT_SYNTAX, run->statement->at, "SHOW INDEXES needs FROM and a table");
+    TRY(find_relation(run, &table, err));
+    const ast_schema *schema = &table->definition;
+    cell_list cells = {0};
+    ast_index key = {{schema->constraint.text ? schema->constraint.text : "PRIMARY"},
+                     .columns = schema->primary_key,
+                     .period = schema->key_period,
+                     .is_unique = true};
+    if (table->stored && key.columns.count)
+        add_index_cells(run, &key, &cells);
+    for (size_t i = 0; i < schema->indexes.count; i++)
+        add_index_cells(run, &schema->indexes.items[i], &cells);
+    return send_rows(run, (silt_schema){fields, COUNT_OF(fields)}, cells, err);
+}
+
 static bool show_create(const statement_run *run, silt_error *err) {
     const catalog_relation *relation = NULL;
     TRY(find_relation(run, &relation, err));
-    const char *text = definition_statement(run, relation);
+    const char *text = definition_text(run->arena, relation, SECRETS_MASKED);
     result_shape shape = statement_shape(run, (silt_schema){&(silt_field){"result", &type_string}, 1});
     shape.is_prose = true;
     return result_send_strings(run->arena, run->output, &shape, &text, 1, err);
@@ -184,8 +228,9 @@ static bool show_create(const statement_run *run, silt_error *err) {
 
 static bool refuse(const statement_run *run, silt_error *err) {
     error_set(err, SILT_UNSUPPORTED, run->statement->at, "this kind of object cannot be shown");
-    return silt_hint(err, "SHOW lists TABLES, VIEWS, COLUMNS, DATABASES, CATALOGS, FUNCTIONS and JOBS. SHOW CREATE and "
-                          "DESCRIBE take a table or a view.");
+    return silt_hint(
+        err, "SHOW lists TABLES, VIEWS, COLUMNS, INDEXES, DATABASES, CATALOGS, FUNCTIONS and JOBS. SHOW CREATE and "
+             "DESCRIBE take a table or a view.");
 }
 
 static bool show_list(const statement_run *run, silt_error *err) {
@@ -200,6 +245,8 @@ static bool show_list(const statement_run *run, silt_error *err) {
         return show_full_functions(run, err);
     case AST_OBJECT_COLUMN:
         return describe(run, err);
+    case AST_OBJECT_INDEX:
+        return show_indexes(run, err);
     case AST_OBJECT_SCHEMA:
         return show_schemas(run, err);
     case AST_OBJECT_CATALOG:

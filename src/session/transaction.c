@@ -26,7 +26,7 @@ static bool begin(silt_session *session, silt_error *err) {
     self->txn = store_begin(session->database->store, &options);
     if (!settings_commit_time(&session->settings, &self->now_us))
         self->now_us = clock_wall_us();
-    return catalog_begin(session->catalog, self->txn, false, err);
+    return catalog_begin(session->catalog, self->txn, err);
 }
 
 /* Returns whether any of them was not held before. */
@@ -193,7 +193,8 @@ static bool use_savepoint(silt_session *session, const ast_statement *statement,
     ast_name name = statement->name.items[0];
     if (statement->kind == AST_SAVEPOINT) {
         char *copy = memcpy(memory_new(strlen(name.text) + 1), name.text, strlen(name.text));
-        VECTOR_PUSH(&self->savepoints, (named_savepoint){copy, store_savepoint(self->txn)});
+        VECTOR_PUSH(&self->savepoints,
+                    (named_savepoint){copy, store_savepoint(self->txn), catalog_savepoint(session->catalog)});
         return true;
     }
     size_t kept = self->savepoints.count;
@@ -206,7 +207,8 @@ static bool use_savepoint(silt_session *session, const ast_statement *statement,
         return true;
     TRY(store_rollback_to(self->txn, self->savepoints.items[kept - 1].mark, err));
     self->is_aborted = false;
-    return catalog_begin(session->catalog, self->txn, true, err);
+    catalog_rollback_to(session->catalog, self->savepoints.items[kept - 1].catalog_mark);
+    return true;
 }
 
 bool transaction_control(silt_session *session, const ast_statement *statement, silt_error *err) {

@@ -7,6 +7,7 @@
 typedef struct {
     char *name;
     int64_t mark;
+    size_t catalog_mark;
 } named_savepoint;
 
 typedef struct {

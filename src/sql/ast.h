@@ -114,7 +114,8 @@ typedef enum {
 
 struct ast_expr {
     ast_expr_kind kind;
-    silt_span at; /* The whole expression. */
+    silt_span at;    /* The whole expression. */
+    const char *sql; /* Its text, if it is an outermost expression of a definition in the catalog. */
     int depth;
     ast_name argument_name; /* Of an argument written `name => value`. */
 
@@ -234,6 +235,7 @@ typedef struct {
 struct ast_query {
     ast_query_kind kind;
     silt_span at;
+    const char *sql; /* Its text, if it is the query of a definition in the catalog. */
     VECTOR(ast_with) with;
     ast_orders order_by;
     ast_expr *limit, *offset;

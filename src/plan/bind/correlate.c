@@ -9,7 +9,7 @@
 static const table_function *find_table_function(const silt_binder *binder, const ast_expr *call) {
     const catalog_function *own = bind_find_function(binder, call);
     if (own)
-        return own->callable.kind == USER_TABLE ? &own->callable.table : NULL;
+        return own->callable.kind == USER_TABLE || own->fault ? &own->callable.table : NULL;
     return table_function_find(call->name.text);
 }
 
@@ -24,6 +24,7 @@ static bool bind_call(silt_binder *binder, const ast_expr *call, bind_scope *lef
     plan_exprs args = {0};
     const bind_scope names = scope_for_arguments(binder, left);
     const catalog_function *own = bind_find_function(binder, call);
+    TRY(!own || catalog_check_fault(own->fault, call->at, err));
     TRY(own ? bind_user_arguments(binder, &names, &own->callable, call, &args, err)
             : bind_exprs(binder, &names, call->args, &args, err));
     TRY(bind_argument_parameters(binder, left, args, err));

@@ -1,24 +1,32 @@
 #include "plan/bind/define.h"
 
-#include "plan/bind/table.h"
+#include "catalog/text.h"
+#include "plan/bind/dependents.h"
+#include "plan/bind/write.h"
 
-static bool define_view(silt_binder *binder, const ast_statement *create, silt_arena *keep, catalog_relation *view,
+static void keep_surroundings(const silt_binder *binder, silt_arena *keep, catalog_relation *relation) {
+    relation->zone = binder->plan.env.zone;
+    relation->lookup_schema = binder->schema ? arena_strdup(keep, binder->schema) : NULL;
+}
+
+static bool define_view(silt_binder *binder, const ast_statement *create, silt_arena *keep, bound_definition *out,
                         silt_error *err) {
+    catalog_relation *view = out->relation;
     view->query = create->query;
     view->column_names = create->columns;
-    view->zone = binder->plan.env.zone;
-    view->lookup_schema = binder->schema ? arena_strdup(keep, binder->schema) : NULL;
+    keep_surroundings(binder, keep, view);
 
     /* Marked as being bound, so that a view that replaces another cannot come to read itself. */
-    const catalog_relation *old;
-    silt_error absent;
-    if (create->or_replace && catalog_find(binder->catalog, binder->schema, create->name, &old, &absent))
-        ARENA_PUSH(binder->arena, &binder->relations, (bound_relation){old, NULL});
+    if (out->old)
+        ARENA_PUSH(binder->arena, &binder->relations, (bound_relation){out->old, NULL});
     plan_node *node;
     return bind_view(binder, view, &node, err);
 }
 
 static const silt_type *keep_type(silt_arena *keep, const silt_type *type) {
+    /* That of an empty literal cannot be declared. */
+    if ((type_is_string(type) || type_is_binary(type)) && !type->precision)
+        return type_is_string(type) ? &type_string : &type_bytes;
     silt_type *copy = arena_copy(keep, type, sizeof *type);
     silt_field *fields = ARENA_ARRAY(keep, silt_field, type->field_count);
     for (int i = 0; i < type->field_count; i++)
@@ -60,9 +68,19 @@ static bool take_query_columns(silt_arena *keep, const plan_node *rows, catalog_
     return true;
 }
 
+/* Numbers a new stored table, its columns and its indexes. */
+static void give_ids(store_txn *txn, catalog_relation *relation, const table_draft *draft) {
+    draft->table->id = store_new_table_id(txn);
+    relation->next_column_id = 1;
+    for (int i = 0; i < draft->table->width; i++)
+        draft->columns[i].id = relation->next_column_id++;
+    for (int i = 0; i < draft->table->index_count; i++)
+        draft->indexes[i].id = store_new_table_id(txn);
+}
+
 static bool define_table(silt_binder *binder, const ast_statement *create, silt_arena *keep, bound_definition *out,
                          silt_error *err) {
-    catalog_relation *table = &out->relation;
+    catalog_relation *table = out->relation;
     const char *base_folder = binder->plan.settings->base_folder;
     table->definition = create->schema;
     table->options = ast_properties_view(create->options);
@@ -81,23 +99,54 @@ static bool define_table(silt_binder *binder, const ast_statement *create, silt_
     if (!table->definition.columns.count)
         return silt_fail(err, SILT_BAD_DEFINITION, table->at, "table \"%s\" has no columns", table->name);
 
-    bound_table bound;
-    TRY(bind_table(binder, table, (ast_hints){0}, &bound, err));
-    if (!rows)
-        return true;
     ast_names targets = {0};
-    for (int i = 0; i < rows->width; i++)
+    for (int i = 0; rows && i < rows->width; i++)
         ARENA_PUSH(binder->arena, &targets, (ast_name){rows->fields[i].name, table->at});
-    return bind_table_sink(binder, &bound, targets, rows, table->at, &out->sink, err);
+    if (table_has_connector(table)) {
+        bound_table bound;
+        TRY(bind_table(binder, table, (ast_hints){0}, &bound, err));
+        return !rows || bind_table_sink(binder, &bound, targets, rows, table->at, &out->sink, err);
+    }
+    keep_surroundings(binder, keep, table);
+    TRY(draft_table(keep, table, &out->draft, err));
+    TRY(bind_stored_rules(binder, table, &(stored_rules){0}, err));
+    give_ids(catalog_txn(binder->catalog), table, &out->draft);
+    return !rows || bind_stored_insert(binder, table, targets, rows, table->at, &out->sink, err);
 }
 
 bool bind_definition(silt_binder *binder, const ast_statement *create, silt_arena *keep, bound_definition *out,
                      silt_error *err) {
-    *out = (bound_definition){0};
-    TRY(catalog_prepare(binder->catalog, binder->schema, create, &out->relation, &out->is_skipped, err));
+    *out = (bound_definition){.relation = ARENA_NEW(keep, catalog_relation)};
+    TRY(catalog_prepare(binder->catalog, binder->schema, create, out->relation, &out->old, err));
+    out->is_skipped = out->old && create->if_not_exists;
     if (out->is_skipped)
         return true;
-    if (create->kind == AST_CREATE_VIEW)
-        return define_view(binder, create, keep, &out->relation, err);
-    return define_table(binder, create, keep, out, err);
+    return (create->kind == AST_CREATE_VIEW ? define_view : define_table)(binder, create, keep, out, err);
+}
+
+bool bind_create_rows(store_txn *txn, const stored_table *table, silt_error *err) {
+    TRY(store_create_table(txn, table->id, table->name, &table->layout, err));
+    for (int i = 0; i < table->index_count; i++)
+        TRY(table_build_index(txn, table, &table->indexes[i], err));
+    return true;
+}
+
+bool bind_apply_definition(silt_binder *binder, const bound_definition *definition, silt_error *err) {
+    silt_catalog *catalog = binder->catalog;
+    const catalog_relation *relation = definition->relation;
+    const catalog_relation *old = definition->old;
+    dependents readers = {0};
+    if (old && old->stored) {
+        readers = dependents_of_relation(binder, old);
+        TRY(catalog_drop_relation(catalog, old, true, err));
+        old = NULL;
+    }
+    if (relation->stored)
+        TRY(bind_create_rows(catalog_txn(catalog), relation->stored, err));
+    if (!relation->is_temporary) {
+        catalog_audit(catalog, relation->kind == RELATION_VIEW ? "CREATE VIEW" : "CREATE TABLE", relation,
+                      definition_text(binder->arena, relation, SECRETS_MASKED));
+    }
+    TRY(catalog_put(catalog, old, relation, err));
+    return dependents_check(binder, readers, relation->at, err);
 }

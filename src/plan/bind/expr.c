@@ -95,9 +95,10 @@ static void suggest_aggregate(const ast_expr *call, silt_error *err) {
 
 static bool bind_call(silt_binder *binder, const bind_scope *scope, const ast_expr *call, const silt_expr **out,
                       silt_error *err) {
+    const catalog_function *own = bind_find_function(binder, call);
+    TRY(!own || catalog_check_fault(own->fault, call->at, err));
     if (call->over)
         return bind_over(binder, scope, call, out, err);
-    const catalog_function *own = bind_find_function(binder, call);
     if (own ? own->callable.kind == USER_AGGREGATE : bind_is_aggregate(call))
         return bind_aggregate(binder, scope, call, out, err);
     if (!own && bind_is_window_call(call))

@@ -121,6 +121,8 @@ static bool bind_partition(silt_binder *binder, ast_items partition, io_table *t
 /* Of `insert`, only what follows the table's name is read. */
 static bool bind_sink(silt_binder *binder, const bound_table *table, const ast_statement *insert, plan_node *rows,
                       silt_span at, plan_node **out, silt_error *err) {
+    if (table->relation->is_system)
+        return silt_fail(err, "42501", at, "table \"%s\" is Silt's own, and cannot be written", table->io->name);
     if (!table->connector->open_sink) {
         return silt_fail(err, SILT_UNSUPPORTED, at, "writing to table \"%s\" with connector \"%s\" is not supported",
                          table->io->name, table->connector->name);

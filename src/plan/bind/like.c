@@ -1,6 +1,8 @@
 /* plan/bind/like.c: CREATE TABLE ... LIKE. */
 #include "plan/bind/define.h"
 
+#include "catalog/syntax.h"
+
 /* A part that is named wins over ALL. With neither, everything is included, and options overwrite. */
 static ast_like_mode mode_of(const ast_statement *create, ast_like_part part) {
     ast_like_mode mode = part == AST_LIKE_OPTIONS ? AST_LIKE_OVERWRITING : AST_LIKE_INCLUDING;
@@ -15,7 +17,7 @@ static ast_like_mode mode_of(const ast_statement *create, ast_like_part part) {
 }
 
 static ast_like_mode column_mode(const ast_statement *create, const ast_column *column) {
-    if (column->kind == AST_COLUMN_PHYSICAL)
+    if (column->kind != AST_COLUMN_COMPUTED && column->kind != AST_COLUMN_METADATA)
         return AST_LIKE_INCLUDING;
     return mode_of(create, column->kind == AST_COLUMN_COMPUTED ? AST_LIKE_GENERATED : AST_LIKE_METADATA);
 }
@@ -73,6 +75,7 @@ static bool merge_primary_key(const ast_statement *create, const catalog_relatio
     out->primary_key_at = model->definition.primary_key_at;
     out->constraint = model->definition.constraint;
     out->is_key_enforced = model->definition.is_key_enforced;
+    out->key_period = model->definition.key_period;
     return true;
 }
 
@@ -96,6 +99,46 @@ static bool merge_options(const ast_statement *create, const catalog_relation *m
     return true;
 }
 
+/* What only a stored table has. A clause of the new table's own wins. */
+static void merge_stored_clauses(const ast_statement *create, const ast_schema *model, silt_arena *keep,
+                                 ast_schema *out) {
+    if (!out->period.start.text)
+        out->period = model->period;
+    if (!out->versioning_at.length)
+        out->versioning_at = model->versioning_at;
+    if (mode_of(create, AST_LIKE_CONSTRAINTS) == AST_LIKE_EXCLUDING)
+        return;
+    COPY_VECTOR(keep, &out->indexes);
+    COPY_VECTOR(keep, &out->checks);
+    for (size_t i = 0; i < model->indexes.count; i++)
+        ARENA_PUSH(keep, &out->indexes, model->indexes.items[i]);
+    for (size_t i = 0; i < model->checks.count; i++)
+        ARENA_PUSH(keep, &out->checks, model->checks.items[i]);
+}
+
+/* A connector table takes the shape of a stored table's rows, but not its rules. */
+static void leave_stored_clauses(const catalog_relation *model, silt_arena *keep, catalog_relation *table) {
+    ast_schema *schema = &table->definition;
+    for (size_t i = 0; i < schema->columns.count; i++) {
+        ast_column *column = &schema->columns.items[i];
+        if (column->kind == AST_COLUMN_COMPUTED || schema_find_column(&model->definition, column->name.text) < 0)
+            continue;
+        *column = (ast_column){AST_COLUMN_PHYSICAL, column->at,          column->name,
+                               column->type,        column->is_not_null, .comment = column->comment};
+    }
+    if (schema->key_period.text && model->definition.key_period.text) {
+        COPY_VECTOR(keep, &schema->primary_key);
+        ARENA_PUSH(keep, &schema->primary_key, model->definition.period.start);
+        schema->key_period = (ast_name){0};
+    }
+    ast_properties options = {0};
+    for (size_t i = 0; i < table->options.count; i++) {
+        if (!properties_find(model->options, table->options.items[i].key))
+            ARENA_PUSH(keep, &options, table->options.items[i]);
+    }
+    table->options = ast_properties_view(options);
+}
+
 bool bind_like(silt_binder *binder, const ast_statement *create, silt_arena *keep, catalog_relation *table,
                silt_error *err) {
     const catalog_relation *model;
@@ -108,5 +151,13 @@ bool bind_like(silt_binder *binder, const ast_statement *create, silt_arena *kee
     TRY(merge_primary_key(create, model, &table->definition, err));
     if (!table->partitioned_by.count && mode_of(create, AST_LIKE_PARTITIONS) != AST_LIKE_EXCLUDING)
         table->partitioned_by = model->partitioned_by;
-    return merge_options(create, model, keep, &table->options, err);
+    TRY(merge_options(create, model, keep, &table->options, err));
+    if (model->stored && table_has_connector(table))
+        leave_stored_clauses(model, keep, table);
+    else if (model->stored)
+        merge_stored_clauses(create, &model->definition, keep, &table->definition);
+    const silt_property *path = properties_find(ast_properties_view(create->options), "path");
+    if (model->base_folder && !path)
+        table->base_folder = model->base_folder;
+    return true;
 }

@@ -1,7 +1,8 @@
 #include "plan/bind/table.h"
 
-#include "base/suggest.h"
+#include "catalog/stored.h"
 #include "connector/registry.h"
+#include "connector/values/values.h"
 #include "plan/node/calc.h"
 #include "plan/node/scan.h"
 #include "plan/node/upserts.h"
@@ -33,22 +34,11 @@ static bool merge_options(silt_arena *arena, silt_properties own, const ast_hint
     return true;
 }
 
-static bool find_connector(bound_table *table, silt_error *err) {
-    silt_properties options = table->io->properties;
-    const silt_property *name = properties_find(options, "connector");
-    if (name)
-        return connector_find(name->value, name->value_at, &table->connector, err);
-    for (size_t i = 0; i < options.count; i++) {
-        suggestion search = {.typed = options.items[i].key};
-        suggest_offer(&search, "connector");
-        if (search.best) {
-            error_set(err, SILT_UNDEFINED_OBJECT, options.items[i].key_at, "there is no option \"%s\"", search.typed);
-            return suggest_hint(&search, err);
-        }
-    }
-    error_set(err, SILT_UNSUPPORTED, table->io->at,
-              "table \"%s\" has no connector, and stored tables are not supported yet", table->io->name);
-    return silt_hint(err, "Add WITH ('connector' = ...) to say where its rows are.");
+static bool find_connector(silt_binder *binder, bound_table *table, silt_error *err) {
+    const silt_property *name = properties_find(table->io->properties, "connector");
+    TRY(check_connector_clauses(table->relation, err));
+    TRY(connector_find(name->value, name->value_at, &table->connector, err));
+    return table->connector->describe(table->io, binder->arena, &table->traits, err);
 }
 
 static bool find_declared(silt_binder *binder, const bound_table *table, ast_name name, int *column, silt_error *err) {
@@ -156,7 +146,7 @@ static bind_scope declared_scope(silt_binder *binder, const bound_table *table, 
 static bool bind_derived_columns(silt_binder *binder, bound_table *table, io_column *io, silt_error *err) {
     const ast_schema *schema = &table->relation->definition;
     const silt_expr **values = table->columns.items;
-    for (size_t i = 0; i < schema->columns.count && table->connector->open_source; i++) {
+    for (size_t i = 0; i < schema->columns.count && table->connector && table->connector->open_source; i++) {
         if (schema->columns.items[i].kind == AST_COLUMN_METADATA)
             TRY(bind_metadata(binder, table, &io[values[i]->column], &values[i], err));
     }
@@ -169,6 +159,9 @@ static bool bind_derived_columns(silt_binder *binder, bound_table *table, io_col
             bool is_unexplained = strcmp(err->sqlstate, SILT_UNDEFINED_COLUMN) == 0 && !err->hint[0];
             return is_unexplained && silt_hint(err, "A computed column can use only physical and metadata columns.");
         }
+        const silt_type *declared = schema->columns.items[i].type;
+        if (declared)
+            TRY(expr_cast(&binder->plan.env, computed, declared, CAST_EXPLICIT, computed->at, &computed, err));
         values[i] = expr_substitute(binder->arena, computed, values);
     }
     return true;
@@ -221,8 +214,8 @@ bool bind_table(silt_binder *binder, const catalog_relation *relation, ast_hints
     TRY(bind_io_columns(binder, out, columns, err));
     TRY(bind_primary_key(binder, out, columns, err));
     TRY(bind_partition_key(binder, out, err));
-    TRY(find_connector(out, err));
-    TRY(out->connector->describe(out->io, arena, &out->traits, err));
+    if (table_has_connector(relation))
+        TRY(find_connector(binder, out, err));
     TRY(bind_derived_columns(binder, out, columns, err));
     return !relation->definition.watermark || bind_watermark(binder, out, err);
 }
@@ -240,8 +233,26 @@ static void scan_event_time(silt_arena *arena, const bound_table *table, plan_ex
     scan->watermark = expr_substitute(arena, table->watermark, columns.items);
 }
 
+static bool bind_computed_rows(silt_binder *binder, const bound_table *table, silt_span at, plan_node **out,
+                               silt_error *err) {
+    catalog_cells cells = {0};
+    binder->plan.is_single_use = true;
+    TRY(table->relation->compute(binder->catalog, binder->arena, &cells, err));
+    size_t width = (size_t)table->io->column_count;
+    const silt_expr **constants = ARENA_ARRAY(binder->arena, const silt_expr *, cells.count);
+    for (size_t i = 0; i < cells.count; i++)
+        constants[i] = expr_constant(binder->arena, table->io->columns[i % width].type, cells.items[i], at);
+    values_table *values = ARENA_NEW(binder->arena, values_table);
+    *values = (values_table){*table->io, constants, cells.count / width};
+    dataflow_scan scan = {.connector = &values_connector, .table = &values->table, .time_column = -1};
+    *out = plan_scan(&binder->plan, scan, &(io_traits){.source_changes = CHANGES_INSERT}, at);
+    return true;
+}
+
 bool bind_table_rows(silt_binder *binder, const bound_table *table, silt_span at, plan_node **out, silt_error *err) {
     const plan_context *context = &binder->plan;
+    if (table->relation->compute)
+        return bind_computed_rows(binder, table, at, out, err);
     if (!table->connector->open_source) {
         return silt_fail(err, SILT_UNSUPPORTED, at, "table \"%s\" cannot be read, as connector \"%s\" only writes",
                          table->io->name, table->connector->name);

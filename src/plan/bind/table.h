@@ -1,11 +1,11 @@
-/* plan/bind/table.h: a connector table's definition, checked and bound. */
+/* plan/bind/table.h: a table's definition, checked and bound. */
 #pragma once
 
 #include "plan/bind/binder.h"
 
 typedef struct {
     const catalog_relation *relation;
-    const silt_connector *connector;
+    const silt_connector *connector; /* NULL for a stored table, and for one of Silt's own. */
     io_table *io;
     io_traits traits;
     plan_exprs columns; /* Each declared column, over the io columns. */

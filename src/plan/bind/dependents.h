@@ -1,0 +1,17 @@
+/* plan/bind/dependents.h: what a change of the catalog would break. Those that may depend on the changed thing, and
+ * that can be bound, are listed before the change. They are bound again after it. */
+#pragma once
+
+#include "plan/bind/binder.h"
+
+typedef VECTOR(const catalog_relation *) dependents;
+
+/* The views that may read it, also through other views. With NULL, all views. */
+dependents dependents_of_relation(silt_binder *binder, const catalog_relation *relation);
+/* The stored tables that call a user's function. */
+dependents dependents_of_functions(silt_binder *binder);
+
+/* Fails if one that is still in the catalog is broken. */
+MUST_USE bool dependents_check(silt_binder *binder, dependents list, silt_span at, silt_error *err);
+/* Drops the views among them that are broken. */
+MUST_USE bool dependents_drop(silt_binder *binder, dependents list, silt_error *err);
