@@ -44,6 +44,9 @@ if(CLI_SOURCES)
   target_link_libraries(silt PRIVATE engine)
 endif()
 
+add_executable(history_client EXCLUDE_FROM_ALL bench/history_client.c)
+target_link_libraries(history_client PRIVATE engine)
+
 if(SILT_TESTS)
   enable_testing()
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)

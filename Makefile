@@ -4,7 +4,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # The conformance suites that Silt passes.
-SUITES := core files joins windows aggregates queries functions formats patterns beyond
+SUITES := core files joins windows aggregates queries functions formats patterns beyond temporal audit
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libxxhash-dev libzstd-dev zlib1g-dev libpcre2-dev \
                   libutf8proc-dev nettle-dev librocksdb-dev tzdata
@@ -13,14 +13,17 @@ LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy python3-venv shellchec
 
 CONFIGURE = cmake -GNinja -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 CONFORMANCE = $(PYTHON) tests/conformance/run $(BUILD)/silt $(addprefix tests/conformance/,$(SUITES)) --
-C_FILES = $(shell find $(wildcard include) src tests examples -name '*.[ch]' -o -name '*.inc')
-PYTHON_SOURCES := bench/run bench/latency bench/memory tests/conformance/run $(wildcard tests/conformance/record-* tools/*.py)
+C_FILES = $(shell find $(wildcard include) src tests examples bench -name '*.[ch]' -o -name '*.inc')
+PYTHON_SOURCES := bench/history bench/run bench/latency bench/memory tests/conformance/run $(wildcard tests/conformance/record-* tools/*.py)
 
-.PHONY: all demo test engine-test race-test lint format sanitize clean
+.PHONY: all bench demo test engine-test race-test lint format sanitize clean
 
 all:
 	$(CONFIGURE)
 	cmake --build $(BUILD) -j $(JOBS) --target silt
+
+bench: all
+	cmake --build $(BUILD) -j $(JOBS) --target history_client
 
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
