@@ -41,23 +41,23 @@ static bool load_zone(const definition_record *record, const silt_zone **out, si
 /* The store knows the columns' ids, and what they hold in versions from before they were added. */
 static bool load_storage(silt_catalog *catalog, const definition_record *record, catalog_relation *relation,
                          silt_error *err) {
-    table_draft draft;
-    TRY(draft_table(&catalog->arena, relation, &draft, err));
-    stored_table *table = draft.table;
+    table_outline outline;
+    TRY(outline_table(&catalog->arena, relation, &outline, err));
+    stored_table *table = outline.table;
     table->id = facts_next_number(record->facts, "table", &(size_t){0});
     relation->next_column_id = (uint32_t)facts_next_number(record->facts, "next-column", &(size_t){0});
     store_table_facts kept;
     bool agrees = store_describe(catalog->txn, table->id, &kept) && kept.layout->column_count == table->width;
     for (int i = 0; agrees && i < table->width; i++) {
         store_column column = kept.layout->columns[i];
-        agrees = column.storage == draft.columns[i].storage && column.id < relation->next_column_id;
+        agrees = column.storage == outline.columns[i].storage && column.id < relation->next_column_id;
         column.absent = value_copy(&catalog->arena, store_type_of(column.storage), column.absent);
-        draft.columns[i] = column;
+        outline.columns[i] = column;
     }
     size_t offset = 0;
     for (int i = 0; agrees && i < table->index_count; i++) {
-        draft.indexes[i].id = facts_next_number(record->facts, "index", &offset);
-        agrees = store_describe(catalog->txn, draft.indexes[i].id, &kept);
+        outline.indexes[i].id = facts_next_number(record->facts, "index", &offset);
+        agrees = store_describe(catalog->txn, outline.indexes[i].id, &kept);
     }
     return agrees || silt_fail(err, SILT_DAMAGED, NO_SPAN, "it does not agree with the table's rows");
 }

@@ -1,52 +1,38 @@
 #include "catalog/rows.h"
 
+#include "table/keys.h"
+
 typedef struct {
     const stored_table *table;
     silt_column_list columns;
     rows_visitor visit;
     void *context;
-} rows_visit_plan;
+} typed_visit;
 
-static bool visit_piece(const rows_visit_plan *plan, const store_scan *scan, size_t index, silt_error *err) {
-    SCOPED(arena_free) silt_arena arena = {0};
-    SCOPED(arena_free) silt_arena scratch = {0};
-    store_piece *piece = NULL;
-    size_t row_count = 0;
-    TRY(store_piece_open(scan, index, &arena, &piece, &row_count, err));
-    for (size_t first = 0; first < row_count; first += BATCH_DEFAULT_ROWS) {
-        arena_reset(&scratch);
-        silt_batch rows = batch_new(&scratch, plan->columns.count, MIN(row_count - first, (size_t)BATCH_DEFAULT_ROWS));
+static bool visit_typed(void *context, const silt_batch *rows, silt_arena *arena, silt_error *err) {
+    const typed_visit *plan = context;
+    for (size_t first = 0; first < rows->row_count; first += BATCH_DEFAULT_ROWS) {
+        silt_batch part = batch_slice(arena, rows, first, MIN(rows->row_count - first, (size_t)BATCH_DEFAULT_ROWS));
         for (int i = 0; i < plan->columns.count; i++) {
-            int column = plan->columns.items[i];
-            TRY(store_piece_column(piece, column, first, NULL, rows.row_count, &rows.columns[i], err));
-            rows.columns[i].type = column < 0 ? &type_bigint : plan->table->fields[column].type;
+            if (plan->columns.items[i] >= 0)
+                part.columns[i].type = plan->table->fields[plan->columns.items[i]].type;
         }
-        TRY(plan->visit(plan->context, &rows, &scratch, err));
+        TRY(plan->visit(plan->context, &part, arena, err));
     }
     return true;
 }
 
-static bool open_scan(store_txn *txn, const stored_table *table, store_window window, silt_arena *arena,
-                      store_scan **out, silt_error *err) {
-    store_query query = {.table = table->id, .sight = STORE_SEES_OWN, .window = window};
-    return store_scan_open(txn, &query, false, arena, out, err);
-}
-
 bool rows_visit(store_txn *txn, const stored_table *table, store_window window, silt_column_list columns,
                 rows_visitor visit, void *context, silt_error *err) {
-    SCOPED(arena_free) silt_arena arena = {0};
-    rows_visit_plan plan = {table, columns, visit, context};
-    store_scan *scan = NULL;
-    TRY(open_scan(txn, table, window, &arena, &scan, err));
-    for (size_t i = 0; i < store_piece_count(scan); i++)
-        TRY(visit_piece(&plan, scan, i, err));
-    return true;
+    store_query query = {.table = table->id, .sight = STORE_SEES_OWN, .window = window};
+    return table_visit(txn, &query, true, columns, visit_typed, &(typed_visit){table, columns, visit, context}, err);
 }
 
 bool rows_exist(store_txn *txn, const stored_table *table, store_window window, bool *out, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     store_scan *scan = NULL;
-    TRY(open_scan(txn, table, window, &arena, &scan, err));
+    store_query query = {.table = table->id, .sight = STORE_SEES_OWN, .window = window};
+    TRY(store_scan_open(txn, &query, false, &arena, &scan, err));
     size_t row_count = 0;
     for (size_t i = 0; !row_count && i < store_piece_count(scan); i++) {
         SCOPED(arena_free) silt_arena scratch = {0};

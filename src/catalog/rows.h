@@ -6,7 +6,8 @@
 /* `rows` and `arena` last for the call. */
 typedef bool (*rows_visitor)(void *context, const silt_batch *rows, silt_arena *arena, silt_error *err);
 
-/* Hands over the listed columns of the versions in `window`, in their SQL types and under the transaction's writes. */
+/* Hands over the listed columns of the versions in `window`, by key, in their SQL types, and under the transaction's
+ * writes. */
 MUST_USE bool rows_visit(store_txn *txn, const stored_table *table, store_window window, silt_column_list columns,
                          rows_visitor visit, void *context, silt_error *err);
 MUST_USE bool rows_exist(store_txn *txn, const stored_table *table, store_window window, bool *out, silt_error *err);

@@ -10,7 +10,7 @@ typedef struct {
     catalog_relation *relation;
     ast_schema *schema;
     stored_table *table;
-} table_drafter;
+} table_outliner;
 
 bool table_has_connector(const catalog_relation *table) {
     return properties_find(table->options, "connector") != NULL;
@@ -24,7 +24,7 @@ int table_field_of(const ast_schema *schema, int column) {
 }
 
 /* Spells *name as the column was declared. */
-static bool find_column(const table_drafter *self, ast_name *name, ast_column **out, silt_error *err) {
+static bool find_column(const table_outliner *self, ast_name *name, ast_column **out, silt_error *err) {
     const ast_schema *schema = self->schema;
     int found = schema_find_column(schema, name->text);
     if (found == NAME_AMBIGUOUS)
@@ -41,7 +41,7 @@ static bool find_column(const table_drafter *self, ast_name *name, ast_column **
 }
 
 /* `place` is as in "the primary key". */
-static bool find_field(const table_drafter *self, ast_name *name, const char *place, bool is_not_null, int *out,
+static bool find_field(const table_outliner *self, ast_name *name, const char *place, bool is_not_null, int *out,
                        silt_error *err) {
     ast_column *column = NULL;
     TRY(find_column(self, name, &column, err));
@@ -51,7 +51,7 @@ static bool find_field(const table_drafter *self, ast_name *name, const char *pl
                                   "column \"%s\" is not physical, so it cannot be in %s", name->text, place);
 }
 
-static bool take_auto_increment(const table_drafter *self, ast_column *column, silt_error *err) {
+static bool take_auto_increment(const table_outliner *self, ast_column *column, silt_error *err) {
     ast_name name = column->name;
     if (self->table->auto_increment >= 0)
         return silt_fail(err, SILT_BAD_DEFINITION, name.at, "a table can have only one AUTO_INCREMENT column");
@@ -68,7 +68,7 @@ static bool take_auto_increment(const table_drafter *self, ast_column *column, s
     return true;
 }
 
-static bool take_fields(const table_drafter *self, silt_error *err) {
+static bool take_fields(const table_outliner *self, silt_error *err) {
     stored_table *table = self->table;
     silt_field *fields = ARENA_ARRAY(self->keep, silt_field, self->schema->columns.count + 1);
     table->fields = fields;
@@ -89,7 +89,7 @@ static bool take_fields(const table_drafter *self, silt_error *err) {
     return true;
 }
 
-static bool take_period(const table_drafter *self, silt_error *err) {
+static bool take_period(const table_outliner *self, silt_error *err) {
     ast_period *declared = &self->schema->period;
     stored_period *period = &self->table->period;
     ast_name name = declared->name;
@@ -112,8 +112,8 @@ static bool take_period(const table_drafter *self, silt_error *err) {
     return silt_hint(err, "Both must be DATE, or timestamps of one type and precision.");
 }
 
-static bool check_system_column(const table_drafter *self, const ast_column *column, ast_name *listed, const char *role,
-                                silt_error *err) {
+static bool check_system_column(const table_outliner *self, const ast_column *column, ast_name *listed,
+                                const char *role, silt_error *err) {
     ast_name name = column->name;
     if (!self->schema->versioning_at.length) {
         error_set(err, SILT_BAD_DEFINITION, name.at, "column \"%s\" is %s, but table \"%s\" keeps no history",
@@ -134,7 +134,7 @@ static bool check_system_column(const table_drafter *self, const ast_column *col
                                         role, listed->text);
 }
 
-static bool take_system_period(const table_drafter *self, silt_error *err) {
+static bool take_system_period(const table_outliner *self, silt_error *err) {
     ast_period *period = &self->schema->system_period;
     int count = 0;
     for (size_t i = 0; i < self->schema->columns.count; i++) {
@@ -161,7 +161,7 @@ static bool has_one_form(const silt_type *type) {
     return true;
 }
 
-static bool check_key_period(const table_drafter *self, ast_name *name, silt_error *err) {
+static bool check_key_period(const table_outliner *self, ast_name *name, silt_error *err) {
     const char *period = self->table->period.name;
     if (!period || !name_equal_in_any_case(period, name->text)) {
         error_set(err, SILT_UNDEFINED_OBJECT, name->at, "table \"%s\" has no period \"%s\"", self->table->name,
@@ -173,7 +173,7 @@ static bool check_key_period(const table_drafter *self, ast_name *name, silt_err
 }
 
 /* The fields of a key or an index. The period's start follows them in memory. */
-static bool take_key_columns(const table_drafter *self, ast_names *names, ast_name *period, const char *place,
+static bool take_key_columns(const table_outliner *self, ast_names *names, ast_name *period, const char *place,
                              bool is_not_null, silt_column_list *out, silt_error *err) {
     const stored_table *table = self->table;
     if (names->count > MAX_KEY_COLUMNS)
@@ -201,7 +201,7 @@ static bool take_key_columns(const table_drafter *self, ast_names *names, ast_na
     return true;
 }
 
-static bool take_primary_key(const table_drafter *self, silt_error *err) {
+static bool take_primary_key(const table_outliner *self, silt_error *err) {
     stored_table *table = self->table;
     ast_schema *schema = self->schema;
     silt_column_list *key = &table->layout.key;
@@ -216,7 +216,7 @@ static bool take_primary_key(const table_drafter *self, silt_error *err) {
     return true;
 }
 
-static bool take_indexes(const table_drafter *self, stored_index *indexes, silt_error *err) {
+static bool take_indexes(const table_outliner *self, stored_index *indexes, silt_error *err) {
     if (self->schema->indexes.count > MAX_INDEXES) {
         return silt_fail(err, SILT_LIMIT, self->schema->indexes.items[MAX_INDEXES].at,
                          "table \"%s\" has more than %d indexes", self->table->name, MAX_INDEXES);
@@ -237,15 +237,15 @@ static bool take_indexes(const table_drafter *self, stored_index *indexes, silt_
     return true;
 }
 
-bool draft_table(silt_arena *keep, catalog_relation *relation, table_draft *out, silt_error *err) {
+bool outline_table(silt_arena *keep, catalog_relation *relation, table_outline *out, silt_error *err) {
     ast_schema *schema = &relation->definition;
     COPY_VECTOR(keep, &schema->columns);
     COPY_VECTOR(keep, &schema->indexes);
     COPY_VECTOR(keep, &schema->checks);
     stored_table *table = ARENA_NEW(keep, stored_table);
     *table = (stored_table){.name = relation->name, .auto_increment = -1};
-    *out = (table_draft){table, .indexes = ARENA_ARRAY(keep, stored_index, schema->indexes.count)};
-    table_drafter self = {keep, relation, schema, table};
+    *out = (table_outline){table, .indexes = ARENA_ARRAY(keep, stored_index, schema->indexes.count)};
+    table_outliner self = {keep, relation, schema, table};
     TRY(check_stored_clauses(relation, &table->retention_us, err));
     TRY(take_fields(&self, err));
     TRY(take_period(&self, err));

@@ -11,17 +11,17 @@ typedef struct {
     stored_table *table;
     store_column *columns;
     stored_index *indexes;
-} table_draft;
+} table_outline;
 
 bool table_has_connector(const catalog_relation *table);
 
 /* Checks all but the expressions, and makes `relation` a stored table. Completes its definition: names are spelt as
  * they were declared, every constraint has one, and the columns that cannot be NULL say so. */
-MUST_USE bool draft_table(silt_arena *keep, catalog_relation *relation, table_draft *out, silt_error *err);
+MUST_USE bool outline_table(silt_arena *keep, catalog_relation *relation, table_outline *out, silt_error *err);
 /* The field that holds a declared column, or -1. */
 int table_field_of(const ast_schema *schema, int column);
 
-/* stored_clauses.c, for draft_table: what a stored table may have, and the names of its constraints. */
+/* stored_clauses.c, for outline_table: what a stored table may have, and the names of its constraints. */
 MUST_USE bool check_stored_clauses(const catalog_relation *table, int64_t *retention_us, silt_error *err);
 MUST_USE bool name_constraints(silt_arena *keep, catalog_relation *table, silt_error *err);
 /* Refuses what only a stored table can have. */

@@ -145,7 +145,12 @@ bool transaction_admit(silt_session *session, const silt_plan *plan, silt_error 
     self->writes_rows |= plan->written.count > 0;
     if (self->is_explicit || !(plan->reads_outside || plan->has_result))
         return true;
-    self->must_rerun = hold(self, plan->written.items, plan->written.count);
+    for (size_t i = 0; i < plan->written.count; i++) {
+        /* No one else can write a table that the statement itself creates, and each run gives it another id. */
+        const catalog_relation *table = catalog_find_stored(session->catalog, plan->written.items[i]);
+        if (table && table->created.txn)
+            self->must_rerun |= hold(self, &plan->written.items[i], 1);
+    }
     return !self->must_rerun || silt_fail(err, SILT_CONFLICT, NO_SPAN, "the statement must wait for its tables");
 }
 

@@ -35,7 +35,7 @@ static bool replace_query(const alteration *change, const ast_statement *alter, 
     return true;
 }
 
-static bool check_table(const alteration *change, table_draft *draft, stored_rules *rules, silt_error *err) {
+static bool check_table(const alteration *change, table_outline *outline, stored_rules *rules, silt_error *err) {
     catalog_relation *table = change->relation;
     if (table_has_connector(table) != table_has_connector(change->old)) {
         error_set(err, SILT_BAD_DEFINITION, change->at, "its connector cannot be %s", table->stored ? "set" : "reset");
@@ -43,13 +43,14 @@ static bool check_table(const alteration *change, table_draft *draft, stored_rul
     }
     if (!table->stored)
         return bind_table(change->binder, table, (ast_hints){0}, &(bound_table){0}, err);
-    return draft_table(change->keep, table, draft, err) && bind_stored_rules(change->binder, table, rules, err);
+    return outline_table(change->keep, table, outline, err) && bind_stored_rules(change->binder, table, rules, err);
 }
 
 static bool alter_table(const alteration *change, silt_error *err) {
-    table_draft draft;
+    table_outline outline;
     stored_rules rules;
-    if (check_table(change, &draft, &rules, err) && (!change->old->stored || alter_rows(change, &draft, &rules, err)))
+    if (check_table(change, &outline, &rules, err) &&
+        (!change->old->stored || alter_rows(change, &outline, &rules, err)))
         return true;
     if (!err->at.length)
         err->at = change->at;

@@ -16,8 +16,8 @@ typedef struct {
 /* alter_actions.c. Any but RENAME TO. */
 MUST_USE bool alter_definition(alteration *change, const ast_statement *action, silt_error *err);
 
-/* alter_rows.c. Gives the draft its ids, changes the store to match, and checks the rows against the new rules. */
-MUST_USE bool alter_rows(const alteration *change, const table_draft *draft, const stored_rules *rules,
+/* alter_rows.c. Gives the outline its ids, changes the store to match, and checks the rows against the new rules. */
+MUST_USE bool alter_rows(const alteration *change, const table_outline *outline, const stored_rules *rules,
                          silt_error *err);
 
 /* alter_check.c. Holds the present rows to the rules that they have not yet been held to. `sources` has for each field

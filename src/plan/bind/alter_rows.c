@@ -4,6 +4,7 @@
 
 #include "catalog/rows.h"
 #include "function/evaluate.h"
+#include "plan/bind/write_target.h"
 #include "table/writer.h"
 
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
     silt_arena *arena;
     store_txn *txn;
     const stored_table *old;
-    const table_draft *draft;
+    const table_outline *outline;
     const stored_rules *rules;
     int *sources;            /* For each field, the old one that it is, or -1. */
     const silt_expr **casts; /* For each field whose bytes change, over the old value as column 0. Otherwise NULL. */
@@ -19,7 +20,7 @@ typedef struct {
 
 static void find_sources(const reshaping *self) {
     const alteration *change = self->change;
-    const stored_table *table = self->draft->table;
+    const stored_table *table = self->outline->table;
     int field = 0;
     for (size_t i = 0; i < change->origins.count; i++) {
         int origin = change->origins.items[i];
@@ -39,21 +40,23 @@ static bool only_widens(const silt_type *from, const silt_type *to) {
     return is_alike && from->storage == to->storage && from->scale == to->scale && from->precision <= to->precision;
 }
 
-/* As CAST, but text that does not fit is an error. */
+/* As when the value is written to such a column, or failing that, as CAST. */
 static bool bind_retyping(const reshaping *self, int field, silt_error *err) {
     const expr_env *env = &self->change->binder->plan.env;
     silt_span at = self->change->at;
-    const silt_field *target = &self->draft->table->fields[field];
+    const silt_field *target = &self->outline->table->fields[field];
     const silt_type *from = self->old->fields[self->sources[field]].type;
     if (only_widens(from, target->type))
         return true;
-    const silt_expr *value = expr_column(self->arena, 0, from, at);
-    if (expr_cast(env, value, target->type, CAST_ASSIGN, at, &self->casts[field], err))
+    write_target column = {self->change->binder, self->change->relation, self->outline->table};
+    const silt_expr *old = expr_column(self->arena, 0, from, at);
+    self->casts[field] = old;
+    if (target_assign(&column, field, &self->casts[field], err))
         return true;
     const silt_type *between = type_is_string(target->type) ? &type_string : target->type;
-    return (expr_cast(env, value, type_is_binary(between) ? &type_bytes : between, CAST_EXPLICIT, at, &value, err) &&
-            expr_cast(env, value, target->type, CAST_ASSIGN, at, &self->casts[field], err)) ||
-           silt_prefix(err, "column \"%s\": ", target->name);
+    if (!expr_cast(env, old, between, CAST_EXPLICIT, at, &self->casts[field], err))
+        return silt_prefix(err, "column \"%s\": ", target->name);
+    return target_assign(&column, field, &self->casts[field], err);
 }
 
 static bool keeps_fields(const reshaping *self, silt_column_list fields, silt_column_list old_fields) {
@@ -65,7 +68,7 @@ static bool keeps_fields(const reshaping *self, silt_column_list fields, silt_co
 
 /* Why the rows must be copied, or NULL. */
 static const char *reason_to_copy(const reshaping *self) {
-    const stored_table *table = self->draft->table;
+    const stored_table *table = self->outline->table;
     if (!keeps_fields(self, table->layout.key, self->old->layout.key))
         return "its versions are tied together by its primary key, so that cannot be added, dropped or converted";
     for (int i = 0; i < table->width; i++) {
@@ -94,8 +97,8 @@ static bool convert(void *context, const silt_column *in, size_t count, silt_are
 }
 
 static bool change_layout(const reshaping *self, silt_error *err) {
-    const stored_table *table = self->draft->table;
-    store_column *columns = self->draft->columns;
+    const stored_table *table = self->outline->table;
+    store_column *columns = self->outline->columns;
     uint32_t *next_id = &self->change->relation->next_column_id;
     for (int i = 0; i < table->width; i++) {
         if (self->sources[i] >= 0) {
@@ -122,13 +125,13 @@ static bool change_layout(const reshaping *self, silt_error *err) {
 static bool keeps_index(const reshaping *self, const stored_index *index, const stored_index *old) {
     return strcmp(index->name, old->name) == 0 && index->is_unique == old->is_unique &&
            index->is_without_overlaps == old->is_without_overlaps && index->columns.count == old->columns.count &&
-           keeps_fields(self, table_index_columns(self->arena, self->draft->table, index),
+           keeps_fields(self, table_index_columns(self->arena, self->outline->table, index),
                         table_index_columns(self->arena, self->old, old));
 }
 
 static bool change_indexes(const reshaping *self, silt_error *err) {
-    const stored_table *table = self->draft->table;
-    stored_index *indexes = self->draft->indexes;
+    const stored_table *table = self->outline->table;
+    stored_index *indexes = self->outline->indexes;
     for (int i = 0; i < self->old->index_count; i++) {
         const stored_index *old = &self->old->indexes[i];
         int found = name_find_exact(NAMES_OF(indexes, table->index_count, name), old->name);
@@ -157,7 +160,7 @@ typedef struct {
 static bool copy_rows(void *context, const silt_batch *rows, silt_arena *arena, silt_error *err) {
     const row_copier *copier = context;
     const reshaping *self = copier->reshaping;
-    const stored_table *table = self->draft->table;
+    const stored_table *table = self->outline->table;
     silt_batch copy = batch_new(arena, table->width, rows->row_count);
     TRY(evaluator_run(copier->evaluator, rows, arena, copy.columns, err));
     if (table->auto_increment >= 0 && self->sources[table->auto_increment] < 0) {
@@ -182,7 +185,7 @@ static bool copy_rows(void *context, const silt_batch *rows, silt_arena *arena, 
 }
 
 static silt_evaluator *copying_evaluator(const reshaping *self) {
-    const stored_table *table = self->draft->table;
+    const stored_table *table = self->outline->table;
     const silt_expr **values = ARENA_ARRAY(self->arena, const silt_expr *, table->width);
     for (int i = 0; i < table->width; i++) {
         int source = table->fields[i].name ? self->sources[i] : -1;
@@ -201,7 +204,7 @@ static silt_evaluator *copying_evaluator(const reshaping *self) {
 static bool check_no_history(const reshaping *self, const char *reason, silt_error *err) {
     store_table_facts facts;
     bool has_versions = false;
-    if (!self->old->layout.keeps_history || !self->draft->table->layout.keeps_history)
+    if (!self->old->layout.keeps_history || !self->outline->table->layout.keeps_history)
         return true;
     TRY(rows_exist(self->txn, self->old, STORE_ALL_VERSIONS, &has_versions, err));
     if (!has_versions && store_describe(self->txn, self->old->id, &facts) && facts.whole_from.time_us == INT64_MIN)
@@ -212,12 +215,12 @@ static bool check_no_history(const reshaping *self, const char *reason, silt_err
 
 /* The copy is made without history, so that one that is turned on is whole only from now. */
 static bool copy_table(const reshaping *self, silt_error *err) {
-    stored_table *table = self->draft->table;
+    stored_table *table = self->outline->table;
     table->id = store_new_table_id(self->txn);
     for (int i = 0; i < table->width; i++)
-        self->draft->columns[i].id = self->change->relation->next_column_id++;
+        self->outline->columns[i].id = self->change->relation->next_column_id++;
     for (int i = 0; i < table->index_count; i++)
-        self->draft->indexes[i].id = store_new_table_id(self->txn);
+        self->outline->indexes[i].id = store_new_table_id(self->txn);
     stored_table copy = *table;
     copy.layout.keeps_history &= self->old->layout.keeps_history;
     TRY(bind_create_rows(self->txn, &copy, err));
@@ -235,10 +238,10 @@ static bool copy_table(const reshaping *self, silt_error *err) {
     return catalog_drop_rows(self->txn, self->old, err);
 }
 
-bool alter_rows(const alteration *change, const table_draft *draft, const stored_rules *rules, silt_error *err) {
+bool alter_rows(const alteration *change, const table_outline *outline, const stored_rules *rules, silt_error *err) {
     silt_arena *arena = change->binder->arena;
-    stored_table *table = draft->table;
-    reshaping self = {change, arena, catalog_txn(change->binder->catalog), change->old->stored, draft, rules};
+    stored_table *table = outline->table;
+    reshaping self = {change, arena, catalog_txn(change->binder->catalog), change->old->stored, outline, rules};
     self.sources = ARENA_ARRAY(arena, int, table->width);
     self.casts = ARENA_ZEROS(arena, const silt_expr *, table->width);
     find_sources(&self);

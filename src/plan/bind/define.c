@@ -69,13 +69,13 @@ static bool take_query_columns(silt_arena *keep, const plan_node *rows, catalog_
 }
 
 /* Numbers a new stored table, its columns and its indexes. */
-static void give_ids(store_txn *txn, catalog_relation *relation, const table_draft *draft) {
-    draft->table->id = store_new_table_id(txn);
+static void give_ids(store_txn *txn, catalog_relation *relation, const table_outline *outline) {
+    outline->table->id = store_new_table_id(txn);
     relation->next_column_id = 1;
-    for (int i = 0; i < draft->table->width; i++)
-        draft->columns[i].id = relation->next_column_id++;
-    for (int i = 0; i < draft->table->index_count; i++)
-        draft->indexes[i].id = store_new_table_id(txn);
+    for (int i = 0; i < outline->table->width; i++)
+        outline->columns[i].id = relation->next_column_id++;
+    for (int i = 0; i < outline->table->index_count; i++)
+        outline->indexes[i].id = store_new_table_id(txn);
 }
 
 static bool define_table(silt_binder *binder, const ast_statement *create, silt_arena *keep, bound_definition *out,
@@ -108,9 +108,9 @@ static bool define_table(silt_binder *binder, const ast_statement *create, silt_
         return !rows || bind_table_sink(binder, &bound, targets, rows, table->at, &out->sink, err);
     }
     keep_surroundings(binder, keep, table);
-    TRY(draft_table(keep, table, &out->draft, err));
+    TRY(outline_table(keep, table, &out->outline, err));
     TRY(bind_stored_rules(binder, table, &(stored_rules){0}, err));
-    give_ids(catalog_txn(binder->catalog), table, &out->draft);
+    give_ids(catalog_txn(binder->catalog), table, &out->outline);
     return !rows || bind_stored_insert(binder, table, targets, rows, table->at, &out->sink, err);
 }
 

@@ -8,7 +8,7 @@
 typedef struct {
     catalog_relation *relation;
     const catalog_relation *old; /* What it replaces, or NULL. */
-    table_draft draft;           /* Of a stored table. */
+    table_outline outline;       /* Of a stored table. */
     bool is_skipped;             /* By IF NOT EXISTS. */
     plan_node *sink;             /* What fills a table that is created AS a query. */
 } bound_definition;

@@ -5,6 +5,7 @@
 #include "function/evaluate.h"
 #include "plan/bind/clock.h"
 #include "plan/bind/user_function.h"
+#include "plan/bind/write_target.h"
 
 bool expr_is_random(const silt_expr *expr) {
     for (int i = 0; i < expr->arg_count; i++) {
@@ -45,19 +46,15 @@ static bool check_computed(silt_binder *binder, const ast_column *column, const 
     return silt_hint(err, "Give it a type, and that expression as its DEFAULT.");
 }
 
-static bool bind_column_value(silt_binder *binder, const ast_column *column, const char *clause, const ast_expr *ast,
-                              const silt_expr **out, silt_error *err) {
+static bool bind_field_value(silt_binder *binder, const catalog_relation *table, int field, const char *clause,
+                             const ast_expr *ast, const silt_expr **out, silt_error *err) {
     if (!ast)
         return true;
+    TRY(bind_expr(binder, &(bind_scope){.clause = clause}, ast, out, err));
+    TRY(target_assign(&(write_target){binder, table, table->stored}, field, out, err));
     silt_value tried;
-    bool is_sound = bind_expr(binder, &(bind_scope){.clause = clause}, ast, out, err);
-    if (is_sound) {
-        bool is_spelt = type_is_string((*out)->type) && !type_is_string(column->type);
-        is_sound = expr_cast(&binder->plan.env, *out, column->type, is_spelt ? CAST_EXPLICIT : CAST_ASSIGN, ast->at,
-                             out, err) &&
-                   evaluate_constant(*out, binder->arena, &tried, err);
-    }
-    return is_sound || silt_prefix(err, "the %s of column \"%s\": ", clause, column->name.text);
+    return evaluate_constant(*out, binder->arena, &tried, err) ||
+           silt_prefix(err, "the %s of column \"%s\": ", clause, table->stored->fields[field].name);
 }
 
 static bool bind_checks(silt_binder *binder, const bound_table *table, const silt_expr **out, silt_error *err) {
@@ -94,23 +91,25 @@ static bool bind_rules(silt_binder *binder, const catalog_relation *table, store
     TRY(bind_table(binder, table, (ast_hints){0}, &bound, err));
     out->defaults = ARENA_ZEROS(binder->arena, const silt_expr *, table->stored->width);
     out->checks = ARENA_ZEROS(binder->arena, const silt_expr *, schema->checks.count);
-    for (size_t i = 0, field = 0; i < schema->columns.count; i++) {
+    int field = 0;
+    for (size_t i = 0; i < schema->columns.count; i++) {
         const ast_column *column = &schema->columns.items[i];
         const silt_expr *on_update = NULL;
         if (column->kind == AST_COLUMN_COMPUTED)
             TRY(check_computed(binder, column, bound.columns.items[i], err));
         if (column->kind != AST_COLUMN_PHYSICAL)
             continue;
-        TRY(bind_column_value(binder, column, "DEFAULT", column->default_value, &out->defaults[field++], err));
-        TRY(bind_column_value(binder, column, "ON UPDATE", column->on_update, &on_update, err));
+        TRY(bind_field_value(binder, table, field, "DEFAULT", column->default_value, &out->defaults[field], err));
+        TRY(bind_field_value(binder, table, field++, "ON UPDATE", column->on_update, &on_update, err));
     }
+    binder->plan.env.zone = table->zone;
     return bind_checks(binder, &bound, out->checks, err);
 }
 
 bool bind_stored_rules(silt_binder *binder, const catalog_relation *table, stored_rules *out, silt_error *err) {
-    const char *schema = binder->schema;
+    bind_surroundings outside = {binder->plan.env.zone, binder->schema};
     binder->schema = table->lookup_schema;
     bool is_bound = bind_rules(binder, table, out, err);
-    binder->schema = schema;
+    bind_leave_table(binder, outside);
     return is_bound;
 }

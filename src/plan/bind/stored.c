@@ -1,5 +1,6 @@
 #include "plan/bind/stored.h"
 
+#include "plan/bind/table.h"
 #include "plan/bind/time_clause.h"
 #include "plan/node/calc.h"
 #include "plan/node/stored_scan.h"
@@ -43,7 +44,10 @@ bool bind_declared_columns(silt_binder *binder, const catalog_relation *relation
         ARENA_PUSH(binder->arena, out, value);
         ARENA_PUSH(binder->arena, names, column->name.text);
     }
-    return bind_computed_columns(binder, relation, (plan_exprs){out->items + first, out->count - first}, err);
+    bind_surroundings outside = bind_enter_table(binder, relation);
+    bool is_bound = bind_computed_columns(binder, relation, (plan_exprs){out->items + first, out->count - first}, err);
+    bind_leave_table(binder, outside);
+    return is_bound;
 }
 
 static plan_node *new_scan(silt_binder *binder, stored_read read) {

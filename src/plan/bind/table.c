@@ -9,6 +9,18 @@
 
 enum { MAX_EVENT_TIME_PRECISION = 3 };
 
+bind_surroundings bind_enter_table(silt_binder *binder, const catalog_relation *table) {
+    bind_surroundings outside = {binder->plan.env.zone, binder->schema};
+    if (table->stored)
+        bind_leave_table(binder, (bind_surroundings){table->zone, table->lookup_schema});
+    return outside;
+}
+
+void bind_leave_table(silt_binder *binder, bind_surroundings outside) {
+    binder->plan.env.zone = outside.zone;
+    binder->schema = outside.schema;
+}
+
 const ast_hint *bind_options_hint(ast_hints hints) {
     int found = name_find_exact(NAMES_OF(hints.items, hints.count, name.text), "OPTIONS");
     return found < 0 ? NULL : &hints.items[found];
@@ -216,7 +228,10 @@ bool bind_table(silt_binder *binder, const catalog_relation *relation, ast_hints
     TRY(bind_partition_key(binder, out, err));
     if (table_has_connector(relation))
         TRY(find_connector(binder, out, err));
-    TRY(bind_derived_columns(binder, out, columns, err));
+    bind_surroundings outside = bind_enter_table(binder, relation);
+    bool is_bound = bind_derived_columns(binder, out, columns, err);
+    bind_leave_table(binder, outside);
+    TRY(is_bound);
     return !relation->definition.watermark || bind_watermark(binder, out, err);
 }
 

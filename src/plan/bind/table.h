@@ -15,6 +15,15 @@ typedef struct {
     const silt_expr *watermark;   /* Over the declared columns. */
 } bound_table;
 
+/* Makes the binder read names and times as they were read when a stored table was created, so that its checks and
+ * computed columns mean the same in every session. Gives what bind_leave_table puts back. */
+typedef struct {
+    const silt_zone *zone;
+    const char *schema;
+} bind_surroundings;
+bind_surroundings bind_enter_table(silt_binder *binder, const catalog_relation *table);
+void bind_leave_table(silt_binder *binder, bind_surroundings outside);
+
 /* NULL if there is none. */
 const ast_hint *bind_options_hint(ast_hints hints);
 MUST_USE bool bind_table(silt_binder *binder, const catalog_relation *relation, ast_hints hints, bound_table *out,

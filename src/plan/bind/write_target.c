@@ -3,6 +3,7 @@
 
 #include "function/analytic.h"
 #include "plan/bind/subquery.h"
+#include "plan/bind/table.h"
 #include "plan/node/calc.h"
 #include "plan/node/rank.h"
 #include "plan/node/sink.h"
@@ -117,7 +118,10 @@ bool target_open(silt_binder *binder, const catalog_relation *relation, silt_spa
         .match_column = -1,
     };
     map_columns(out);
-    return bind_declared(out, err) && bind_checks(out, err);
+    bind_surroundings outside = bind_enter_table(binder, relation);
+    bool is_bound = bind_declared(out, err) && bind_checks(out, err);
+    bind_leave_table(binder, outside);
+    return is_bound;
 }
 
 bool target_find(const write_target *target, ast_name name, int *column, silt_error *err) {

@@ -44,8 +44,12 @@ bool target_assign(const write_target *target, int field, const silt_expr **valu
 
 static bool bind_declared_value(const write_target *target, int field, const ast_expr *ast, const char *clause,
                                 const silt_expr **out, silt_error *err) {
-    TRY(bind_expr(target->binder, &(bind_scope){.clause = clause}, ast, out, err));
-    return target_assign(target, field, out, err);
+    /* Its functions are the table's, but its zone is that of the session, like that of any value that is written. */
+    const char *schema = target->binder->schema;
+    target->binder->schema = target->relation->lookup_schema;
+    bool is_bound = bind_expr(target->binder, &(bind_scope){.clause = clause}, ast, out, err);
+    target->binder->schema = schema;
+    return is_bound && target_assign(target, field, out, err);
 }
 
 bool target_default(const write_target *target, int field, const silt_expr **out, silt_error *err) {
