@@ -53,14 +53,15 @@ static void check_scan(const segment_model *model, store_segment *segment, const
 static void check_lookup(const segment_model *model, store_segment *segment, const segment_view *view) {
     SCOPED(arena_free) silt_arena arena = {0};
     int width = (int)random_between(1, model->layout.key.count);
-    size_t key_count = (size_t)random_between(1, width == model->layout.key.count ? 40 : 2);
+    size_t key_count = (size_t)random_between(1, width == model->layout.key.count ? 100 : 3);
     model_version *keys = ARENA_ARRAY(&arena, model_version, key_count);
     VECTOR(uint32_t) probes = {0}, finders = {0};
     version_list expected = {0};
     bool probes_all = one_in(2);
+    int64_t jump_odds = one_in(2) ? 2 : 50;
     for (uint32_t k = 0; k < key_count; k++) {
-        keys[k] = k && one_in(2) ? keys[k - 1] : *any_version(model);
-        keys[k].seeds[width - 1] += random_between(0, 1);
+        keys[k] = k == 0 || one_in(jump_odds) ? *any_version(model) : keys[k - 1];
+        keys[k].seeds[width - 1] += random_between(0, 2);
         if (!probes_all && k && one_in(3))
             continue;
         ARENA_PUSH(&arena, &probes, k);

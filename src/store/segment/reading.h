@@ -104,6 +104,13 @@ struct segment_rows {
     size_t span_count;
 };
 
+/* With no versions yet. */
+static inline segment_rows *segment_rows_new(store_segment *segment, const segment_view *view, silt_arena *arena) {
+    segment_rows *rows = ARENA_ARRAY(arena, segment_rows, 1);
+    *rows = (segment_rows){segment, view->layout, view->snapshot, arena, false, {0, NULL, 0}, NULL, NULL, 0};
+    return rows;
+}
+
 /* Some versions with all their columns and stamps, in `arena`. */
 MUST_USE bool segment_rows_batch(const segment_rows *versions, size_t first, size_t count, silt_arena *arena,
                                  version_batch *out, silt_error *err);

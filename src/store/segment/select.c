@@ -9,7 +9,7 @@ typedef struct {
     block_verdict verdict;
     uint32_t first_head, end_head;
     silt_arena *arena;
-    segment_rows rows;
+    segment_rows *rows;
     row_span span;
 } block_selection;
 
@@ -101,7 +101,7 @@ static bool select_tails(block_selection *selection, silt_error *err) {
     if (selection->verdict.tail_ends == TAKES_SOME)
         filter_apply(filter_of_ends(tails->stamps, &selection->window), tails->ends, bits.first_word, bits.word_count,
                      bits.words);
-    row_choice chosen = selection->rows.heads;
+    row_choice chosen = selection->rows->heads;
     for (size_t i = 0; i < chosen.count; i++)
         bits_set(bits.words, tails->head_positions[choice_row(chosen, i)] - bits.first_word * 64);
     size_t count;
@@ -110,8 +110,8 @@ static bool select_tails(block_selection *selection, silt_error *err) {
         return true;
     uint32_t *heads = ARENA_ARRAY(selection->arena, uint32_t, count);
     find_heads(tails->is_head, positions, count, heads);
-    selection->rows.heads = (row_choice){0, heads, count};
-    selection->rows.positions = positions;
+    selection->rows->heads = (row_choice){0, heads, count};
+    selection->rows->positions = positions;
     return true;
 }
 
@@ -130,7 +130,7 @@ static bool select_versions(block_selection *selection, const segment_view *view
     TRY(narrow_by_key(selection, view, err));
     if (selection->first_head >= selection->end_head)
         return true;
-    TRY(select_heads(selection, &selection->rows.heads, err));
+    TRY(select_heads(selection, &selection->rows->heads, err));
     return !selection->verdict.has_tails || select_tails(selection, err);
 }
 
@@ -144,12 +144,15 @@ bool segment_select(store_segment *segment, const segment_view *view, uint32_t b
         .window = stamp_window_of(&view->window, view->snapshot),
         .end_head = segment->blocks[block].head_count,
         .arena = arena,
-        .rows = {segment, view->layout, view->snapshot, arena, true, .spans = &selection->span, .span_count = 1},
+        .rows = segment_rows_new(segment, view, arena),
     };
+    selection->rows->is_pinned = true;
+    selection->rows->spans = &selection->span;
+    selection->rows->span_count = 1;
     selection->verdict = block_judge(selection->block, &selection->window);
     TRY(select_versions(selection, view, err));
-    selection->span = (row_span){selection->block, selection->rows.heads.count};
-    *out = &selection->rows;
-    *count = selection->rows.heads.count;
+    selection->span = (row_span){selection->block, selection->rows->heads.count};
+    *out = selection->rows;
+    *count = selection->rows->heads.count;
     return true;
 }

@@ -64,6 +64,17 @@ static void encode_wide(silt_buffer *out, const int128 *values, size_t count, si
     integers_encode(out, highs, count, scratch);
 }
 
+/* Any text has eight bytes that can be read. */
+static bool starts_alike(const char *a, const char *b, size_t length) {
+    if (length > sizeof(uint64_t))
+        return memcmp(a, b, length) == 0;
+    uint64_t left;
+    uint64_t right;
+    memcpy(&left, a, sizeof left);
+    memcpy(&right, b, sizeof right);
+    return (left ^ right) << (64 - 8 * length) == 0;
+}
+
 static size_t shared_prefix(const silt_text *texts, size_t count) {
     const char *first = text_data(&texts[0]);
     size_t shared = texts[0].length;
@@ -71,6 +82,8 @@ static size_t shared_prefix(const silt_text *texts, size_t count) {
         if (texts[i].length > LONGEST_PREFIXED_TEXT)
             return 0;
         const char *bytes = text_data(&texts[i]);
+        if (texts[i].length >= shared && starts_alike(bytes, first, shared))
+            continue;
         size_t most = MIN(shared, (size_t)texts[i].length);
         for (shared = 0; shared < most && bytes[shared] == first[shared];)
             shared++;
