@@ -49,8 +49,60 @@ static bool choose_keys(const write_target *target, const ast_conflict *ast, sil
     return true;
 }
 
+#define SOURCE_RANGE "$source"
+
+static const char *source_column_name(silt_arena *arena, size_t position) {
+    return arena_printf(arena, "%zu", position);
+}
+
+static bool names_source(const write_target *target, ast_name alias, ast_names path) {
+    const char *first = path.items[0].text;
+    TRY(name_find(NAMES_OF(target->declared_fields, target->declared.count, name), first) == NAME_MISSING);
+    if (path.count == 1)
+        return true;
+    const char *qualifier = path.items[path.count - 2].text;
+    const char *own = alias.text ? alias.text : target->relation->name;
+    return !name_equal_in_any_case(first, "excluded") && !name_equal_in_any_case(first, own) &&
+           !name_equal_in_any_case(qualifier, own);
+}
+
+/* Moves each column of the query's FROM to the end of its select list, and names that item in its place. */
+static ast_expr *select_source_columns(write_target *target, ast_name alias, ast_expr *ast, ast_items *items) {
+    silt_arena *arena = target->binder->arena;
+    ast_expr *copy = arena_copy(arena, ast, sizeof *ast);
+    if (ast->kind == AST_COLUMN && names_source(target, alias, ast->path)) {
+        ARENA_PUSH(arena, items, (ast_item){ast});
+        copy->path = (ast_names){0};
+        ARENA_PUSH(arena, &copy->path, (ast_name){SOURCE_RANGE, ast->at});
+        ARENA_PUSH(arena, &copy->path, (ast_name){source_column_name(arena, (size_t)target->source_count++), ast->at});
+    }
+    copy->args = (ast_exprs){0};
+    for (size_t i = 0; i < ast->args.count; i++) {
+        ast_expr *arg = select_source_columns(target, alias, ast->args.items[i], items);
+        ARENA_PUSH(arena, &copy->args, arg);
+    }
+    return copy;
+}
+
+const ast_statement *target_select_sources(write_target *target, const ast_statement *insert) {
+    const ast_query *query = insert->query;
+    if (insert->conflict.action != AST_CONFLICT_DUPLICATE_KEY || !query->from || query->is_distinct)
+        return insert;
+    silt_arena *arena = target->binder->arena;
+    ast_statement *copy = arena_copy(arena, insert, sizeof *insert);
+    copy->query = arena_copy(arena, query, sizeof *query);
+    copy->query->items.capacity = query->items.count; /* So that it is copied before it grows. */
+    copy->conflict.assignments = (ast_items){0};
+    for (size_t i = 0; i < insert->conflict.assignments.count; i++) {
+        ast_item item = insert->conflict.assignments.items[i];
+        item.expr = select_source_columns(target, insert->alias, item.expr, &copy->query->items);
+        ARENA_PUSH(arena, &copy->conflict.assignments, item);
+    }
+    return copy;
+}
+
 /* The update is bound over the proposed row's fields and declared columns, and then those of the row that is met. The
- * latter are NULL in the plan, since only the sink knows them. */
+ * latter are NULL in the plan, since only the sink knows them. Any columns of the source follow. */
 typedef struct {
     write_target *target;
     int side_width;
@@ -73,11 +125,18 @@ static bind_scope update_scope(const update_layout *layout, ast_name alias, plan
     silt_binder *binder = target->binder;
     const int width = target->table->width;
     const int count = (int)target->declared.count;
-    silt_field *fields = ARENA_ARRAY(binder->arena, silt_field, 2 * layout->side_width);
+    silt_field *fields = ARENA_ARRAY(binder->arena, silt_field, 2 * layout->side_width + target->source_count);
     plan_exprs outputs = {0};
     add_side(layout, rows, &outputs, fields);
     add_side(layout, NULL, &outputs, fields + layout->side_width);
-    bind_scope scope = {plan_project(&binder->plan, rows, outputs, NULL), fields, 2 * layout->side_width};
+    for (int i = 0; i < target->source_count; i++) {
+        fields[outputs.count] =
+            (silt_field){source_column_name(binder->arena, (size_t)i), rows->fields[width + i].type};
+        ARENA_PUSH(binder->arena, &outputs, plan_column(&binder->plan, rows, width + i));
+    }
+    bind_scope scope = {plan_project(&binder->plan, rows, outputs, NULL), fields, (int)outputs.count};
+    ARENA_PUSH(binder->arena, &scope.ranges,
+               (scope_range){SOURCE_RANGE, NULL, 2 * layout->side_width, target->source_count});
     const char *schema = alias.text ? NULL : catalog_schema_name(target->relation->schema);
     const int first = layout->side_width + width;
     ARENA_PUSH(binder->arena, &scope.ranges, (scope_range){"excluded", NULL, width, count});

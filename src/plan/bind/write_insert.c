@@ -42,7 +42,7 @@ static int *sources_of(const write_target *target, silt_column_list columns) {
 static bool match_query(const write_target *target, ast_names listed, const plan_node *rows, int **sources,
                         silt_error *err) {
     silt_column_list columns;
-    TRY(target_list_columns(target, listed, (size_t)rows->width, target->at, &columns, err));
+    TRY(target_list_columns(target, listed, (size_t)(rows->width - target->source_count), target->at, &columns, err));
     for (int i = 0; i < columns.count; i++)
         TRY(target->field_of[columns.items[i]] >= 0 ||
             target_fail_generated(target, columns.items[i], target->at, err));
@@ -195,6 +195,8 @@ static bool insert_rows(write_target *target, const ast_statement *insert, plan_
     if (plan_updates(rows))
         rows = plan_final_rows(&binder->plan, rows);
     TRY(target_new_row(target, rows, sources, &target->inputs, err));
+    for (int c = rows->width - target->source_count; c < rows->width; c++)
+        ARENA_PUSH(binder->arena, &target->inputs, plan_column(&binder->plan, rows, c));
     rows = target_project(target, rows);
     if (has_conflict)
         TRY(target_bind_conflict(target, insert, &rows, err));
@@ -220,6 +222,7 @@ static bool check_clauses(const write_target *target, const ast_statement *inser
 
 bool target_bind_insert(write_target *target, const ast_statement *insert, plan_node **out, silt_error *err) {
     TRY(check_clauses(target, insert, err));
+    insert = target_select_sources(target, insert);
     plan_node *rows;
     int *sources;
     if (is_plain_values(insert->query)) {

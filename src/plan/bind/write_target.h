@@ -15,6 +15,7 @@ typedef struct {
     plan_exprs declared;        /* Each declared column of a row that is being written, over its fields. */
     silt_field *declared_fields;
     bool *assigned;
+    int source_count;  /* See target_select_sources. */
     plan_exprs inputs; /* The columns of the sink's input. */
 } write_target;
 
@@ -58,7 +59,11 @@ MUST_USE bool target_fail_generated(const write_target *target, int column, silt
 MUST_USE bool target_bind_set(write_target *target, const bind_scope *scope, const int *fields, ast_items assignments,
                               plan_exprs *out, silt_error *err);
 
-/* write_conflict.c. *rows has the fields of the proposed row, which are the sink's first inputs, and gains columns. */
+/* write_conflict.c */
+/* As in MariaDB, ON DUPLICATE KEY UPDATE may read the tables of the query's FROM. In the statement that this gives, the
+ * query selects those columns after its own. There are `source_count` of them. */
+const ast_statement *target_select_sources(write_target *target, const ast_statement *insert);
+/* *rows has the fields of the proposed row, and then those columns. It becomes the sink's input. */
 MUST_USE bool target_bind_conflict(write_target *target, const ast_statement *insert, plan_node **rows,
                                    silt_error *err);
 
