@@ -24,7 +24,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libxxhash libzstd zlib libpcre2-8 libutf8proc nettle)
+set(SILT_PACKAGES libxxhash libzstd zlib libpcre2-8 libutf8proc nettle)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET ${SILT_PACKAGES})
 
 # RocksDB is loaded when it is first needed, by the name that linking would have recorded.
 find_library(ROCKSDB_LIBRARY librocksdb.so REQUIRED)
@@ -46,6 +47,8 @@ endif()
 
 add_executable(history_client EXCLUDE_FROM_ALL bench/history_client.c)
 target_link_libraries(history_client PRIVATE engine)
+
+include(cmake/library.cmake)
 
 if(SILT_TESTS)
   enable_testing()

@@ -1,4 +1,5 @@
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 # Debian's own Python is the one that sees its python3-pytest.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
@@ -16,7 +17,7 @@ CONFORMANCE = $(PYTHON) tests/conformance/run $(BUILD)/silt $(addprefix tests/co
 C_FILES = $(shell find $(wildcard include) src tests examples bench -name '*.[ch]' -o -name '*.inc')
 PYTHON_SOURCES := bench/history bench/run bench/latency bench/memory tests/conformance/run $(wildcard tests/conformance/record-* tools/*.py)
 
-.PHONY: all bench demo test engine-test race-test lint format sanitize clean
+.PHONY: all bench install demo test engine-test race-test lint format sanitize clean
 
 all:
 	$(CONFIGURE)
@@ -24,6 +25,12 @@ all:
 
 bench: all
 	cmake --build $(BUILD) -j $(JOBS) --target history_client
+
+# The command, libsilt, silt.h and silt.pc. DESTDIR goes before PREFIX.
+install:
+	$(CONFIGURE)
+	cmake --build $(BUILD) -j $(JOBS) --target installable
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
 
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
