@@ -27,7 +27,7 @@ struct silt_job {
     VECTOR(stage *) stages; /* Each after those that feed it. */
     worker *workers;
     poller poller;
-    atomic_bool must_stop;
+    atomic_bool must_stop, is_abandoned;
 
     pthread_mutex_t lock;
     pthread_cond_t news;
@@ -203,7 +203,9 @@ static void *work(void *untyped) {
     pthread_mutex_lock(&job->lock);
     while (!job->has_ended) {
         task current;
-        if (start_task(job, self, &current)) {
+        if (atomic_load_explicit(&job->is_abandoned, memory_order_relaxed)) {
+            end_job(job, &(silt_error){SILT_CANCELED, "the query was abandoned"});
+        } else if (start_task(job, self, &current)) {
             job->running_tasks++;
             call_for_help(job);
             pthread_mutex_unlock(&job->lock);
@@ -276,6 +278,11 @@ void job_stop(silt_job *job) {
     atomic_store(&job->must_stop, true);
     if (job->poller.wake_fd >= 0)
         poller_wake(&job->poller);
+}
+
+void job_abandon(silt_job *job) {
+    atomic_store(&job->is_abandoned, true);
+    job_stop(job);
 }
 
 job_progress job_get_progress(const silt_job *job) {

@@ -47,6 +47,8 @@ MUST_USE bool job_run(silt_job *job, silt_error *err);
 /* Stops reading and lets the rows already under way come out, without closing open windows. job_run then succeeds.
  * Safe from any thread, and from a signal handler. */
 void job_stop(silt_job *job);
+/* The same, but the rows under way are dropped, however many they would make, and job_run fails. */
+void job_abandon(silt_job *job);
 /* Safe from any thread. */
 job_progress job_get_progress(const silt_job *job);
 /* After job_run. */

@@ -148,7 +148,7 @@ void cursor_return_transaction(result_cursor *self) {
 
 void cursor_clear(result_cursor *self) {
     if (self->has_thread) {
-        jobs_stop(&self->jobs);
+        jobs_abandon(&self->jobs);
         raise_flag(self, &self->is_abandoned);
         join_thread(self);
     }

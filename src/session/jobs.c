@@ -150,14 +150,22 @@ bool jobs_wait(job_set *set, bool *was_stopped, silt_error *err) {
     return !has_failed;
 }
 
-void jobs_stop(job_set *set) {
+static void stop_each(job_set *set, void (*stop)(silt_job *job)) {
     pthread_mutex_lock(&set->lock);
     set->is_stopping = true;
     for (size_t i = 0; i < set->jobs.count; i++) {
         if (set->jobs.items[i]->job)
-            job_stop(set->jobs.items[i]->job);
+            stop(set->jobs.items[i]->job);
     }
     pthread_mutex_unlock(&set->lock);
+}
+
+void jobs_stop(job_set *set) {
+    stop_each(set, job_stop);
+}
+
+void jobs_abandon(job_set *set) {
+    stop_each(set, job_abandon);
 }
 
 bool jobs_are_stopping(job_set *set) {

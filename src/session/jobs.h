@@ -37,6 +37,7 @@ MUST_USE bool jobs_start(job_set *set, session_job *job, const char *name, silt_
 /* Waits for all of them, and gives the first failure. Afterwards jobs can run again. */
 MUST_USE bool jobs_wait(job_set *set, bool *was_stopped, silt_error *err);
 void jobs_stop(job_set *set);
+void jobs_abandon(job_set *set);
 bool jobs_are_stopping(job_set *set);
 /* Of those in the background. */
 const char **jobs_running_names(job_set *set, silt_arena *arena, size_t *count);

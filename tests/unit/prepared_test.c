@@ -232,6 +232,13 @@ TEST(few_rows_may_make_more_than_fit_in_memory) {
     DONE(silt_execute(very_many));
     assert_non_null(fetch(very_many));
     silt_finalize(very_many);
+
+    append_ids("t", 1000, 100000);
+    silt_statement *slow = prepare("SELECT SUM(a.id + b.id + c.id) FROM t a, t b, t c");
+    DONE(silt_execute(slow));
+    silt_rows *rows = NULL;
+    assert_int_equal(silt_fetch(slow, 50, &rows), SILT_TIMED_OUT);
+    silt_finalize(slow);
 }
 
 static void *interrupt_soon(void *unused) {
