@@ -1,0 +1,14 @@
+/* store/policy.h: which of a table's segments are worth merging. */
+#pragma once
+
+#include "store/shape.h"
+
+typedef struct {
+    run_list sources; /* Empty if there is nothing to do. */
+    bool splits;      /* Current versions go to one segment, and ended ones to another. */
+} merge_choice;
+
+/* Leaves out the segments that are being merged. */
+merge_choice policy_choose(const table_shape *shape);
+merge_choice policy_choose_all(const table_shape *shape);
+uint64_t policy_cost(const merge_choice *choice);
