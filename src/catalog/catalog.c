@@ -190,9 +190,9 @@ const catalog_relation **catalog_list(const silt_catalog *catalog, relation_kind
     return found.items;
 }
 
-bool catalog_holds(const silt_catalog *catalog, const catalog_relation *relation) {
+const catalog_relation *catalog_current(const silt_catalog *catalog, const catalog_relation *relation) {
     const relation_entry *entry = catalog_entry_named(catalog, relation->schema, relation->name);
-    return entry && (entry->permanent == relation || entry->temporary == relation);
+    return relation->is_temporary ? entry->temporary : entry->permanent;
 }
 
 static bool fail_ambiguous(const char *what, ast_name name, silt_error *err) {

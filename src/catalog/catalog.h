@@ -80,6 +80,10 @@ silt_arena *catalog_arena(silt_catalog *catalog);
 MUST_USE bool catalog_keep(silt_catalog *catalog, const ast_statement *statement, const ast_statement **out,
                            silt_error *err);
 
+/* The same for SQL that is in no script. Errors in it are shown under `name`. */
+MUST_USE bool catalog_keep_text(silt_catalog *catalog, const char *name, const char *sql, const ast_statement **out,
+                                silt_error *err);
+
 /* A `path` is [[catalog.]schema.]name, or [catalog.]schema. `current` names the schema that a bare name is in. */
 
 MUST_USE bool catalog_create_schema(silt_catalog *catalog, ast_names path, bool if_not_exists, silt_error *err);
@@ -126,5 +130,5 @@ const catalog_relation *catalog_relation_at(const catalog_schema *schema, size_t
 /* All relations of one kind, also those that are hidden, but for Silt's own. */
 const catalog_relation **catalog_list(const silt_catalog *catalog, relation_kind kind, silt_arena *arena,
                                       size_t *count);
-/* Whether this definition has been neither dropped nor replaced. */
-bool catalog_holds(const silt_catalog *catalog, const catalog_relation *relation);
+/* What has the relation's place now: itself, unless it has been dropped or replaced. May be NULL. */
+const catalog_relation *catalog_current(const silt_catalog *catalog, const catalog_relation *relation);

@@ -17,11 +17,7 @@ static const char *keep_fact(silt_catalog *catalog, const definition_record *rec
 static bool parse(silt_catalog *catalog, const definition_record *record, const ast_statement **out, silt_error *err) {
     SCOPED(buffer_free) silt_buffer name = {0};
     buffer_printf(&name, "%s.%s", record->key.schema, record->key.name);
-    ast_statement unparsed = {.text = record->sql, .at = {0, (uint32_t)strlen(record->sql)}};
-    if (catalog->keep_text)
-        unparsed.at.start =
-            catalog->keep_text(catalog->keep_context, buffer_string(&name), record->sql, unparsed.at.length);
-    return catalog_keep(catalog, &unparsed, out, err);
+    return catalog_keep_text(catalog, buffer_string(&name), record->sql, out, err);
 }
 
 /* What this machine lacks spoils only the definitions that need it. */

@@ -1,6 +1,6 @@
 #include "catalog/syntax.h"
 
-#include "catalog/names.h"
+#include "catalog/state.h"
 #include "catalog/text.h"
 #include "sql/parser.h"
 
@@ -44,6 +44,14 @@ bool catalog_keep(silt_catalog *catalog, const ast_statement *statement, const a
     keep_sources(catalog_arena(catalog), copy, copy);
     *out = copy;
     return true;
+}
+
+bool catalog_keep_text(silt_catalog *catalog, const char *name, const char *sql, const ast_statement **out,
+                       silt_error *err) {
+    ast_statement unparsed = {.text = sql, .at = {0, (uint32_t)strlen(sql)}};
+    if (catalog->keep_text)
+        unparsed.at.start = catalog->keep_text(catalog->keep_context, name, sql, unparsed.at.length);
+    return catalog_keep(catalog, &unparsed, out, err);
 }
 
 void expr_gather(silt_arena *arena, ast_expr *expr, ast_expr_kind kind, ast_exprs *out) {

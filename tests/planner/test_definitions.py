@@ -57,7 +57,7 @@ def test_a_hint_changes_options_for_one_use(shop):
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("CREATE TABLE t (a INT)", ["0A000", "no connector"]),
+        ("CREATE TABLE t (a INT) WITH ('path' = 'a.csv')", ["42P16", "no connector"]),
         ("CREATE TABLE t (a INT) WITH ('conector' = 'print')", ['Did you mean "connector"']),
         ("CREATE VIEW orders AS SELECT 1", ["42P07"]),
         (f"CREATE TABLE t (a INT, a INT) {PRINT}", ["42701"]),
@@ -66,7 +66,7 @@ def test_a_hint_changes_options_for_one_use(shop):
         (f"CREATE TABLE t (a TIMESTAMP(6), WATERMARK FOR a AS a) {PRINT}", ["TIMESTAMP(6)", "0 to 3"]),
         ("CREATE TABLE t (m INT METADATA) LIKE orders", ['no metadata "m"']),
         ("CREATE TABLE t (id INT) LIKE orders", ['already has column "id"']),
-        ("CREATE TABLE t LIKE orders (EXCLUDING ALL)", ["no connector"]),
+        ("CREATE TABLE t LIKE orders (EXCLUDING OPTIONS)", ["no connector", "watermark"]),
         ("CREATE VIEW v (a) AS SELECT 1, 2", ["2 columns"]),
         ("DROP VIEW orders", ["DROP TABLE"]),
         ("CREATE SCHEMA s; CREATE VIEW s.v AS SELECT 1; DROP SCHEMA s", ["CASCADE"]),

@@ -75,6 +75,7 @@ bool bind_alter_relation(silt_binder *binder, const catalog_relation *old, const
     for (size_t i = 0; i < old->definition.columns.count; i++)
         ARENA_PUSH(binder->arena, &change.origins, (int)i);
     dependents readers = old->stored ? dependents_of_relation(binder, old) : (dependents){0};
+    const bind_names *columns = dependents_columns(binder, readers);
     for (size_t i = 0; i < action_count; i++) {
         if (actions[i]->kind == AST_ALTER && actions[i]->alter == AST_ALTER_RENAME)
             TRY(rename_relation(&change, actions[i]->new_name, err));
@@ -91,6 +92,7 @@ bool bind_alter_relation(silt_binder *binder, const catalog_relation *old, const
                       secrets_mask(binder->arena, statement->text, length, 0, length));
     }
     TRY(catalog_put(binder->catalog, old, &relation, err));
+    TRY(dependents_keep_columns(binder, readers, columns, err));
     return dependents_check(binder, readers, change.at, err);
 }
 

@@ -2,16 +2,22 @@
 
 #include "catalog/functions.h"
 #include "catalog/syntax.h"
+#include "catalog/text.h"
 #include "plan/bind/define.h"
+
+static bool bind_alone(const silt_binder *binder, const catalog_relation *view, silt_arena *arena, plan_node **out,
+                       silt_error *err) {
+    silt_binder fresh = binder_new(binder->catalog, binder->plan.settings, arena);
+    fresh.statement = &(ast_statement){.kind = AST_QUERY, .query = (ast_query *)view->query};
+    return bind_view(&fresh, view, out, err);
+}
 
 static bool can_bind(const silt_binder *binder, const catalog_relation *relation, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
+    if (!relation->stored)
+        return bind_alone(binder, relation, &arena, &(plan_node *){NULL}, err);
     silt_binder fresh = binder_new(binder->catalog, binder->plan.settings, &arena);
-    if (relation->stored)
-        return bind_stored_rules(&fresh, relation, &(stored_rules){0}, err);
-    plan_node *node = NULL;
-    fresh.statement = &(ast_statement){.kind = AST_QUERY, .query = (ast_query *)relation->query};
-    return bind_view(&fresh, relation, &node, err);
+    return bind_stored_rules(&fresh, relation, &(stored_rules){0}, err);
 }
 
 /* Never wrongly false. A name that is not plain ASCII has spellings that a search would miss. */
@@ -64,8 +70,62 @@ dependents dependents_of_functions(silt_binder *binder) {
     return keep_sound(binder, callers);
 }
 
+/* None if it cannot be bound. */
+static bind_names query_columns(silt_binder *binder, const catalog_relation *view) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    catalog_relation unnamed = *view;
+    unnamed.column_names = (ast_names){0};
+    bind_names names = {0};
+    plan_node *node = NULL;
+    silt_error ignored;
+    if (bind_alone(binder, &unnamed, &arena, &node, &ignored)) {
+        for (int i = 0; i < node->width; i++)
+            ARENA_PUSH(binder->arena, &names, arena_strdup(binder->arena, node->fields[i].name));
+    }
+    return names;
+}
+
+const bind_names *dependents_columns(silt_binder *binder, dependents views) {
+    bind_names *columns = ARENA_ARRAY(binder->arena, bind_names, views.count);
+    for (size_t i = 0; i < views.count; i++)
+        columns[i] = query_columns(binder, views.items[i]);
+    return columns;
+}
+
+static bool same_names(bind_names a, bind_names b) {
+    TRY(a.count == b.count);
+    for (size_t i = 0; i < a.count; i++)
+        TRY(strcmp(a.items[i], b.items[i]) == 0);
+    return true;
+}
+
+static bool select_columns(silt_catalog *catalog, const catalog_relation **view, bind_names columns, silt_error *err) {
+    SCOPED(buffer_free) silt_buffer sql = {0};
+    for (size_t i = 0; i < columns.count; i++) {
+        buffer_puts(&sql, i ? ", " : "SELECT ");
+        definition_put_name(&sql, columns.items[i]);
+    }
+    buffer_printf(&sql, " FROM (%s)", (*view)->query->sql);
+    const ast_statement *parsed = NULL;
+    TRY(catalog_keep_text(catalog, (*view)->name, buffer_string(&sql), &parsed, err));
+    catalog_relation narrowed = **view;
+    narrowed.query = parsed->query;
+    TRY(catalog_put(catalog, *view, &narrowed, err));
+    *view = catalog_current(catalog, *view);
+    return true;
+}
+
+bool dependents_keep_columns(silt_binder *binder, dependents views, const bind_names *columns, silt_error *err) {
+    for (size_t i = 0; i < views.count; i++) {
+        bind_names now = query_columns(binder, views.items[i]);
+        if (now.count && !same_names(now, columns[i]))
+            TRY(select_columns(binder->catalog, &views.items[i], columns[i], err));
+    }
+    return true;
+}
+
 static bool is_broken(const silt_binder *binder, const catalog_relation *relation, silt_error *err) {
-    return catalog_holds(binder->catalog, relation) && !can_bind(binder, relation, err);
+    return catalog_current(binder->catalog, relation) == relation && !can_bind(binder, relation, err);
 }
 
 bool dependents_check(silt_binder *binder, dependents list, silt_span at, silt_error *err) {
