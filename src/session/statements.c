@@ -99,13 +99,7 @@ static bool define(statement_run *run, silt_error *err) {
     if (run->statement->kind == AST_CREATE_TABLE && run->statement->query)
         return run_dataflow(run, err);
     plan_settings settings = statement_planning(run);
-    TRY(planner_define(run->session->catalog, &settings, run->statement, err));
-    for (size_t i = 0; i < run->statement->tables.count; i++) {
-        ast_statement drop = *run->statement;
-        drop.name = drop.tables.items[i];
-        TRY(planner_define(run->session->catalog, &settings, &drop, err));
-    }
-    return true;
+    return planner_define(run->session->catalog, &settings, run->statement, err);
 }
 
 static bool explain(const statement_run *run, silt_error *err) {

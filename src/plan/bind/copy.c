@@ -72,6 +72,7 @@ static bool bind_copy_from(silt_binder *binder, const ast_statement *copy, copy_
     catalog_relation *file = ARENA_NEW(binder->arena, catalog_relation);
     *file = (catalog_relation){.kind = RELATION_CONNECTOR_TABLE,
                                .name = table->name,
+                               .schema = table->schema,
                                .at = copy->file.text ? copy->file.at : ast_path_span(copy->name),
                                .options = options.properties,
                                .base_folder = binder->plan.settings->base_folder};

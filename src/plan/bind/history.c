@@ -197,6 +197,7 @@ static bool flash_back(silt_binder *binder, const catalog_relation *relation, co
 }
 
 bool bind_flashback(silt_binder *binder, const ast_statement *flashback, plan_graph *sinks, silt_error *err) {
+    binder_make_batch(binder);
     TRY(evaluate_moment(binder, &flashback->time, &(int64_t){0}, err));
     bound_tables tables = flashback->tables.count ? (bound_tables){0} : bind_all_stored(binder->catalog, binder->arena);
     for (size_t i = 0; i < flashback->tables.count; i++) {

@@ -36,15 +36,25 @@ void bind_number_repeats(silt_arena *arena, bind_names names) {
     }
 }
 
-/* A column or a field keeps the name that it was declared with. */
+static bool is_hidden(const bind_scope *scope, int column) {
+    for (size_t i = 0; i < scope->ranges.count; i++) {
+        const scope_range *range = &scope->ranges.items[i];
+        int first = range->first + range->count;
+        if (column >= first && column < first + range->hidden_count)
+            return true;
+    }
+    return false;
+}
+
+/* A column or a field keeps the name that it was declared with. A hidden one was never declared, so it is as typed. */
 static const char *implied_name(silt_arena *arena, const bind_scope *scope, const ast_expr *ast, const silt_expr *expr,
                                 size_t position) {
     if (ast->kind == AST_FIELD)
         return ast->name.text;
     if (ast->kind != AST_COLUMN)
         return arena_printf(arena, "EXPR$%zu", position);
-    return expr->kind == EXPR_COLUMN && expr->column < scope->width ? scope->fields[expr->column].name
-                                                                    : ast->path.items[ast->path.count - 1].text;
+    bool is_declared = expr->kind == EXPR_COLUMN && expr->column < scope->width && !is_hidden(scope, expr->column);
+    return is_declared ? scope->fields[expr->column].name : ast->path.items[ast->path.count - 1].text;
 }
 
 static bool bind_select_list(silt_binder *binder, const bind_scope *scope, ast_items items, select_list *list,
