@@ -49,6 +49,9 @@ typedef struct {
 /* Keeps a copy of the SQL of a stored definition, so that errors can show it, and gives the base of its spans. */
 typedef uint32_t (*catalog_text_keeper)(void *context, const char *name, const char *text, size_t length);
 
+/* store_open, with the tables that a catalog needs. */
+MUST_USE bool catalog_open_store(const char *folder, silt_store **out, silt_error *err);
+
 /* Starts with the default schema. */
 silt_catalog *catalog_new(catalog_text_keeper keep_text, void *context);
 /* Drops its temporary stored tables, so it comes before the store is closed. */

@@ -84,7 +84,6 @@ static bool write_row(store_txn *txn, silt_row_kind kind, const definition_recor
         [RECORD_CREATED_US] = {.i64 = record->created.time_us, .is_null = is_new},
     };
     set_key(cells, record->key);
-    TRY(system_prepare_table(txn, &definitions_table, err));
     return rows_write(txn, &definitions_table, kind, cells, 1, err);
 }
 

@@ -69,6 +69,3 @@ MUST_USE bool record_load_relation(silt_catalog *catalog, catalog_schema *schema
                                    const catalog_relation **out, silt_error *err);
 MUST_USE bool record_load_function(silt_catalog *catalog, const catalog_schema *schema, const definition_record *record,
                                    const catalog_function **out, silt_error *err);
-
-/* system.c. Makes sure that the store has Silt's own tables. */
-MUST_USE bool system_prepare_table(store_txn *txn, const stored_table *table, silt_error *err);

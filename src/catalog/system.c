@@ -1,4 +1,5 @@
-/* The schema `silt`. To add a table, list it in system_define_tables: with a stored_table, or a function for its rows.
+/* The schema `silt`. To add a table, list it in system_define_tables with a function for its rows, or with a
+ * stored_table that catalog_open_store lists too.
  */
 #include "catalog/record.h"
 
@@ -46,10 +47,10 @@ static const stored_table audit_table = {
     .auto_increment = -1,
 };
 
-bool system_prepare_table(store_txn *txn, const stored_table *table, silt_error *err) {
-    store_table_facts facts;
-    return store_describe(txn, table->id, &facts) ||
-           store_create_table(txn, table->id, table->name, &table->layout, err);
+bool catalog_open_store(const char *folder, silt_store **out, silt_error *err) {
+    const store_given_table tables[] = {{definitions_table.id, definitions_table.name, &definitions_table.layout},
+                                        {audit_table.id, audit_table.name, &audit_table.layout}};
+    return store_open_with(folder, tables, COUNT_OF(tables), out, err);
 }
 
 static void add_row(silt_arena *arena, catalog_cells *cells, const silt_value *row, size_t width) {
@@ -75,8 +76,7 @@ bool system_write_audit(silt_catalog *catalog, store_stamp stamp, const char *us
                             cell_of_text(entry->detail)};
         add_row(&catalog->txn_arena, &cells, row, COUNT_OF(row));
     }
-    return !count || (system_prepare_table(catalog->txn, &audit_table, err) &&
-                      rows_write(catalog->txn, &audit_table, ROW_INSERT, cells.items, (size_t)count, err));
+    return !count || rows_write(catalog->txn, &audit_table, ROW_INSERT, cells.items, (size_t)count, err);
 }
 
 /* The records themselves hold secrets, so this is what can be read of them. */

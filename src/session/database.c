@@ -1,8 +1,10 @@
 #include "session/database.h"
 
+#include "catalog/catalog.h"
+
 bool database_open(const char *folder, silt_database **out, silt_error *err) {
     silt_store *store = NULL;
-    TRY(store_open(folder, &store, err));
+    TRY(catalog_open_store(folder, &store, err));
     silt_database *database = memory_new(sizeof *database);
     database->store = store;
     database->budget = budget_new(budget_default_limit(), kv_scratch_folder(store_kv(store)));

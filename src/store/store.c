@@ -30,6 +30,11 @@ static void store_free(silt_store *store) {
 }
 
 bool store_open(const char *folder, silt_store **out, silt_error *err) {
+    return store_open_with(folder, NULL, 0, out, err);
+}
+
+bool store_open_with(const char *folder, const store_given_table *tables, size_t table_count, silt_store **out,
+                     silt_error *err) {
     silt_kv *kv;
     TRY(kv_open(folder, &kv, err));
     silt_store *store = memory_new(sizeof *store);
@@ -50,6 +55,9 @@ bool store_open(const char *folder, silt_store **out, silt_error *err) {
     sem_init(&store->sequencer, 0, 1);
     store->published = state_new(NULL, 0);
     state_put(store->published, STORE_TRANSACTIONS, commit_list_new());
+    for (size_t i = 0; i < table_count; i++)
+        state_put(store->published, tables[i].id,
+                  shape_new(tables[i].id, form_new(tables[i].name, tables[i].layout, NULL)));
     store->tip = state_retain(store->published);
     if (folder && !recover(store, err)) {
         store_free(store);

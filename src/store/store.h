@@ -25,6 +25,14 @@ enum {
 
 /* With a NULL `folder` it is temporary, and costs no file, library or thread until it holds more than a few MB. */
 MUST_USE bool store_open(const char *folder, silt_store **out, silt_error *err);
+/* The same, with tables that are there without a commit that creates them. Every open of a folder must give them. */
+typedef struct {
+    store_table_id id;
+    const char *name;
+    const store_layout *layout;
+} store_given_table;
+MUST_USE bool store_open_with(const char *folder, const store_given_table *tables, size_t table_count, silt_store **out,
+                              silt_error *err);
 /* No transaction may be open. Clears *handle. Harmless if it is NULL. */
 void store_close(silt_store **handle);
 silt_kv *store_kv(silt_store *store);
