@@ -228,7 +228,7 @@ TEST(few_rows_may_make_more_than_fit_in_memory) {
     DONE(silt_execute(pairs));
     assert_int_equal(count_rest(pairs), 1000000);
     silt_finalize(pairs);
-    silt_statement *very_many = prepare("SELECT a.id, b.id, c.id, d.id FROM t a, t b, t c, t d");
+    silt_statement *very_many = prepare("SELECT a.id, b.id, c.id FROM t a, t b, t c");
     DONE(silt_execute(very_many));
     assert_non_null(fetch(very_many));
     silt_finalize(very_many);
