@@ -176,7 +176,7 @@ bool store_enter(store_txn *txn, int64_t time_us, store_stamp *out, silt_error *
 
 static bool check_time(const table_draft *draft, store_stamp stamp, silt_error *err) {
     const table_shape *base = draft->base;
-    int64_t last_us = MAX(base->tally.last_version_us, base->tally.whole_from.time_us);
+    int64_t last_us = base->tally.last_version_us;
     if (!base->form->layout.keeps_history || !draft_has_rows(draft) || stamp.time_us > last_us)
         return true;
     time_t seconds = floor_divide(last_us, US_PER_SECOND);

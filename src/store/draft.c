@@ -170,8 +170,11 @@ table_tally draft_tally(const table_draft *draft, store_stamp commit) {
     tally.last_change = commit;
     if (draft->flags & DRAFT_STARTS_HISTORY)
         tally.whole_from = commit;
-    if (draft_has_rows(draft))
+    if (draft_has_rows(draft)) {
         tally.last_version_us = draft_stamp(draft, commit).time_us;
+        /* A history that started empty may be imported from before its start. */
+        tally.whole_from.time_us = MIN(tally.whole_from.time_us, tally.last_version_us);
+    }
     tally.row_count += draft->made_count - draft->ended_count;
     tally.version_count =
         draft->base->form->layout.keeps_history ? tally.version_count + draft->made_count : tally.row_count;

@@ -35,7 +35,7 @@ MUST_USE bool record_take_table(chunk_reader *in, store_table_id id, run_pool *p
 typedef struct {
     store_stamp stamp;
     int64_t wall_us;
-    silt_text user;
+    _Alignas(16) silt_text user; /* As in a column. */
     store_table_id next_table_id;
 } commit_header;
 

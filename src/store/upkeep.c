@@ -156,7 +156,7 @@ static void *run_upkeep(void *context) {
     silt_store *store = context;
     store_upkeep *upkeep = &store->upkeep;
     pthread_mutex_lock(&store->lock);
-    while (!upkeep->is_closing || (upkeep->wants_merges && !upkeep->is_failing)) {
+    while (!upkeep->is_closing || (upkeep->wants_merges && !upkeep->is_failing && !store->is_temporary)) {
         if (!has_work(store)) {
             pthread_cond_wait(&upkeep->wanted, &store->lock);
             continue;
