@@ -2,7 +2,9 @@
 
 
 def rows(silt, sql, folder="data"):
-    return silt.output(sql, "--data", folder, "-o", "changelog").splitlines()
+    done = silt.run(sql, "--data", folder, "-o", "changelog")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
+    return done.stdout.splitlines()
 
 
 def numbers(count):

@@ -17,7 +17,7 @@ WAIT = "CREATE TEMPORARY TABLE t (a INT) WITH ('connector' = 'datagen', 'rows-pe
 def with_frames_unpacked(data):
     yield data
     out = ctypes.create_string_buffer(1 << 22)
-    for magic in re.finditer(b"\x28\xb5\x2f\xfd", data):
+    for magic in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), data):
         frame = data[magic.start() : magic.start() + len(out)]
         size = max(0, ZSTD.ZSTD_findFrameCompressedSize(frame, ctypes.c_size_t(len(frame))))
         length = ZSTD.ZSTD_decompress(out, ctypes.c_size_t(len(out)), frame, ctypes.c_size_t(size))
