@@ -354,6 +354,56 @@ TEST(columns_are_matched_by_id) {
     segment_cache_free(cache);
 }
 
+/* Rows of a key, a number that changes in each version, and text that does not and cannot be compressed. */
+static uint64_t bytes_of_history(size_t key_count, size_t version_count, size_t text_length) {
+    static uint64_t last_id = 1 << 20;
+    segment_cache *cache = any_cache();
+    store_column columns[] = {{1, STORAGE_I64}, {2, STORAGE_I64}, {3, STORAGE_TEXT}};
+    store_layout layout = {columns, COUNT_OF(columns), {(int[]){0}, 1}, true};
+    SCOPED(segment_writer_free) segment_writer *writer = segment_writer_new(cache, ++last_id, &layout);
+    SCOPED(arena_free) silt_arena arena = {0};
+    silt_text *texts = ARENA_ARRAY(&arena, silt_text, key_count);
+    int64_t txn = 0;
+    for (int64_t key = 0; key < (int64_t)key_count; key++) {
+        char *bytes = arena_alloc(&arena, text_length);
+        for (size_t i = 0; i < text_length; i++)
+            bytes[i] = (char)random_bits();
+        texts[key] = text_view(bytes, text_length);
+        for (size_t v = 1; v <= version_count; v++) {
+            int64_t number = (int64_t)random_bits();
+            silt_column row[] = {{&type_bigint, {&key}}, {&type_bigint, {&number}}, {&type_bytes, {&texts[key]}}};
+            store_stamp start = stamp_at(++txn);
+            store_stamp end = v == version_count ? still_open : stamp_at(txn + 1);
+            OK(segment_write(writer, &(version_batch){{1, COUNT_OF(row), row}, NULL, start, &end}, &err));
+        }
+    }
+    store_segment *segment;
+    OK(segment_writer_finish(writer, &segment, &err) && segment_verify(segment, &layout, &err));
+    int64_t key = random_between(0, (int64_t)key_count - 1);
+    segment_rows *rows;
+    size_t count;
+    const uint32_t *found_by;
+    silt_column found;
+    OK(segment_lookup(segment, &(segment_view){&layout, txn, STORE_ALL_VERSIONS},
+                      &(silt_batch){1, 1, &(silt_column){&type_bigint, {&key}}}, NULL, 0, &arena, &rows, &count,
+                      &found_by, &err));
+    assert_int_equal(count, version_count);
+    OK(segment_column(rows, 2, 0, NULL, count, &found, &err));
+    uint64_t stored_bytes = segment_describe(segment).stored_bytes;
+    discard(segment);
+    segment_cache_free(cache);
+    for (size_t i = 0; i < count; i++)
+        assert_true(text_equal(&found.texts[i], &texts[key]));
+    return stored_bytes;
+}
+
+TEST(a_version_costs_what_changed) {
+    enum { KEYS = 5000, CHANGES = 4, HUGE_TEXT = 3 << 20 };
+    assert_in_range(bytes_of_history(KEYS, 1 + CHANGES, 1000) - bytes_of_history(KEYS, 1, 1000), 0,
+                    KEYS * CHANGES * 20);
+    assert_in_range(bytes_of_history(3, 1 + CHANGES, HUGE_TEXT), 3 * HUGE_TEXT, 3 * HUGE_TEXT + 2000);
+}
+
 typedef struct {
     kv_key *items;
     size_t count, capacity;
@@ -380,7 +430,7 @@ TEST(retiring_deletes_the_chunks) {
         model_fill(&model, 50, 3, 3);
         store_segment *segment = model_write(&model, cache, 0);
         uint64_t id = segment_describe(segment).id;
-        segment_retire(segment, is_urgent);
+        assert_true(segment_retire(segment, is_urgent));
         silt_error err = {0};
         assert_int_equal(segment_verify(segment, &model.layout, &err), !is_urgent);
         assert_string_equal(err.sqlstate, is_urgent ? SILT_TOO_OLD : "");
@@ -492,6 +542,7 @@ int main(void) {
         cmocka_unit_test(restamping_outlives_a_reload),
         cmocka_unit_test(merging_restores_the_order),
         cmocka_unit_test(columns_are_matched_by_id),
+        cmocka_unit_test(a_version_costs_what_changed),
         cmocka_unit_test(retiring_deletes_the_chunks),
         cmocka_unit_test(damage_is_an_error_or_harmless),
         cmocka_unit_test(a_snapshot_holds_while_heads_end),

@@ -174,7 +174,7 @@ void segment_set_damaged(uint64_t id, const char *what, silt_error *err);
 MUST_USE bool segment_check_not_erased(const store_segment *segment, silt_error *err);
 /* A value that is missing is an error. */
 MUST_USE bool segment_get(store_segment *segment, kv_key key, silt_buffer *out, silt_error *err);
-void segment_delete_chunks(segment_cache *cache, uint64_t id);
+bool segment_delete_chunks(segment_cache *cache, uint64_t id);
 MUST_USE bool segment_from_list(segment_cache *cache, uint64_t id, const silt_buffer *list, store_segment **out,
                                 silt_error *err);
 /* The segment's column for a position in a reader's layout, or -1. */
@@ -190,7 +190,7 @@ MUST_USE bool list_parse(store_segment *segment, chunk_reader *in);
 
 /* pages.c. The block must be pinned for as long as a chunk is used. Each gives NULL if it fails. */
 
-const segment_page *block_load_page(store_segment *segment, segment_block *block, uint32_t page, silt_error *err);
+const segment_page *block_load_page(store_segment *segment, segment_block *block, uint32_t number, silt_error *err);
 
 static inline uint32_t block_chunk_count(const store_segment *segment, const segment_block *block) {
     return (1 + (uint32_t)segment->layout.column_count) * (block->tail_count ? 2 : 1);

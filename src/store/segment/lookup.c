@@ -162,7 +162,7 @@ static bool find_in_block(key_lookup *lookup, uint32_t probe, const key_prefix *
 static bool find_key(key_lookup *lookup, uint32_t probe, const key_prefix *prefix, silt_error *err) {
     store_segment *segment = lookup->segment;
     uint32_t b = lookup->open.block ? lookup->open.block->number : 0;
-    if (lookup->open.block && segment->first_marks[b] < prefix->mark && prefix->mark < segment->last_marks[b])
+    if (lookup->open.block && first_key_order(segment, b, prefix) < 0 && last_key_order(segment, b, prefix) > 0)
         return !lookup->open.is_pinned || find_in_block(lookup, probe, prefix, err);
     if (last_key_order(segment, b, prefix) < 0 || (b > 0 && last_key_order(segment, b - 1, prefix) >= 0))
         b = segment_seek_block(segment, prefix);

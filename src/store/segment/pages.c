@@ -49,6 +49,8 @@ static void parse_chunk(chunk_reader *in, const store_layout *layout, const segm
         parse_tail_stamps(in, block, memory, &out->tails);
     else
         parse_tail_values(in, block, layout->columns[chunk - column_count - 2].storage, memory, &out->tail_values);
+    if (chunk == 1 + (uint32_t)layout->key.items[0] && !in->is_bad)
+        values_take_samples(&out->head_values, block->head_count, memory);
 }
 
 static chunk_reader expand(const silt_buffer *stored, chunk_memory *memory) {

@@ -100,12 +100,9 @@ key_limits key_limits_of(const store_segment *segment, const segment_view *view,
 }
 
 uint32_t segment_seek_block(const store_segment *segment, const key_prefix *prefix) {
-    const int64_t *marks = segment->last_marks;
-    uint32_t first = 0;
-    for (uint32_t count = segment->block_count; count > 1; count -= count / 2)
-        first += marks[first + count / 2 - 1] < prefix->mark ? count / 2 : 0;
-    if (marks[first] != prefix->mark)
-        return first + (marks[first] < prefix->mark);
+    uint32_t first = marks_below(segment->last_marks, segment->block_count, prefix->mark);
+    if (first == segment->block_count || segment->last_marks[first] != prefix->mark)
+        return first;
     for (uint32_t end = segment->block_count; first < end;) {
         uint32_t middle = first + (end - first) / 2;
         if (last_key_order(segment, middle, prefix) < 0)
@@ -174,7 +171,7 @@ static uint32_t guess_head(const head_keys *keys, const key_prefix *prefix) {
     if (!column->is_plain_integer || numbers->slope == 0 || prefix->values[0].is_null)
         return NO_HINT;
     double units = (double)(int64_t)((uint64_t)prefix->values[0].i64 - numbers->base) / (double)numbers->factor;
-    double head = (units - (double)(numbers->mask / 2)) * (1 << SLOPE_SHIFT) / (double)numbers->slope;
+    double head = (units - (double)(numbers->mask >> 1)) * (1 << SLOPE_SHIFT) / (double)numbers->slope;
     return (uint32_t)MIN(MAX(head, 0), keys->count - 1);
 }
 
@@ -203,6 +200,8 @@ ALWAYS_INLINE uint32_t seek(const head_keys *keys, const key_prefix *prefix, boo
             hint -= step;
         first = hint >= step ? hint - step + 1 : 0;
         end = hint;
+    } else if (!plain) {
+        values_narrow(keys->columns[0], prefix->values, &first, &end);
     }
     /* The answer is one of `count` places. Each step chooses without a branch. */
     for (uint32_t count = end - first + 1; count > 1; count -= count / 2)

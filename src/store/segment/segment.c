@@ -24,12 +24,12 @@ bool segment_get(store_segment *segment, kv_key key, silt_buffer *out, silt_erro
 }
 
 /* If this fails or is lost in a crash, the store finds the chunks when it next opens, and they belong to nothing. */
-void segment_delete_chunks(segment_cache *cache, uint64_t id) {
+bool segment_delete_chunks(segment_cache *cache, uint64_t id) {
     silt_kv *kv = segment_cache_kv(cache);
     SCOPED(kv_batch_free) kv_batch *batch = kv_batch_new(kv);
     kv_delete_range(batch, KV_CHUNKS, (kv_key){{id}}, (kv_key){{id + 1}});
     silt_error ignored;
-    (void)!kv_write(kv, batch, KV_UNLOGGED, &ignored);
+    return kv_write(kv, batch, KV_UNLOGGED, &ignored);
 }
 
 static store_segment *segment_new(segment_cache *cache, uint64_t id) {
@@ -48,7 +48,7 @@ void segment_retain(store_segment *segment) {
 void segment_release(store_segment *segment) {
     if (!segment || atomic_fetch_sub(&segment->references, 1) != 1)
         return;
-    if (segment->is_retired && !segment->is_erased)
+    if (segment->is_retired)
         segment_delete_chunks(segment->cache, segment->id);
     segment_cache_drop(segment->cache, segment);
     pthread_mutex_destroy(&segment->ends_lock);
@@ -57,10 +57,12 @@ void segment_release(store_segment *segment) {
     free(segment);
 }
 
-void segment_retire(store_segment *segment, bool is_urgent) {
+bool segment_retire(store_segment *segment, bool is_urgent) {
     segment->is_retired = true;
-    if (is_urgent && !atomic_exchange(&segment->is_erased, true))
-        segment_delete_chunks(segment->cache, segment->id);
+    if (!is_urgent)
+        return true;
+    segment->is_erased = true;
+    return segment_delete_chunks(segment->cache, segment->id);
 }
 
 static bool read_list(store_segment *segment, const silt_buffer *list, uint64_t generation, silt_error *err) {

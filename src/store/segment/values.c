@@ -3,20 +3,16 @@
 
 #include "store/keys.h"
 
-#include <math.h>
-
 enum { TILE_ROWS = 256 };
 
-/* `room` is used, and has LONGEST_PREFIXED_TEXT bytes, if the text is long and must be put together. */
-ALWAYS_INLINE silt_text text_between(const value_chunk *chunk, int64_t start, int64_t end, silt_arena *arena,
-                                     char *room) {
+ALWAYS_INLINE silt_text text_between(const value_chunk *chunk, int64_t start, int64_t end, silt_arena *arena) {
     const char *rest = chunk->bytes + start;
     size_t prefix_length = chunk->prefix_length;
     size_t length = prefix_length + (size_t)(end - start);
     if (prefix_length == 0)
         return text_view_padded(rest, length);
     if (length > TEXT_INLINE) {
-        char *whole = room ? room : arena_alloc(arena, length);
+        char *whole = arena_alloc(arena, length);
         memcpy(whole, chunk->prefix, prefix_length);
         memcpy(whole + prefix_length, rest, length - prefix_length);
         return text_view(whole, length);
@@ -44,7 +40,7 @@ static void decode_texts(const value_chunk *shared, row_choice choice, silt_aren
         integers_decode(&chunk.numbers, (row_choice){choice.first, NULL, choice.count + 1}, starts);
     }
     for (size_t i = 0; i < choice.count; i++)
-        out[i] = text_between(&chunk, starts[i], ends[i], arena, NULL);
+        out[i] = text_between(&chunk, starts[i], ends[i], arena);
 }
 
 static int128 wide_at(const value_chunk *chunk, size_t row) {
@@ -112,14 +108,28 @@ void values_decode(const value_chunk *chunk, row_choice choice, const value_targ
         decode_nulls(chunk, choice, target);
 }
 
+static int compare_text(const value_chunk *chunk, size_t row, const silt_text *text) {
+    const char *bytes = text_data(text);
+    size_t prefix_length = chunk->prefix_length;
+    int order = prefix_length ? memcmp(chunk->prefix, bytes, MIN(prefix_length, text->length)) : 0;
+    if (order || text->length < prefix_length)
+        return order ? order : 1;
+    int64_t start = integers_get(&chunk->numbers, row);
+    size_t own_length = (size_t)(integers_get(&chunk->numbers, row + 1) - start);
+    size_t length = text->length - prefix_length;
+    order = memcmp(chunk->bytes + start, bytes + prefix_length, MIN(own_length, length));
+    return order ? order : KEY_ORDER(own_length, length);
+}
+
 int values_compare(const value_chunk *chunk, size_t row, const silt_value *value) {
     silt_value own = {.is_null = chunk->has_nulls && integers_get(&chunk->nulls, row) & 1};
-    char room[LONGEST_PREFIXED_TEXT];
-    if (chunk->storage == STORAGE_TEXT && !chunk->dictionary)
-        own.text =
-            text_between(chunk, integers_get(&chunk->numbers, row), integers_get(&chunk->numbers, row + 1), NULL, room);
-    else
-        decode_tile(chunk, (row_choice){row, NULL, 1}, NULL, (silt_column){.values = &own.i128});
+    if (own.is_null || value->is_null)
+        return value->is_null - own.is_null;
+    if (chunk->storage == STORAGE_TEXT && chunk->dictionary)
+        return text_compare((const silt_text *)chunk->dictionary + integers_get(&chunk->codes, row), &value->text);
+    if (chunk->storage == STORAGE_TEXT)
+        return compare_text(chunk, row, &value->text);
+    decode_tile(chunk, (row_choice){row, NULL, 1}, NULL, (silt_column){.values = &own.i128});
     return key_compare_values(chunk->storage, &own, value);
 }
 
@@ -186,51 +196,4 @@ void values_parse(chunk_reader *in, silt_storage storage, size_t count, chunk_me
         parse_dictionary(in, count, memory, out);
     else
         parse_plain(in, count, memory, out);
-}
-
-static int64_t double_mark(double number) {
-    if (isnan(number))
-        return INT64_MAX;
-    int64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits < 0 ? -(bits & INT64_MAX) : bits;
-}
-
-static int64_t text_mark(const silt_text *text) {
-    uint64_t first_bytes;
-    memcpy(&first_bytes, text_data(text), sizeof first_bytes);
-    return (int64_t)(__builtin_bswap64(first_bytes) ^ UINT64_C(1) << 63);
-}
-
-int64_t value_mark(silt_storage storage, const silt_value *value) {
-    if (value->is_null)
-        return INT64_MIN;
-    switch (storage) {
-    case STORAGE_BOOL:
-        return value->boolean;
-    case STORAGE_I64:
-        return value->i64;
-    case STORAGE_F64:
-        return double_mark(value->f64);
-    case STORAGE_I128:
-        return (int64_t)MAX(MIN(value->i128, INT64_MAX), INT64_MIN);
-    case STORAGE_TEXT:
-        break;
-    }
-    return text_mark(&value->text);
-}
-
-void column_marks(const silt_column *column, size_t count, int64_t *out) {
-    silt_storage storage = column->type->storage;
-    if (storage == STORAGE_I64 && !column->nulls) {
-        memcpy(out, column->i64, count * sizeof *out);
-    } else if (storage == STORAGE_TEXT) {
-        for (size_t i = 0; i < count; i++)
-            out[i] = column_is_null(column, i) ? INT64_MIN : text_mark(&column->texts[i]);
-    } else {
-        for (size_t i = 0; i < count; i++) {
-            silt_value value = column_get(column, i);
-            out[i] = value_mark(storage, &value);
-        }
-    }
 }

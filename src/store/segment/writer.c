@@ -8,6 +8,7 @@ enum {
     FULL_STAMPS = 48000,
     FULL_HEAD_BYTES = 2 << 20,
     FULL_TAIL_BYTES = 4 << 20,
+    FULL_DECODED_BYTES = 32 << 20, /* A reader may decode every version at once. */
 };
 
 /* The limits are checked after each run. */
@@ -20,6 +21,7 @@ struct segment_writer {
     uint64_t id;
     store_layout layout;
     block_writer block;
+    size_t full_versions;
     uint32_t block_count;
     silt_buffer entries;
     kv_batch *batch;
@@ -43,6 +45,10 @@ segment_writer *segment_writer_new(segment_cache *cache, uint64_t id, const stor
     writer->layout.key.items = arena_copy(arena, layout->key.items, layout->key.count * sizeof *layout->key.items);
     writer->block.layout = &writer->layout;
     writer->block.columns = ARENA_ZEROS(arena, column_runs, layout->column_count);
+    size_t row_bytes = sizeof(uint32_t);
+    for (int c = 0; c < layout->column_count; c++)
+        row_bytes += type_width(store_type_of(layout->columns[c].storage));
+    writer->full_versions = MIN((size_t)FULL_VERSIONS, FULL_DECODED_BYTES / row_bytes);
     return writer;
 }
 
@@ -75,10 +81,16 @@ static bool end_block(segment_writer *writer, silt_error *err) {
     return writer->batch_bytes < WRITE_BATCH_BYTES || write_batch(writer, err);
 }
 
-static bool has_reached(const block_writer *block, size_t quarters) {
-    return block->version_count >= FULL_VERSIONS / 4 * quarters ||
+static bool is_full_of_history(const segment_writer *writer, size_t quarters) {
+    const block_writer *block = &writer->block;
+    return block->version_count >= writer->full_versions / 4 * quarters ||
            block->stamps.list.count >= FULL_STAMPS / 4 * quarters ||
-           block->head_bytes >= FULL_HEAD_BYTES / 4 * quarters || block->tail_bytes >= FULL_TAIL_BYTES / 4 * quarters;
+           block->tail_bytes >= FULL_TAIL_BYTES / 4 * quarters;
+}
+
+static bool is_full(const segment_writer *writer) {
+    return writer->block.head_count == BLOCK_MOST_HEADS || writer->block.head_bytes >= FULL_HEAD_BYTES ||
+           is_full_of_history(writer, 4);
 }
 
 static size_t bytes_of_rows(const silt_batch *rows, size_t first, size_t count) {
@@ -116,24 +128,17 @@ static void find_tails(const store_layout *layout, const version_run *run, const
     }
 }
 
-/* Cuts the run short if the block ends within it. Returns whether the block ends. */
-static bool fit_to_block(const block_writer *block, version_run *run, uint8_t *is_tail) {
-    if (has_reached(block, 5)) {
+/* Cuts the run short if the block must end within it. */
+static void fit_to_block(const segment_writer *writer, version_run *run, uint8_t *is_tail) {
+    if (is_full_of_history(writer, 5))
         is_tail[0] = false;
-        run->count = 1;
-        return true;
-    }
-    size_t heads_left = has_reached(block, 4) ? 1 : BLOCK_MOST_HEADS - block->head_count;
-    if (heads_left > run->count)
-        return false;
-    for (size_t i = 0; i < run->count; i++) {
-        heads_left -= !is_tail[i];
-        if (heads_left == 0) {
-            run->count = i + 1;
-            return true;
-        }
-    }
-    return false;
+    size_t heads_left = is_full(writer) ? 1 : BLOCK_MOST_HEADS - writer->block.head_count;
+    if (heads_left >= run->count)
+        return;
+    size_t count = 0;
+    while (count < run->count && heads_left > 0)
+        heads_left -= !is_tail[count++];
+    run->count = count;
 }
 
 /* Adds the first `count` versions. Version i is followed by version `next_first` + i of `next`. */
@@ -147,9 +152,9 @@ static bool add_versions(segment_writer *writer, const version_batch *versions, 
             run.count /= 2;
         run_rows = MIN(run.count + run.count / 8 + 1, (size_t)RUN_MOST_ROWS);
         find_tails(&writer->layout, &run, next, is_tail);
-        bool ends_block = fit_to_block(&writer->block, &run, is_tail);
+        fit_to_block(writer, &run, is_tail);
         block_writer_add(&writer->block, &run);
-        if (ends_block)
+        if (!is_tail[run.count - 1] && is_full(writer))
             TRY(end_block(writer, err));
         done += run.count;
     }
