@@ -3,6 +3,7 @@
  * those that pass.
  *
  * Without a condition, a row has a match if the other bag of its key has any row. With one, rows count their matches.
+ * Once the side that is read first has ended, rows of the other are `passing`: they meet it, and are not stored.
  */
 #include "operator/join.h"
 
@@ -26,8 +27,10 @@ typedef struct {
     join_offers offers;
     uint8_t *flags;
     bag_walk *walks;
-    size_t next;      /* The first row that is not finished, */
-    uint64_t matches; /* and those that it has had so far. */
+    bool is_passing;
+    range_walk *searches; /* May be NULL. A row has one of these or a walk. */
+    size_t next;          /* The first row that is not finished, */
+    uint64_t matches;     /* and those that it has had so far. */
 } join_probe;
 
 typedef struct {
@@ -38,6 +41,8 @@ typedef struct {
     join_leftovers *leftovers;
     join_probe probe;
     bool has_ended;
+    state_ref is_loaded; /* bool: the first side has ended. */
+    range_search search;
 } regular_join;
 
 static bool release_key(void *state, state_ref entry) {
@@ -56,6 +61,15 @@ static bool join_open(const void *untyped_spec, operator_context *context, void 
     self->sides = join_sides_open(self->spec, context);
     if (self->spec->condition)
         self->condition = evaluator_new(context->arena, &self->spec->condition, 1);
+    if (self->spec->has_first_side)
+        self->is_loaded = heap_alloc_zeroed(context->heap, sizeof(int64_t));
+    if (self->spec->range.is_set) {
+        const join_side *first = &self->sides.sides[self->spec->first_side];
+        join_range range = self->spec->range;
+        range.start = first->places[range.start];
+        range.end = first->places[range.end];
+        self->search = range_search_open(&first->store, range);
+    }
     if (self->spec->waits_for_end)
         self->leftovers = leftovers_open(&self->sides);
     else
@@ -166,6 +180,47 @@ static void remove_empty_keys(const regular_join *self) {
     }
 }
 
+/* Without a condition, the only sign that a stored row has been matched is a row in the other bag of its key. */
+static bool leave_trace(regular_join *self, size_t row, silt_error *err) {
+    join_probe *probe = &self->probe;
+    join_record *record = HEAP_WRITE(self->context->heap, join_record, probe->entries[row]);
+    join_bag *own = &record->bags[probe->input];
+    if (own->count)
+        return !self->spec->is_single || fail_second_match(self, err);
+    join_store_add(&self->sides.sides[probe->input].store, own, &probe->offers, row);
+    probe->flags[row] |= PROBE_FLIPS_KEY;
+    return true;
+}
+
+static bool pass_rows(regular_join *self, silt_error *err) {
+    const regular_join_spec *spec = self->spec;
+    join_probe *probe = &self->probe;
+    state_heap *heap = self->context->heap;
+    const bool leaves_trace = !spec->condition && self->sides.sides[!probe->input].tracks_matches;
+    const bool needs_rows = join_emits_pairs(spec->kind) || spec->condition;
+    const bool allows_one = spec->is_single && !spec->condition && probe->input == JOIN_LEFT_SIDE;
+    for (size_t i = 0; i < probe->batch.row_count; i++) {
+        probe->walks[i] = (bag_walk){0};
+        if (!probe->entries[i] || (probe->flags[i] & PROBE_NULL_KEY))
+            continue;
+        const join_bag bag = HEAP_READ(heap, join_record, probe->entries[i])->bags[!probe->input];
+        if (!bag.count)
+            continue;
+        if (allows_one && bag.count > 1)
+            return fail_second_match(self, err);
+        probe->flags[i] |= PROBE_KEY_MATCH;
+        TRY(!leaves_trace || leave_trace(self, i, err));
+        if (probe->searches && range_is_worth_searching(&bag)) {
+            state_ref index = probe->entries[i] + sizeof(join_record);
+            probe->searches[i] = range_walk_start(&self->search, &bag, index, &probe->batch, i);
+        } else if (needs_rows || ((probe->flags[i] & PROBE_FLIPS_KEY) && !spec->waits_for_end)) {
+            probe->walks[i].bag = bag;
+            heap_prefetch(heap, bag.root);
+        }
+    }
+    return true;
+}
+
 static bool join_push(void *state, int input, const silt_batch *changes, silt_error *err) {
     regular_join *self = state;
     silt_arena *scratch = self->context->scratch;
@@ -178,7 +233,14 @@ static bool join_push(void *state, int input, const silt_batch *changes, silt_er
     probe->walks = ARENA_ARRAY(scratch, bag_walk, count);
     probe->flags = arena_zeroed(scratch, count);
     flag_null_keys(self, probe);
-    probe->offers = join_store_offer(&side->store, batch_pick(scratch, changes, side->stored), count, scratch);
+    probe->is_passing = self->is_loaded && *HEAP_READ(self->context->heap, bool, self->is_loaded);
+    if (!probe->is_passing || self->sides.sides[!input].tracks_matches)
+        probe->offers = join_store_offer(&side->store, batch_pick(scratch, changes, side->stored), count, scratch);
+    if (probe->is_passing) {
+        probe->searches = self->spec->range.is_set ? ARENA_ZEROS(scratch, range_walk, count) : NULL;
+        table_find(&self->sides.table, probe->keys, count, scratch, probe->entries);
+        return pass_rows(self, err);
+    }
     table_upsert(&self->sides.table, probe->keys, count, scratch, probe->entries);
 
     bool retracts = self->spec->sides[input].retracts;
@@ -210,9 +272,11 @@ static join_candidates list_candidates(const regular_join *self) {
     size_t row = probe->next;
     for (; row < probe->batch.row_count; row++) {
         size_t end = count + bag_walk_next(&store, &probe->walks[row], refs + count, capacity - count);
+        if (probe->searches)
+            end += range_walk_next(&self->search, &probe->searches[row], refs + end, capacity - end);
         while (count < end)
             causes[count++] = (uint32_t)row;
-        if (!bag_walk_is_done(&probe->walks[row]))
+        if (!bag_walk_is_done(&probe->walks[row]) || (probe->searches && !range_walk_is_done(&probe->searches[row])))
             break;
     }
     const char **rows = ARENA_ARRAY(scratch, const char *, count);
@@ -295,13 +359,13 @@ static bool finish_row(regular_join *self, size_t row, join_pairs *changes, silt
     const bool retracts = row_kind_retracts(batch_kind(&probe->batch, row));
     if (matches > 1 && self->spec->is_single)
         return fail_second_match(self, err);
-    if (self->condition && matches && !retracts) {
+    if (self->condition && matches && !retracts && !probe->is_passing) {
         const join_record *record = HEAP_READ(self->context->heap, join_record, probe->entries[row]);
         join_store_set_matches(&side->store, &record->bags[probe->input], &probe->offers, row,
                                (uint32_t)MIN(matches, UINT32_MAX));
     }
     bool has_match = self->condition ? matches > 0 : (flags & PROBE_KEY_MATCH) != 0;
-    bool waits = self->leftovers && !(flags & PROBE_NULL_KEY);
+    bool waits = self->leftovers && !(flags & PROBE_NULL_KEY) && !probe->is_passing;
     const int other = !probe->input;
     if (!waits && join_shows_alone(self->spec->kind, probe->input, has_match))
         add_change(changes, other, row, self->sides.sides[other].store.padding, retracts, other, has_match);
@@ -363,7 +427,10 @@ static bool pull_probe(regular_join *self, silt_batch *out, silt_error *err) {
 
 static bool join_advance(void *state, const operator_progress *progress, silt_error *err) {
     (void)err;
-    ((regular_join *)state)->has_ended = progress->watermark == WATERMARK_END;
+    regular_join *self = state;
+    self->has_ended = progress->watermark == WATERMARK_END;
+    if (self->is_loaded && (progress->ended_inputs >> self->spec->first_side & 1))
+        *HEAP_WRITE(self->context->heap, bool, self->is_loaded) = true;
     return true;
 }
 

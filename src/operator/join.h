@@ -3,6 +3,7 @@
 
 #include "function/expr.h"
 #include "operator/join_kind.h"
+#include "operator/join_range.h"
 #include "operator/operator.h"
 
 typedef struct {
@@ -21,6 +22,10 @@ typedef struct {
     silt_span at;               /* which points here. */
     /* The inputs end and only insert, so rows without a partner wait for the end and nothing is taken back. */
     bool waits_for_end;
+    /* The inputs only insert, and `first_side` is read first. Once it has ended, the other's rows are not kept. */
+    bool has_first_side;
+    int first_side;
+    join_range range; /* Over the first side's rows. */
 } regular_join_spec;
 
 extern const operator_type regular_join_operator;

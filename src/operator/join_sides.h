@@ -5,6 +5,7 @@
 #include "operator/join_store.h"
 #include "state/table.h"
 
+/* With a range, the index of the first side's bag follows it. */
 typedef struct {
     join_bag bags[2];
 } join_record;

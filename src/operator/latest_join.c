@@ -12,8 +12,9 @@
 typedef struct {
     silt_batch rows;
     state_ref *entries;
-    size_t row;    /* Those before this one have found all their partners. */
-    bag_walk walk; /* Over that row's. */
+    size_t row;        /* Those before this one have found all their partners. */
+    bag_walk walk;     /* Over that row's. */
+    range_walk search; /* Or else this. */
     bool has_started_row;
     size_t settled, remembered; /* The rows before these have been padded if need be, and have their stacks. */
 } probing;
@@ -21,8 +22,9 @@ typedef struct {
 typedef struct {
     const latest_join_spec *spec;
     operator_context *context;
-    state_table keys; /* Of join_bag. */
+    state_table keys; /* Of a join_bag and, with a range, its index. */
     join_store table;
+    range_search search;
     held_rows held;
     recall_store joined;
     bool recalls;
@@ -44,8 +46,10 @@ static bool latest_open(const void *untyped, operator_context *context, void **s
     row_layout table_row = row_layout_pick(arena, fields, spec->table.kept);
     self->spec = spec;
     self->context = context;
-    self->keys = table_open(context->heap, row_layout_pick(arena, fields, spec->table.key), sizeof(join_bag));
+    self->keys = table_open(context->heap, row_layout_pick(arena, fields, spec->table.key),
+                            sizeof(join_bag) + (spec->range.is_set ? sizeof(state_list) : 0));
     self->table = join_store_open(arena, context->heap, table_row, 0, spec->table.retracts, false);
+    self->search = range_search_open(&self->table, spec->range);
     self->held = held_open(context, probe_row);
     self->recalls = spec->probe.retracts && spec->table_goes_on;
     if (self->recalls)
@@ -153,6 +157,17 @@ static bool is_recalled(const latest_join *self, size_t row) {
     return self->recalls && row_kind_retracts(batch_kind(&self->probes.rows, row));
 }
 
+static void start_row(latest_join *self) {
+    probing *probes = &self->probes;
+    const state_ref entry = probes->entries[probes->row];
+    const join_bag bag = *HEAP_READ(self->context->heap, join_bag, entry);
+    probes->walk = (bag_walk){bag};
+    if (self->spec->range.is_set && range_is_worth_searching(&bag)) {
+        probes->walk = (bag_walk){0};
+        probes->search = range_walk_start(&self->search, &bag, entry + sizeof bag, &probes->rows, probes->row);
+    }
+}
+
 /* Stops before a row that is to be recalled. */
 static matches find_matches(latest_join *self) {
     const operator_context *context = self->context;
@@ -163,14 +178,16 @@ static matches find_matches(latest_join *self) {
         if (!probes->entries[probes->row])
             continue;
         if (!probes->has_started_row)
-            probes->walk = (bag_walk){*HEAP_READ(context->heap, join_bag, probes->entries[probes->row])};
+            start_row(self);
         size_t first = found.pairs.count;
         size_t count = bag_walk_next(&self->table, &probes->walk, refs + first, context->batch_rows - first);
+        if (!range_walk_is_done(&probes->search))
+            count = range_walk_next(&self->search, &probes->search, refs + first, context->batch_rows - first);
         for (size_t i = first; i < first + count; i++) {
             matches_add(&found, probes->row, join_store_row(&self->table, refs[i]));
             __builtin_prefetch(found.partners[i]);
         }
-        probes->has_started_row = !bag_walk_is_done(&probes->walk);
+        probes->has_started_row = !bag_walk_is_done(&probes->walk) || !range_walk_is_done(&probes->search);
         if (probes->has_started_row)
             break;
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "function/expr.h"
+#include "operator/join_range.h"
 #include "operator/operator.h"
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     const silt_expr *condition; /* On the joined row. May be NULL. */
     bool is_left_join;
     bool table_goes_on; /* It may change once it is loaded. */
+    join_range range;   /* Only if it cannot. Its start and end are among the table's kept columns. */
 } latest_join_spec;
 
 extern const operator_type latest_join_operator;

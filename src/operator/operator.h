@@ -36,13 +36,15 @@ typedef struct {
     uint64_t *late_rows;   /* For EXPLAIN ANALYZE. */
     int64_t ttl_us;        /* 0 for none. See expiry.h. */
     expiring_table *expiring;
+    struct store_txn *const *txn; /* What stored tables are read in. It may change between runs. */
 } operator_context;
 
 typedef struct {
     int64_t watermark; /* The least over the inputs, and never less than before. WATERMARK_END once they have ended. */
     bool is_idle;      /* Every input that has not ended is idle, so it holds back no watermark downstream. */
     bool is_loading;   /* A source of an input that is loaded first has yet to give all that it held at the start. */
-    int64_t clock_us;  /* The wall clock when the step began. */
+    uint32_t ended_inputs; /* A bit for each of the first 32 inputs that has given its last row. */
+    int64_t clock_us;      /* The wall clock when the step began. */
 } operator_progress;
 
 typedef enum {

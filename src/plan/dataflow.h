@@ -19,6 +19,9 @@ typedef struct {
     const silt_expr *filter;    /* May be NULL. */
     silt_column_list outputs;
     bool is_unbounded;
+    /* If one scan has a turn, all have, from 1, and none has a watermark. Each is then read to its end, and its
+     * consumers are told of that, before the next gives a row. */
+    int turn;
     int64_t idle_timeout_us; /* A live split that has had no rows for this long holds back no watermark. 0 for never. */
 } dataflow_scan;
 

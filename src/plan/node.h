@@ -11,11 +11,14 @@ enum {
     PLAN_MAX_HEIGHT = 4000, /* Nodes from a scan to a sink, as bound. Code that walks a plan may recurse. */
 };
 
+#define PLAN_MOST_ROWS (UINT64_C(1) << 50) /* No estimate is greater, so sums of them cannot overflow. */
+
 typedef struct {
     silt_arena *arena;
     const plan_settings *settings;
     expr_env env;
     int64_t ttl_us;     /* Of the nodes that are being made. */
+    bool has_sizes;     /* It is a batch, and every scan has an `estimate`. */
     bool is_single_use; /* The plan holds values that were read while it was made. */
 } plan_context;
 
@@ -66,6 +69,8 @@ typedef struct {
     /* `kept` marks the output columns that are read. Marks any others that the node cannot help emitting, calls
      * prune_input for each input, and renumbers its detail. The caller then removes the other fields. */
     void (*prune)(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept);
+    /* About how many rows it emits, given its inputs' `row_estimate`. By default, as many as they do. */
+    uint64_t (*estimate)(const plan_context *context, const plan_node *node);
     /* After the rewrites: may put more nodes between the node and its inputs. */
     void (*prepare)(const plan_context *context, plan_node *node);
     /* Changes what it asks of an input. By default that is -U, and no folding. Folded changes come at the end of a
@@ -100,6 +105,10 @@ struct plan_node {
     bool is_unbounded; /* Preset if any input is. */
     const char *table; /* Where the rows come from, for notices. Preset to the first input's. */
     int height;
+
+    /* Set by plan_size_joins, if the plan has sizes and a join. */
+    uint64_t row_estimate;
+    int read_turn; /* Of a scan. */
 
     /* Set by plan_graph_of. */
     int position, consumer_count;

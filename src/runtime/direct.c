@@ -315,6 +315,26 @@ static bool feed_split(silt_direct *self, const direct_table *table, size_t spli
     return true;
 }
 
+/* Tells the operators which of their inputs have ended with the scan of this turn. */
+static bool end_turn(silt_direct *self, int turn, silt_error *err) {
+    for (size_t s = 0; s < self->stages.count; s++) {
+        direct_stage *stage = self->stages.items[s];
+        const vertex *root = stage->root;
+        operator_progress progress = {.watermark = root->last_turn <= turn ? WATERMARK_END : WATERMARK_NONE};
+        bool is_news = false;
+        for (int i = 0; i < root->input_count; i++) {
+            is_news |= root->inputs[i].from->last_turn == turn;
+            progress.ended_inputs |= i < 32 ? (uint32_t)(root->inputs[i].from->last_turn <= turn) << i : 0;
+        }
+        if (!is_news || root->sink)
+            continue;
+        TRY(push_waiting_rows(self, stage, err));
+        if (!root->is_finished)
+            TRY(pipeline_advance(stage->pipeline, &progress, err) && run_stage(self, stage, err));
+    }
+    return true;
+}
+
 bool direct_feed(silt_direct *self, silt_error *err) {
     TRY(direct_open_operators(self, err));
     for (size_t t = 0; t < self->tables.count; t++) {
@@ -322,6 +342,8 @@ bool direct_feed(silt_direct *self, silt_error *err) {
         scanner_set_source(table->scanner, table->source);
         for (size_t split = 0; split < table->source->split_count; split++)
             TRY(feed_split(self, table, split, err));
+        if (table->node->scan->turn && t + 1 < self->tables.count)
+            TRY(end_turn(self, table->node->scan->turn, err));
     }
     return true;
 }

@@ -91,6 +91,18 @@ static bool has_enough_shipments(const exchange *self, bool is_stalled) {
     return has_any;
 }
 
+static uint32_t ended_inputs(const exchange *self) {
+    uint32_t ended = 0;
+    for (int i = 0; i < MIN(self->consumer->input_count, 32); i++) {
+        const lane *ways = &self->lanes[self->first_lanes[i]];
+        bool has_ended = true;
+        for (size_t group = 0; group < producer_count(&self->consumer->inputs[i]); group++)
+            has_ended &= ways[group].progress.watermark == WATERMARK_END && !ways[group].progress.is_loading;
+        ended |= (uint32_t)has_ended << i;
+    }
+    return ended;
+}
+
 static operator_progress combine_progress(exchange *self) {
     watermark_combiner combined = watermark_combiner_new();
     bool is_loading = false;
@@ -102,6 +114,7 @@ static operator_progress combine_progress(exchange *self) {
     }
     operator_progress progress = watermark_combined(&combined, &self->watermark);
     progress.is_loading = is_loading;
+    progress.ended_inputs = ended_inputs(self);
     progress.clock_us = self->lanes[0].progress.clock_us;
     return progress;
 }

@@ -21,6 +21,7 @@ static void connect(const builder *build, vertex *from, vertex *to, int input, d
     *link = (edge){.from = from, .to = to, .input = input, .key = how.key, .is_local = how.route == ROUTE_LOCAL};
     assert(link->is_local == to->type->is_stateless);
     ARENA_PUSH(build->arena, &from->outputs, link);
+    to->last_turn = MAX(to->last_turn, from->last_turn);
     if (link->is_local) {
         assert(to->input_count == 1);
         to->root = from->root;
@@ -144,6 +145,7 @@ bool graph_build(const silt_dataflow *dataflow, const job_options *options, silt
         vertex *added = add_vertex(&build, node->type, node->spec, node->schema, node->input_count);
         added->node = node;
         added->scan = node->kind == DATAFLOW_SCAN ? node->scan : NULL;
+        added->last_turn = added->scan ? added->scan->turn : 0;
         added->reads_watermarks = node->reads_watermarks;
         out->needs_clock |= node->needs_clock || node->ttl_us;
         for (int i = 0; i < node->input_count; i++)

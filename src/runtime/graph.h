@@ -31,6 +31,7 @@ struct vertex {
     edge_list outputs;
     bool reads_watermarks, emits_watermarks, emits_places;
     bool is_loaded_first; /* Its rows reach an input that is. */
+    int last_turn;        /* Of the scans whose rows reach it. */
 
     vertex *root;    /* The first vertex of its stage: a scan or a keyed operator. */
     edge_list exits; /* Of a root: the edges that leave its stage. */

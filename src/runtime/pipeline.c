@@ -50,6 +50,7 @@ static bool open_operator(pipeline *self, state_heap *heap, bool is_live, silt_e
         .is_live = is_live,
         .fails_on_late = options->fails_on_late,
         .ttl_us = node->node ? node->node->ttl_us : 0,
+        .txn = &options->txn,
         .late_rows = &self->statistics.late_rows,
     };
     return node->type->open(node->spec, &self->context, &self->state, err);

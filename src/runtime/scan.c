@@ -45,6 +45,8 @@ source_request scan_request(const dataflow_scan *scan, const job_options *option
 }
 
 bool scan_is_read_before(const vertex *a, const vertex *b) {
+    if (a->scan->turn != b->scan->turn)
+        return a->scan->turn < b->scan->turn;
     if (a->is_loaded_first != b->is_loaded_first)
         return a->is_loaded_first;
     return strcmp(a->scan->table->name, b->scan->table->name) <= 0;

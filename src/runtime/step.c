@@ -110,11 +110,26 @@ static order_key least_key(const silt_ranking *ranking) {
     return ranking->count ? ranking_first(ranking)->key : ORDER_END;
 }
 
+static order_key end_of_table(const feeder *self, const feeder_table *table) {
+    const feeder_split *last = table->splits.items[table->splits.count - 1];
+    return order_key_of(WATERMARK_NONE, last->first_origin + (UINT64_C(1) << (self->piece_bits + PIECE_ROW_BITS)) - 1);
+}
+
+/* The rows of later tables that are ready. */
+static size_t rows_after_turn(const feeder *self) {
+    feeder_split *next = self->to_ship.count ? ranking_first(&self->to_ship)->member : NULL;
+    return next ? rows_within(&(split_list){&next, 1}, least_key(&self->frontiers) - 1) : 0;
+}
+
 /* Returns how many rows were ready but did not fit. */
 static size_t ship_files(step *made) {
     feeder *self = made->feeder;
     order_key first = least_key(&self->to_ship);
     order_key cut = least_key(&self->frontiers) - 1;
+    const feeder_split *leader = self->to_ship.count ? ranking_first(&self->to_ship)->member : NULL;
+    const bool takes_turns = leader && leader->table->root->scan->turn;
+    if (takes_turns)
+        cut = MIN(cut, end_of_table(self, leader->table));
     split_list splits = {0};
     while (least_key(&self->to_ship) <= cut) {
         ranking_node *node = ranking_first(&self->to_ship);
@@ -132,7 +147,7 @@ static size_t ship_files(step *made) {
     for (size_t s = 0; s < splits.count; s++)
         ship_split(made, splits.items[s], cut);
     free(splits.items);
-    return left;
+    return takes_turns && !left ? rows_after_turn(self) : left;
 }
 
 /* Returns how many rows did not fit. */
@@ -247,8 +262,9 @@ static void label_shipments(const step *made) {
     for (size_t t = 0; t < self->tables.count; t++) {
         const vertex *root = self->tables.items[t]->root;
         operator_progress progress = table_progress(self, self->tables.items[t]);
-        if (root->is_loaded_first)
+        if (root->is_loaded_first || root->scan->turn)
             report_loading(self->tables.items[t], &progress);
+        progress.is_loading &= root->is_loaded_first;
         if (feeder_has_ended(self))
             progress = (operator_progress){.watermark = WATERMARK_END};
         progress.clock_us = clock_us;

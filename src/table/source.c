@@ -3,6 +3,7 @@
 
 enum {
     FOUND_PIECE_ROWS = 8192,
+    SMALL_PIECE_COUNT = 4,
     FEW_PIECES = 4,
     ORDERED_VERSIONS = 1 << 15, /* A table of no more is always read in key order, which costs it little. */
 };
@@ -106,13 +107,15 @@ static bool claim_piece(silt_source *base, size_t split, size_t size_hint, silt_
     (void)err;
     stored_source *source = (stored_source *)base;
     *out = (source_claim){.status = CLAIM_END, .wait_fd = -1};
-    if (source->claimed == source->piece_count)
+    /* An empty table has one empty piece, so that its end is known before the next table's first row is read. */
+    const size_t count = MAX(source->piece_count, 1);
+    if (source->claimed == count)
         return true;
     size_t *number = ARENA_ARRAY(arena, size_t, 1);
     *number = source->claimed++;
     out->status = CLAIM_READY;
     out->piece = number;
-    out->is_last = source->claimed == source->piece_count;
+    out->is_last = source->claimed == count;
     return true;
 }
 
@@ -122,7 +125,7 @@ static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_r
     stored_reader *reader = ARENA_ARRAY(arena, stored_reader, 1);
     *reader = (stored_reader){{.next = next_run, .column = read_column, .blame = blame_row}, source, arena};
     *out = &reader->reader;
-    if (source->scan)
+    if (source->scan && source->piece_count)
         return store_piece_open(source->scan, number, arena, &reader->piece, &reader->end, err);
     reader->next = number * FOUND_PIECE_ROWS;
     reader->end = MIN(reader->next + FOUND_PIECE_ROWS, source->found.row_count);
@@ -172,6 +175,7 @@ static bool open_source(const io_table *table, const source_request *request, si
                             .latest_start_us = INT64_MAX};
     TRY(find_rows(&opening, source, err));
     source->source.is_small = source->piece_count <= FEW_PIECES;
+    source->source.is_small = source->piece_count <= SMALL_PIECE_COUNT;
     if (request->wanted[read->stored->width + HIDDEN_STATE])
         source->oldest_snapshot = store_oldest_snapshot(request->txn);
     *out = &source->source;

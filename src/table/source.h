@@ -65,6 +65,9 @@ void stored_read_plan(silt_arena *arena, stored_read *read, const silt_expr *con
                       silt_column_list outputs, bool *is_served);
 /* For EXPLAIN: "key", the name of an index that may be used, or NULL. */
 const char *stored_read_path(const stored_read *read);
+typedef enum { SEEK_NONE, SEEK_RANGE, SEEK_ROW } read_seek;
+/* How far the conjuncts from `first` on lead it to its rows: to a stretch of the key or an index, or to one key. */
+read_seek stored_read_seek(const stored_read *read, size_t first);
 /* About how many rows it gives, if the table has `row_count`. */
 uint64_t stored_read_estimate(const stored_read *read, uint64_t row_count);
 

@@ -96,7 +96,7 @@ static bool is_limited(const read_access *access, int column) {
 }
 
 static void choose_index(silt_arena *arena, const stored_table *stored, read_access *access) {
-    int best = 0;
+    int best = 2 * access->key_start.count;
     for (int i = 0; i < stored->index_count; i++) {
         const stored_index *index = &stored->indexes[i];
         read_pins pins = find_pins(arena, access, index->columns);
@@ -151,7 +151,7 @@ void stored_read_plan(silt_arena *arena, stored_read *read, const silt_expr *con
         access->reads_current |= says_current(read, conjuncts[i]);
         is_served[i] = false;
     }
-    read_pins key = find_pins(arena, access, stored->layout.key);
+    read_pins key = access->key_start = find_pins(arena, access, stored->layout.key);
     if (key.count && key.count >= stored->layout.key.count - stored->is_key_without_overlaps)
         access->key = key;
     else if (read->time.form == READ_PRESENT)
@@ -179,11 +179,23 @@ const char *stored_read_path(const stored_read *read) {
     return read->access->index ? read->access->index->name : NULL;
 }
 
+static bool has_unique_index(const read_access *access) {
+    return access->index && access->index->is_unique && access->indexed.count == access->index->columns.count;
+}
+
+read_seek stored_read_seek(const stored_read *read, size_t first) {
+    const read_access *access = read->access;
+    const read_pins pins = access->index ? access->indexed : access->key_start;
+    for (int i = 0; i < pins.count; i++) {
+        if (pins.items[i]->conjunct >= first)
+            return access->key.count || has_unique_index(access) ? SEEK_ROW : SEEK_RANGE;
+    }
+    return SEEK_NONE;
+}
+
 uint64_t stored_read_estimate(const stored_read *read, uint64_t row_count) {
     const read_access *access = read->access;
-    read_pins pins = access->key;
-    if (access->index && access->index->is_unique && access->indexed.count == access->index->columns.count)
-        pins = access->indexed;
+    const read_pins pins = has_unique_index(access) ? access->indexed : access->key;
     uint64_t combinations = 1;
     for (int i = 0; i < pins.count; i++)
         combinations *= pins.items[i]->values.count;

@@ -27,6 +27,7 @@ struct read_access {
     VECTOR(read_limit) limits;
     bool reads_current; /* The filter keeps no version that has ended. */
     read_pins key;      /* Empty unless it leaves few rows to each combination of values. */
+    read_pins key_start;
     const stored_index *index;
     read_pins indexed;
     silt_column_list index_columns;

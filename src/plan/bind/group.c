@@ -6,6 +6,7 @@
 #include "plan/node/calc.h"
 #include "plan/node/expand.h"
 #include "plan/node/group_aggregate.h"
+#include "plan/node/set_operation.h"
 #include "plan/node/window_aggregate.h"
 
 typedef struct {
@@ -23,6 +24,10 @@ typedef struct {
 
 static bool has_several_sets(const group_builder *group) {
     return group->sets->sets.count > 1;
+}
+
+static bool is_total(const grouping_sets *sets, size_t set) {
+    return !sets->keys.count || !memchr(sets->sets.items[set], true, sets->keys.count);
 }
 
 static const silt_expr *bigint_constant(silt_arena *arena, int64_t value) {
@@ -91,6 +96,35 @@ static plan_grouping lay_out_calls(const group_builder *group, plan_exprs *colum
     return grouping;
 }
 
+/* A set without keys has its row even if there is no input. So it gets one row that every aggregate passes over. */
+static plan_node *add_totals(const group_builder *group, plan_node *expanded) {
+    const plan_context *context = &group->binder->plan;
+    VECTOR(plan_node *) inputs = {0};
+    ARENA_PUSH(context->arena, &inputs, expanded);
+    for (size_t set = 0; set < group->sets->sets.count; set++) {
+        if (!is_total(group->sets, set))
+            continue;
+        plan_exprs row = {0};
+        for (int i = 0; i < expanded->width; i++)
+            ARENA_PUSH(context->arena, &row,
+                       expr_constant(context->arena, expanded->fields[i].type, NULL_VALUE, NO_SPAN));
+        row.items[group->key_count - 1] = bigint_constant(context->arena, (int64_t)set + 1);
+        ARENA_PUSH(context->arena, &inputs,
+                   plan_project(context, bind_one_empty_row(group->binder, expanded->at), row, NULL));
+    }
+    return plan_union_all(context, inputs.items, (int)inputs.count);
+}
+
+/* Flink gives no total of no rows, so only a query of stored tables does. */
+static bool needs_totals(const group_builder *group) {
+    TRY(has_several_sets(group) && group->binder->plan.has_sizes);
+    for (size_t set = 0; set < group->sets->sets.count; set++) {
+        if (is_total(group->sets, set))
+            return true;
+    }
+    return false;
+}
+
 static void build_aggregate(group_builder *group, plan_node *input) {
     const plan_context *context = &group->binder->plan;
     group->window_columns = ARENA_ARRAY(context->arena, int, group->sets->keys.count);
@@ -100,9 +134,17 @@ static void build_aggregate(group_builder *group, plan_node *input) {
     plan_grouping grouping = lay_out_calls(group, &columns);
     int time = window ? argument_column(group, &columns, window->time) : -1;
     int start = window && window->start ? argument_column(group, &columns, window->start) : -1;
+    const bool has_totals = !window && needs_totals(group);
+    for (int i = 0; has_totals && i < grouping.call_count; i++) {
+        const silt_expr *is_real = expr_constant(context->arena, &type_boolean, (silt_value){.boolean = true}, NO_SPAN);
+        if (grouping.calls[i].filter < 0)
+            grouping.calls[i].filter = argument_column(group, &columns, is_real);
+    }
     input = plan_project(context, input, columns, NULL);
     if (has_several_sets(group))
         input = expand_sets(group, input);
+    if (has_totals)
+        input = add_totals(group, input);
     if (!window) {
         group->aggregate = plan_group_aggregate(context, input, grouping);
         return;

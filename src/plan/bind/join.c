@@ -6,6 +6,8 @@
 #include "plan/bind/survey.h"
 #include "plan/bind/temporal_call.h"
 #include "plan/bind/time_clause.h"
+#include "plan/node/calc.h"
+#include "plan/node/join_range.h"
 #include "plan/node/latest_join.h"
 #include "plan/node/time_join.h"
 
@@ -114,6 +116,32 @@ static void take_links(silt_binder *binder, const join_parts *join, plan_exprs *
     }
 }
 
+static bool is_stored(const silt_binder *binder, const ast_from *from) {
+    table_survey survey = bind_survey_from(binder, from);
+    return survey.reads_stored_table && !survey.has_outside_rows;
+}
+
+/* Stored rows stand still, so once they are loaded a stream need not be kept, nothing that it was joined to is
+ * revised, and it keeps its time attributes. NULL for any other join. */
+static plan_node *join_stream_to_stored(silt_binder *binder, const join_parts *join, plan_exprs conjuncts) {
+    const plan_context *context = &binder->plan;
+    const table_survey *survey = bind_survey(binder);
+    if (!survey || !survey->reads_stored_table || !survey->has_outside_rows || join_pads(join->kind, JOIN_RIGHT_SIDE) ||
+        !is_stored(binder, join->ast->right) || is_stored(binder, join->ast->left))
+        return NULL;
+    plan_node *left = join->sides[JOIN_LEFT_SIDE].node;
+    plan_node *right = join->sides[JOIN_RIGHT_SIDE].node;
+    plan_join loaded = plan_join_of(context, join->kind, left, right, conjuncts, join->ast->at);
+    if (!loaded.keys.count && join->ast->join == AST_JOIN_CROSS)
+        return NULL; /* WHERE may yet give it a key. */
+    join_range_prepare(context, loaded.inputs, &loaded.residual);
+    int *columns = ARENA_ARRAY(binder->arena, int, left->width + right->width);
+    for (int i = 0; i < left->width + right->width; i++)
+        columns[i] = i < left->width ? i : i - left->width + loaded.inputs[JOIN_LEFT_SIDE]->width;
+    return plan_pick(context, plan_latest_join(context, loaded),
+                     (silt_column_list){columns, left->width + right->width});
+}
+
 static bool make_node(silt_binder *binder, const join_parts *join, plan_exprs conjuncts, bind_scope *out,
                       silt_error *err) {
     const bind_scope *left = &join->sides[JOIN_LEFT_SIDE];
@@ -127,13 +155,9 @@ static bool make_node(silt_binder *binder, const join_parts *join, plan_exprs co
     }
     if (join->follows_stream)
         return bind_temporal_join(binder, join->ast, left, right, local, &out->node, err);
-    /* As in any temporal join, a stream keeps its time attributes, and nothing that it was joined to is revised. */
-    if (join->is_timed && !binder->plan.settings->is_batch && !right->node->is_unbounded) {
-        plan_join timed = plan_join_of(&binder->plan, join->kind, left->node, right->node, local, join->ast->at);
-        out->node = timed.keys.count ? plan_latest_join(&binder->plan, timed) : NULL;
-        if (out->node)
-            return true;
-    }
+    out->node = join_stream_to_stored(binder, join, local);
+    if (out->node)
+        return true;
     if (join->kind == JOIN_INNER)
         out->node = bind_join_in_order(binder, left->node, right->node, local, join->ast->at);
     else

@@ -155,6 +155,7 @@ static void choose_mode(silt_binder *binder) {
     const table_survey *survey = bind_survey(binder);
     if (survey->has_stored_table && !survey->has_outside_rows)
         binder_make_batch(binder);
+    binder->plan.has_sizes = survey->has_stored_table && !survey->has_outside_rows;
 }
 
 void binder_take_statement(silt_binder *binder, const ast_statement *statement) {

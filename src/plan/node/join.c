@@ -3,13 +3,16 @@
 #include "operator/join.h"
 #include "plan/explain.h"
 #include "plan/node/calc.h"
+#include "plan/node/join_range.h"
+#include "plan/node/stored_scan.h"
 
 typedef struct {
     plan_join origin; /* The rewrites keep only its kind and `is_single` true. */
     regular_join_side sides[2];
     VECTOR(bool) matches_nulls;
     plan_exprs condition; /* Over the columns of both inputs. */
-    bool waits_for_end;
+    bool waits_for_end, has_first_side;
+    int first_side;
 } join_detail;
 
 static const plan_node_type join_node;
@@ -194,6 +197,56 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     join->condition = exprs_renumber(arena, join->condition, columns_compaction(arena, needed, width));
 }
 
+void plan_size_join(const plan_context *context, plan_node *node) {
+    join_detail *join = node->detail;
+    plan_node **inputs = node->inputs;
+    if (plan_updates(inputs[0]) || plan_updates(inputs[1]))
+        return;
+    uint64_t sizes[] = {inputs[0]->row_estimate, inputs[1]->row_estimate};
+    const int first = sizes[JOIN_LEFT_SIDE] < sizes[JOIN_RIGHT_SIDE] ? JOIN_LEFT_SIDE : JOIN_RIGHT_SIDE;
+    join->has_first_side = true;
+    join->first_side = first;
+    if (!join_keeps_unmatched(join->origin.kind, !first)) {
+        bool *is_equality = ARENA_ARRAY(context->arena, bool, join->matches_nulls.count);
+        for (size_t k = 0; k < join->matches_nulls.count; k++)
+            is_equality[k] = !join->matches_nulls.items[k];
+        plan_node *probe = plan_stored_probe(
+            context, inputs[!first], columns_keep(context->arena, join->sides[!first].key, is_equality), inputs[first],
+            columns_keep(context->arena, join->sides[first].key, is_equality));
+        inputs[!first] = probe ? probe : inputs[!first];
+        sizes[!first] = probe ? sizes[first] : sizes[!first];
+    }
+    join_range_prepare(context, inputs, &join->condition);
+    for (int side = 0; side < 2; side++)
+        inputs[side]->row_estimate = sizes[side];
+}
+
+int plan_join_first_side(const plan_node *node) {
+    const join_detail *join = node->type == &join_node ? node->detail : NULL;
+    return join && join->has_first_side ? join->first_side : -1;
+}
+
+static uint64_t estimate(const plan_context *context, const plan_node *node) {
+    (void)context;
+    const join_detail *join = node->detail;
+    const uint64_t left = node->inputs[0]->row_estimate;
+    const uint64_t right = node->inputs[1]->row_estimate;
+    if (!join_emits_pairs(join->origin.kind) || join->origin.is_single)
+        return left;
+    uint128 rows = join->sides[0].key.count ? MAX(left, right) : (uint128)left * MAX(right, 1);
+    return (uint64_t)MIN(rows, PLAN_MOST_ROWS);
+}
+
+static join_range find_range(const plan_node *node) {
+    const join_detail *join = node->detail;
+    if (!join->has_first_side)
+        return (join_range){0};
+    join_range range = join_range_find(join->condition, node->inputs[0]->width, join->first_side);
+    const silt_column_list key = join->sides[join->first_side].key;
+    range.is_set &= !columns_contain(key, range.start) && !columns_contain(key, range.end);
+    return range;
+}
+
 static void demand(const plan_node *node, int input, plan_demand *asked) {
     (void)input;
     asked->allows_folding = node->demand.allows_folding;
@@ -208,6 +261,9 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
         .is_single = join->origin.is_single,
         .at = node->at,
         .waits_for_end = join->waits_for_end,
+        .has_first_side = join->has_first_side,
+        .first_side = join->first_side,
+        .range = find_range(node),
     };
     for (int side = 0; side < 2; side++) {
         spec.sides[side] = join->sides[side];
@@ -242,6 +298,8 @@ static void explain(const plan_node *node, plan_explainer *out) {
     }
     explain_filter(out, "on", join->condition, fields);
     explain_flag(out, "final", join->waits_for_end);
+    explain_flag(out, join->first_side ? "right first" : "left first", join->has_first_side);
+    explain_flag(out, "by range", find_range(node).is_set);
     free(fields);
 }
 
@@ -250,6 +308,7 @@ static const plan_node_type join_node = {
     .derive = derive,
     .push_filter = push_filter,
     .prune = prune,
+    .estimate = estimate,
     .demand = demand,
     .lower = lower,
     .explain = explain,

@@ -36,6 +36,10 @@ const silt_expr *expr_shift(silt_arena *arena, const silt_expr *expr, int first,
 
 /* Has the left columns, and then what the kind adds. None of them is a time attribute. */
 plan_node *plan_regular_join(const plan_context *context, plan_join join);
+/* Given the sizes of a regular join's inputs, chooses the side to be read first, and may look the other up by it. */
+void plan_size_join(const plan_context *context, plan_node *node);
+/* That side. -1 for any other node. */
+int plan_join_first_side(const plan_node *node);
 /* For the binder: what a regular join was made from. NULL for any other node. */
 const plan_join *plan_as_regular_join(const plan_node *node);
 /* For the binder: whether a column was the processing time before joins. It can still say "now" to a lookup. */

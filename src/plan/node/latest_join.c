@@ -3,6 +3,7 @@
 #include "operator/latest_join.h"
 #include "plan/explain.h"
 #include "plan/node/calc.h"
+#include "plan/node/join_range.h"
 #include "plan/node/join_side.h"
 
 enum { PROBE, TABLE };
@@ -61,6 +62,12 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     spec.probe.retracts = plan_updates(node->inputs[PROBE]);
     spec.table.retracts = plan_updates(node->inputs[TABLE]);
     spec.table_goes_on = node->inputs[TABLE]->is_unbounded;
+    if (!spec.table_goes_on)
+        spec.range = join_range_find(join->condition, spec.probe.kept.count, TABLE);
+    if (spec.range.is_set) {
+        spec.range.latest = spec.probe.kept.items[spec.range.latest];
+        spec.range.earliest = spec.probe.kept.items[spec.range.earliest];
+    }
     TRY(lower_check_repeatable(node->inputs[PROBE], join->condition, err));
     TRY(exprs_conjunction(&context->env, join->condition, &spec.condition, err));
     out->type = &latest_join_operator;

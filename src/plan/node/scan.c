@@ -1,5 +1,6 @@
 #include "plan/node/scan.h"
 
+#include "connector/values/values.h"
 #include "plan/explain.h"
 
 typedef struct {
@@ -54,6 +55,12 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     detail->scan.outputs = columns_keep(context->arena, detail->scan.outputs, kept);
 }
 
+static uint64_t estimate(const plan_context *context, const plan_node *node) {
+    (void)context;
+    const dataflow_scan *scan = &((const scan_detail *)node->detail)->scan;
+    return scan->connector == &values_connector ? ((const values_table *)scan->table)->row_count : PLAN_MOST_ROWS;
+}
+
 /* With a primary key, a retraction is made from the row that was kept. Without one, its time is computed anew. */
 static bool check_time_is_repeatable(const plan_context *context, const plan_node *node, silt_error *err) {
     const scan_detail *detail = node->detail;
@@ -80,6 +87,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     if (context->settings->is_batch && detail->scan.watermark)
         detail->scan.watermark = expr_constant(context->arena, detail->scan.watermark->type, NULL_VALUE, node->at);
     detail->scan.is_unbounded = node->is_unbounded;
+    detail->scan.turn = node->read_turn;
     out->kind = DATAFLOW_SCAN;
     out->scan = &detail->scan;
     return exprs_conjunction(&context->env, detail->filter, &detail->scan.filter, err);
@@ -103,6 +111,7 @@ static const plan_node_type scan_node = {
     .push_filter = push_filter,
     .takes_fallible_filters = true,
     .prune = prune,
+    .estimate = estimate,
     .lower = lower,
     .explain = explain,
 };

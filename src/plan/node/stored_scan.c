@@ -1,7 +1,14 @@
 #include "plan/node/stored_scan.h"
 
+#include "function/parameter.h"
 #include "operator/group_aggregate.h"
 #include "plan/explain.h"
+#include "plan/node/calc.h"
+#include "table/probe.h"
+
+/* A seek costs about as much as scanning this many rows for a join. */
+enum { ROWS_PER_ROW_SEEK = 128, ROWS_PER_RANGE_SEEK = 4096 };
+enum { MOST_KEY_PARTS = 16 };
 
 typedef struct {
     stored_read read;
@@ -9,6 +16,8 @@ typedef struct {
     const silt_field *row; /* What the filter and the outputs refer to. */
     silt_column_list outputs;
     plan_exprs filter;
+    silt_column_list probe_key; /* Of a probe, */
+    silt_value *slots;          /* as are these. */
 } stored_detail;
 
 static void derive(const plan_context *context, plan_node *node) {
@@ -37,6 +46,12 @@ static plan_exprs plan_access(silt_arena *arena, stored_detail *detail) {
     return exprs_keep(arena, detail->filter, flags);
 }
 
+static uint64_t estimate(const plan_context *context, const plan_node *node) {
+    stored_detail detail = *(const stored_detail *)node->detail;
+    plan_access(context->arena, &detail);
+    return stored_read_estimate(&detail.read, detail.row_count);
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)inputs;
@@ -44,6 +59,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     dataflow_scan *scan = ARENA_NEW(context->arena, dataflow_scan);
     *scan =
         (dataflow_scan){&stored_source_connector, &detail->read.table, .time_column = -1, .outputs = detail->outputs};
+    scan->turn = node->read_turn;
     out->kind = DATAFLOW_SCAN;
     out->scan = scan;
     return exprs_conjunction(&context->env, plan_access(context->arena, detail), &scan->filter, err);
@@ -80,6 +96,7 @@ static const plan_node_type stored_scan_node = {
     .push_filter = push_filter,
     .takes_fallible_filters = true,
     .prune = prune,
+    .estimate = estimate,
     .lower = lower,
     .explain = explain,
 };
@@ -99,17 +116,88 @@ const stored_read *plan_as_stored_scan(const plan_node *node) {
     return node->type == &stored_scan_node ? &((const stored_detail *)node->detail)->read : NULL;
 }
 
-uint64_t stored_scan_estimate(const plan_context *context, const plan_node *node) {
-    stored_detail detail = *(const stored_detail *)node->detail;
+static bool lower_probe(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
+                        silt_error *err) {
+    stored_detail *detail = node->detail;
+    stored_probe_spec spec = {&detail->read, detail->probe_key, detail->slots, .outputs = detail->outputs};
+    TRY(exprs_conjunction(&context->env, plan_access(context->arena, detail), &spec.filter, err));
+    out->type = &stored_probe_operator;
+    out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    lower_by_key(&inputs[0], (silt_column_list){0}, false);
+    return true;
+}
+
+static const plan_node_type stored_probe_node = {
+    .name = "StoredProbe",
+    .derive = derive,
+    .lower = lower_probe,
+    .explain = explain,
+};
+
+/* A column of `node`, as an expression over the columns of what is under its calcs. NULL if that is costly. */
+static const silt_expr *under_calcs(const plan_context *context, const plan_node *node, int column) {
+    const silt_expr *expr = plan_column(context, node, column);
+    for (; plan_as_calc(node) && expr_size(expr, MOST_KEY_PARTS) < MOST_KEY_PARTS; node = node->inputs[0])
+        expr = expr_substitute(context->arena, expr, plan_as_calc(node)->outputs.items);
+    return plan_as_calc(node) || expr->is_volatile || expr_can_fail(expr) ? NULL : expr;
+}
+
+/* Adds to the filter that each key column equals a slot. */
+static void filter_by_slots(const plan_context *context, const plan_node *rows, silt_column_list key,
+                            const plan_node *probes, silt_column_list probe_key, stored_detail *detail) {
+    silt_arena *arena = context->arena;
+    int *used = ARENA_ARRAY(arena, int, key.count);
+    detail->probe_key = (silt_column_list){used, 0};
+    detail->slots = ARENA_ZEROS(arena, silt_value, key.count);
+    detail->filter = exprs_copy(arena, detail->filter);
+    for (int k = 0; k < key.count; k++) {
+        const silt_field *field = &probes->fields[probe_key.items[k]];
+        const silt_expr *own = under_calcs(context, rows, key.items[k]);
+        if (!own || type_is_floating(field->type) || type_is_nested(field->type))
+            continue; /* A join tells such values apart by their bits, and = does not. */
+        const silt_expr *pair[] = {
+            expr_renumber(arena, own, detail->outputs.items),
+            expr_slot(&context->env, arena_printf(arena, ":%s", field->name), field->type,
+                      &detail->slots[detail->probe_key.count], rows->at),
+        };
+        const silt_expr *equality;
+        silt_error ignored;
+        if (!expr_call(&context->env, "=", pair, COUNT_OF(pair), rows->at, &equality, &ignored))
+            continue;
+        ARENA_PUSH(arena, &detail->filter, equality);
+        used[detail->probe_key.count++] = probe_key.items[k];
+    }
+}
+
+plan_node *plan_stored_probe(const plan_context *context, plan_node *rows, silt_column_list key, plan_node *probes,
+                             silt_column_list probe_key) {
+    plan_node *scan = rows;
+    while (plan_as_calc(scan))
+        scan = scan->inputs[0];
+    if (!plan_as_stored_scan(scan) || scan->consumer_count > 1)
+        return NULL;
+    stored_detail detail = *(const stored_detail *)scan->detail;
+    const size_t own_count = detail.filter.count;
+    filter_by_slots(context, rows, key, probes, probe_key, &detail);
     plan_access(context->arena, &detail);
-    return stored_read_estimate(&detail.read, detail.row_count);
+    const read_seek seek = stored_read_seek(&detail.read, own_count);
+    const uint64_t cost = seek == SEEK_ROW ? ROWS_PER_ROW_SEEK : ROWS_PER_RANGE_SEEK;
+    /* A table that is small now may have grown when a prepared plan is run. */
+    if (seek == SEEK_NONE || probes->row_estimate > MAX(detail.row_count / cost, 1))
+        return NULL;
+    plan_node model = *scan;
+    model.type = &stored_probe_node;
+    model.detail = &detail;
+    model.inputs = &probes;
+    model.input_count = 1;
+    return plan_graft(context, rows, scan, plan_node_new(context, model, sizeof detail), -1);
 }
 
 void stored_scans_choose_order(const plan_context *context, plan_graph graph, const silt_dataflow *dataflow) {
     bool *shows_order = ARENA_ZEROS(context->arena, bool, graph.count);
     for (size_t i = graph.count; i-- > 0;) {
         const dataflow_node *node = dataflow->nodes[i];
-        if (plan_as_stored_scan(graph.items[i]))
+        if (graph.items[i]->type == &stored_scan_node || graph.items[i]->type == &stored_probe_node)
             ((stored_detail *)graph.items[i]->detail)->read.needs_key_order = shows_order[i];
         bool passes_order = node->kind == DATAFLOW_SINK || (shows_order[i] && node->type != &group_aggregate_operator);
         for (int input = 0; input < node->input_count; input++)
