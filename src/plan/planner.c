@@ -12,6 +12,7 @@
 #include "plan/node/sink.h"
 #include "plan/passes.h"
 #include "table/erase.h"
+#include "table/probe.h"
 #include "table/sink.h"
 #include "table/source.h"
 
@@ -96,7 +97,7 @@ static bool build(const plan_context *context, plan_graph sinks, silt_plan *out,
     TRY(plan_make_dataflow(context, sinks, &out->dataflow, err));
     for (int i = 0; i < out->dataflow.node_count; i++) {
         const dataflow_scan *scan = out->dataflow.nodes[i]->scan;
-        out->reads_store |= scan && scan->connector == &stored_source_connector;
+        out->reads_store |= scan ? scan->connector == &stored_source_connector : out->dataflow.nodes[i]->type == &stored_probe_operator;
         out->reads_outside |= scan && scan->connector != &stored_source_connector &&
                               scan->connector != &values_connector && scan->connector != &given_connector;
     }
