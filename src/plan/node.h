@@ -17,9 +17,13 @@ typedef struct {
     silt_arena *arena;
     const plan_settings *settings;
     expr_env env;
-    int64_t ttl_us;     /* Of the nodes that are being made. */
-    bool has_sizes;     /* It is a batch, and every scan has an `estimate`. */
-    bool is_single_use; /* The plan holds values that were read while it was made. */
+    int64_t ttl_us; /* Of the nodes that are being made. */
+    bool has_sizes; /* It is a batch, and every scan has an `estimate`. */
+    /* A probe reads while the plan runs, so it must not meet a table whose writes may be settled before it is done. */
+    bool may_probe;
+    const stored_table *target; /* May be NULL. */
+    bool settles_early;         /* The target's writes may be. */
+    bool is_single_use;         /* The plan holds values that were read while it was made. */
 } plan_context;
 
 typedef struct plan_node plan_node;

@@ -92,16 +92,23 @@ static void end_by(store_window *window, point time) {
 }
 
 /* The versions that hold at one point and not at the other, which is of the same kind. */
-static void choose_difference(read_opening *opening, point held, point not_held) {
+static bool choose_difference(read_opening *opening, point held, point not_held, silt_error *err) {
     store_window *window = &opening->query.window;
     see_until(opening, held.number > not_held.number ? held : not_held);
     end_after(window, held);
     if (held.number > not_held.number) {
         start_after(window, not_held);
-        return;
+        return true;
     }
+    /* The latest start says which commits to wait for, so a scan of nothing waits for those that only end versions. */
+    store_query nothing = opening->query;
+    store_scan *unread;
+    nothing.window.end_txn = (store_range){0, -1};
+    TRY(nothing.sight != STORE_SEES_PAST ||
+        store_scan_open(opening->txn, &nothing, false, opening->arena, &unread, err));
     end_by(window, not_held);
     range_narrow(held.is_txn ? &window->start_txn : &window->start_us, INT64_MIN, held.number);
+    return true;
 }
 
 static void choose_range(read_opening *opening, point from, point to) {
@@ -153,7 +160,7 @@ bool read_choose_window(read_opening *opening, silt_error *err) {
         choose_range(opening, from, to);
         return true;
     }
-    choose_difference(opening, time->form == READ_LOST ? from : to, time->form == READ_LOST ? to : from);
+    TRY(choose_difference(opening, time->form == READ_LOST ? from : to, time->form == READ_LOST ? to : from, err));
     return check_whole(opening, to, time->to->at, err);
 }
 

@@ -71,6 +71,8 @@ bool bind_order_limit(silt_binder *binder, const ast_query *query, plan_exprs ke
     plan_sorting sorting = {partition, .limit = TOP_NO_END};
     TRY(bind_count(binder, "OFFSET", query->offset, &sorting.offset, err));
     TRY(bind_count(binder, "LIMIT", query->limit, &sorting.limit, err));
+    binder->plan.settles_early |=
+        query->limit != NULL; /* It can end the sink's input while what feeds it still runs. */
 
     const plan_context *context = &binder->plan;
     const int width = (*node)->width;

@@ -158,9 +158,20 @@ static void choose_mode(silt_binder *binder) {
     binder->plan.has_sizes = survey->has_stored_table && !survey->has_outside_rows;
 }
 
+static void allow_probes(silt_binder *binder, const ast_statement *statement) {
+    const ast_statement_kind kind = statement->kind;
+    const bool changes_rows = kind == AST_INSERT || kind == AST_UPDATE || kind == AST_DELETE || kind == AST_MERGE;
+    surveyor names = {.binder = binder, .schema = binder->schema};
+    const catalog_relation *target = changes_rows ? find_relation(&names, statement->name) : NULL;
+    binder->plan.may_probe = changes_rows || kind == AST_QUERY || kind == AST_COPY_TO;
+    binder->plan.target = target ? target->stored : NULL;
+    binder->plan.settles_early = kind == AST_INSERT;
+}
+
 void binder_take_statement(silt_binder *binder, const ast_statement *statement) {
     binder->statement = statement;
     choose_mode(binder);
+    allow_probes(binder, statement);
     if (statement->kind == AST_QUERY || statement->kind == AST_COPY_TO)
         bind_setting_times(binder);
 }
