@@ -179,6 +179,8 @@ plan_node *plan_stored_probe(const plan_context *context, plan_node *rows, silt_
     stored_detail detail = *(const stored_detail *)scan->detail;
     if (!context->may_probe || (context->settles_early && detail.read.stored == context->target))
         return NULL;
+    if (detail.read.whole_from)
+        return NULL; /* The probes' times are checked against it before any is sought. */
     const size_t own_count = detail.filter.count;
     filter_by_slots(context, rows, key, probes, probe_key, &detail);
     plan_access(context->arena, &detail);
