@@ -172,6 +172,11 @@ bool store_enter(store_txn *txn, int64_t time_us, store_stamp *out, silt_error *
     return true;
 }
 
+bool store_has_missed(const store_txn *txn, store_table_id table) {
+    const table_shape *now = state_find(txn->state, table);
+    return now && now->tally.last_change.txn > txn->began->txn;
+}
+
 /* Committing */
 
 static bool check_time(const table_draft *draft, store_stamp stamp, silt_error *err) {

@@ -69,6 +69,8 @@ MUST_USE bool store_rollback_to(store_txn *txn, int64_t savepoint, silt_error *e
  * more. `time_us` is INT64_MIN for the clock's. Any other must be past, and later than the last commit to each history
  * that gets a version by the time of store_commit; else that fails, naming the table. */
 MUST_USE bool store_enter(store_txn *txn, int64_t time_us, store_stamp *out, silt_error *err);
+/* After store_enter: whether there is a commit to this table that its snapshot lacked. */
+bool store_has_missed(const store_txn *txn, store_table_id table);
 /* Lets the next transaction enter, and returns once this one is durable and seen. Commits share a sync. */
 MUST_USE bool store_commit(store_txn *txn, silt_error *err);
 /* Puts a value into the commit's own atomic write, or deletes it if `value` is NULL. For others' records in KV_META,

@@ -150,7 +150,7 @@ bool table_recheck(store_txn *txn, const stored_table *table, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     for (int i = table->is_key_without_overlaps ? TABLE_PRIMARY_KEY : 0; i < table->index_count; i++) {
         stored_key key = table_key_at(&arena, table, i);
-        if (table_key_needs_check(&key) && has_written(txn, key.id))
+        if (table_key_needs_check(&key) && store_has_missed(txn, key.id) && has_written(txn, key.id))
             TRY(table_check_change(txn, &key, 0, err));
     }
     return true;

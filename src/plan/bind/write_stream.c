@@ -28,11 +28,29 @@ static bool gives_primary_key(const stored_table *table, const int *sources) {
     return true;
 }
 
+/* Columns that tell the rows apart. Unlike a node's own key, they outlast any filter. */
+static bool find_unique_columns(const plan_context *context, const plan_node *node, silt_column_list *out) {
+    const plan_calc *calc = plan_as_calc(node);
+    *out = node->key;
+    if (!calc)
+        return node->has_key;
+    TRY(find_unique_columns(context, node->inputs[0], out));
+    int *passed = ARENA_ARRAY(context->arena, int, out->count);
+    for (int i = 0; i < out->count; i++) {
+        passed[i] = exprs_find(calc->outputs, plan_column(context, node->inputs[0], out->items[i]));
+        TRY(passed[i] >= 0);
+    }
+    out->items = passed;
+    return true;
+}
+
 /* Whether no two rows can have the same primary key at once. */
-static bool is_keyed_by_primary_key(const stored_table *table, const plan_node *rows, const int *sources) {
-    TRY(rows->has_key && gives_primary_key(table, sources));
-    for (int k = 0; k < rows->key.count; k++) {
-        const int column = rows->key.items[k];
+static bool is_keyed_by_primary_key(const write_target *target, const plan_node *rows, const int *sources) {
+    const stored_table *table = target->table;
+    silt_column_list unique;
+    TRY(gives_primary_key(table, sources) && find_unique_columns(&target->binder->plan, rows, &unique));
+    for (int k = 0; k < unique.count; k++) {
+        const int column = unique.items[k];
         bool is_in_key = false;
         for (int i = 0; i < table->layout.key.count; i++) {
             const int field = table->layout.key.items[i];
@@ -44,9 +62,10 @@ static bool is_keyed_by_primary_key(const stored_table *table, const plan_node *
     return true;
 }
 
-static plan_node *below_calcs(plan_node *node, bool *has_filter) {
+/* `is_plain` is cleared by a filter, a clock or a random value. */
+static plan_node *below_calcs(plan_node *node, bool *is_plain) {
     for (; plan_as_calc(node); node = node->inputs[0])
-        *has_filter |= plan_as_calc(node)->filter.count > 0;
+        *is_plain &= !plan_as_calc(node)->filter.count && !exprs_find_volatile(plan_as_calc(node)->outputs);
     return node;
 }
 
@@ -101,28 +120,52 @@ static bool add_retractions(write_target *target, plan_node *stream, const int *
     return true;
 }
 
+/* Where the stream's own key is the table's, the table is all the state that it needs. Leaves *out NULL if not. */
+static bool write_directly(write_target *target, plan_node *rows, const int *sources, plan_node **out,
+                           silt_error *err) {
+    bool is_plain = true;
+    plan_node *bottom = below_calcs(rows, &is_plain);
+    if (!is_plain || !plan_is_normalize(bottom) || bottom->key.count != target->table->layout.key.count)
+        return true;
+    plan_node *input = plan_graft(&target->binder->plan, rows, bottom, bottom->inputs[0], -1);
+    TRY(project_rows(target, sources, &input, err));
+    *out = exprs_find_volatile(target->inputs) ? NULL : input;
+    return true;
+}
+
+static bool write_change_stream(write_target *target, plan_node *rows, const int *sources, plan_node **out,
+                                silt_error *err) {
+    const plan_context *context = &target->binder->plan;
+    const bool is_keyed = is_keyed_by_primary_key(target, rows, sources);
+    target->spec->action = TABLE_SINK_UPSERT;
+    target->spec->io.primary_key = target->table->layout.key.items;
+    target->spec->io.primary_key_count = target->table->layout.key.count;
+    *out = NULL;
+    TRY(!is_keyed || write_directly(target, rows, sources, out, err));
+    if (*out)
+        return true;
+    *out = rows;
+    if (!plan_is_normalize(below_calcs(rows, &(bool){true}))) {
+        /* With the whole row as its key, it does not mind the retraction of a row that it has not seen. */
+        const silt_column_list all = columns_range(context->arena, 0, rows->width);
+        *out = plan_normalize(context, plan_upserts(context, rows, all), all);
+    }
+    *out = plan_final_rows(context, *out);
+    return project_rows(target, sources, out, err) && add_retractions(target, rows, sources, is_keyed, out, err);
+}
+
 bool target_bind_stream(write_target *target, plan_node *rows, const int *sources, plan_node **out, silt_error *err) {
     const plan_context *context = &target->binder->plan;
-    const stored_table *table = target->table;
-    const bool is_keyed = is_keyed_by_primary_key(table, rows, sources);
-    bool has_filter = false;
-    plan_node *bottom = below_calcs(rows, &has_filter);
-    const bool is_change_stream =
-        (plan_is_normalize(bottom) || !bottom->input_count) && gives_primary_key(table, sources);
-    if (is_change_stream || (is_keyed && !context->settings->is_batch))
-        target->spec->action = TABLE_SINK_UPSERT;
-    if (is_change_stream) {
-        target->spec->io.primary_key = table->layout.key.items;
-        target->spec->io.primary_key_count = table->layout.key.count;
+    const plan_node *bottom = below_calcs(rows, &(bool){true});
+    plan_node *input;
+    if ((plan_is_normalize(bottom) || !bottom->input_count) && gives_primary_key(target->table, sources)) {
+        TRY(write_change_stream(target, rows, sources, &input, err));
+    } else {
+        if (!context->settings->is_batch && is_keyed_by_primary_key(target, rows, sources))
+            target->spec->action = TABLE_SINK_UPSERT;
+        input = plan_final_rows(context, rows);
+        TRY(project_rows(target, sources, &input, err));
     }
-    /* Where the stream's own key is the table's, the table is all the state that it needs. */
-    const bool is_direct = is_change_stream && is_keyed && !has_filter && plan_is_normalize(bottom) &&
-                           rows->key.count == table->layout.key.count;
-    plan_node *input =
-        is_direct ? plan_graft(context, rows, bottom, bottom->inputs[0], -1) : plan_final_rows(context, rows);
-    TRY(project_rows(target, sources, &input, err));
-    if (is_change_stream && !is_direct)
-        TRY(add_retractions(target, rows, sources, is_keyed, &input, err));
     *out = target_sink(target, input);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "plan/bind/write_target.h"
 
 #include "function/analytic.h"
+#include "plan/bind/stored.h"
 #include "plan/bind/subquery.h"
 #include "plan/bind/table.h"
 #include "plan/node/calc.h"
@@ -36,7 +37,8 @@ static void map_columns(write_target *target) {
         not_null[field] = column->is_not_null || field == table->auto_increment;
         target->columns[field++] = column;
     }
-    columns_mark(table->layout.key, not_null);
+    if (!table->has_row_number)
+        columns_mark(table->layout.key, not_null);
     if (table->period.name)
         not_null[table->period.start] = not_null[table->period.end] = true;
     target->spec->not_null = not_null;
@@ -51,39 +53,21 @@ static bind_scope declared_scope(const write_target *target, const char *name, c
 }
 
 /* A version has no start until it is committed. */
-static bool bind_declared_column(write_target *target, size_t position, silt_error *err) {
-    silt_binder *binder = target->binder;
-    const ast_column *column = &target->relation->definition.columns.items[position];
-    const silt_expr **value = &target->declared.items[position];
-    const int field = target->field_of[position];
-    if (field >= 0) {
-        *value = expr_column(binder->arena, field, target->table->fields[field].type, column->at);
-    } else if (column->kind == AST_COLUMN_COMPUTED) {
-        bind_scope scope = declared_scope(target, NULL, "a computed column");
-        TRY(bind_expr(binder, &scope, column->expr, value, err));
-        *value = expr_substitute(binder->arena, *value, target->declared.items);
-        if (column->type)
-            TRY(expr_cast(&binder->plan.env, *value, column->type, CAST_EXPLICIT, column->at, value, err));
-    } else {
-        silt_value time = column->kind == AST_COLUMN_ROW_END ? (silt_value){.i64 = STORE_OPEN_END_US} : NULL_VALUE;
-        *value = expr_constant(binder->arena, type_sized(binder->arena, TYPE_TIMESTAMP, 6), time, column->at);
-    }
-    target->declared_fields[position] = (silt_field){column->name.text, (*value)->type};
-    return true;
-}
-
 static bool bind_declared(write_target *target, silt_error *err) {
     silt_arena *arena = target->binder->arena;
-    const ast_schema *schema = &target->relation->definition;
-    const size_t count = schema->columns.count;
-    target->declared = (plan_exprs){ARENA_ZEROS(arena, const silt_expr *, count), count, count};
-    target->declared_fields = ARENA_ZEROS(arena, silt_field, count);
-    for (int is_computed = 0; is_computed < 2; is_computed++) {
-        for (size_t i = 0; i < count; i++) {
-            if ((schema->columns.items[i].kind == AST_COLUMN_COMPUTED) == is_computed)
-                TRY(bind_declared_column(target, i, err));
-        }
-    }
+    const stored_table *table = target->table;
+    const silt_type *time = type_sized(arena, TYPE_TIMESTAMP, TIMESTAMP_I64_PRECISION);
+    plan_exprs source = {ARENA_ZEROS(arena, const silt_expr *, table->width + HIDDEN_COUNT)};
+    for (int f = 0; f < table->width; f++)
+        source.items[f] = expr_column(arena, f, table->fields[f].type, target->at);
+    source.items[table->width + HIDDEN_ROW_START] = target_null(target, time);
+    source.items[table->width + HIDDEN_ROW_END] =
+        expr_constant(arena, time, (silt_value){.i64 = STORE_OPEN_END_US}, target->at);
+    bind_names names = {0};
+    TRY(bind_declared_columns(target->binder, target->relation, source, &target->declared, &names, err));
+    target->declared_fields = ARENA_ARRAY(arena, silt_field, names.count);
+    for (size_t i = 0; i < names.count; i++)
+        target->declared_fields[i] = (silt_field){names.items[i], target->declared.items[i]->type};
     return true;
 }
 
@@ -174,8 +158,7 @@ static const silt_expr *read_in_sink(void *context, const silt_expr *part) {
     const int own = part->column - reader->range->first;
     if (target->spec->action != TABLE_SINK_DELETE && own >= 0) {
         if (own < reader->range->count)
-            return target->declared.items[own]->type->id == part->type->id ? target->declared.items[own]
-                                                                           : target_null(target, part->type);
+            return target->declared.items[own];
         if (own < reader->range->count + reader->range->hidden_count && !reader->hidden)
             reader->hidden = part;
     }
