@@ -88,6 +88,7 @@ bool pipeline_restart(pipeline *self, silt_error *err) {
         return true;
     arena_reset(&self->scratch);
     arena_reset(&self->arena);
+    rehearsal_free(&self->rehearsal);
     return open_operator(self, heap_renew(self->context.heap), self->context.is_live, err);
 }
 

@@ -49,5 +49,5 @@ static bool check_closed(const char *folder, silt_error *err) {
 silt_status silt_check(silt_session *session, const char *folder) {
     if (folder)
         return status_of(session, check_closed(folder, &session->error));
-    return status_of(session, session->database && check_open(session, &session->error));
+    return status_of(session, session_enter(session) && check_open(session, &session->error));
 }

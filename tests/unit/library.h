@@ -1,4 +1,4 @@
-/* What the tests of silt.h share. They use nothing below it. */
+/* What the tests of silt.h share. */
 #pragma once
 
 #include "checks.h"

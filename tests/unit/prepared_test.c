@@ -114,6 +114,32 @@ TEST(parameters_stand_where_literals_do) {
     silt_finalize(view);
 }
 
+TEST(each_run_has_its_own_time_and_subqueries) {
+    DONE(
+        try_sql("CREATE TABLE t (id INT PRIMARY KEY, made DATETIME DEFAULT CURRENT_TIMESTAMP) WITH SYSTEM VERSIONING"));
+    silt_statement *insert = prepare("INSERT INTO t (id) VALUES (?)");
+    silt_statement *latest = prepare("SELECT COUNT(*) FROM t FOR SYSTEM_TIME AS OF (SELECT MAX(ROW_START) FROM t)");
+    for (int i = 1; i <= 2; i++) {
+        DONE(try_sql(i == 1 ? "SET silt.commit_time = '2020-01-01'" : "SET silt.commit_time = '2021-01-01'"));
+        DONE(silt_bind_integer(insert, 1, i));
+        DONE(silt_execute(insert));
+    }
+    DONE(try_sql("RESET silt.commit_time"));
+    assert_string_equal(answer("SELECT YEAR(made) FROM t ORDER BY id"), "2020;2021;");
+    silt_statement *now = prepare("SELECT CAST(CURRENT_TIMESTAMP AS STRING) FROM t WHERE id = 1");
+    char *before = strdup(outcome_of(now));
+    assert_string_equal(outcome_of(latest), "2;");
+    DONE(silt_bind_integer(insert, 1, 3));
+    DONE(silt_execute(insert));
+    assert_string_equal(outcome_of(latest), "3;");
+    usleep(2000);
+    assert_string_not_equal(outcome_of(now), before);
+    free(before);
+    silt_finalize(now);
+    silt_finalize(latest);
+    silt_finalize(insert);
+}
+
 TEST(a_lookup_reads_each_past_time) {
     DONE(try_sql("CREATE TABLE t (id INT PRIMARY KEY, n INT) WITH SYSTEM VERSIONING;"
                  "SET 'silt.commit_time' = '2020-01-01 00:00:00'; INSERT INTO t VALUES (1, 10), (2, 20);"
@@ -313,6 +339,7 @@ int main(void) {
         SESSION_TEST(every_type_goes_in_and_comes_out),
         SESSION_TEST(a_plan_follows_values_types_settings_and_definitions),
         SESSION_TEST(parameters_stand_where_literals_do),
+        SESSION_TEST(each_run_has_its_own_time_and_subqueries),
         SESSION_TEST(a_lookup_reads_each_past_time),
         SESSION_TEST(reruns_equal_fresh_runs),
         SESSION_TEST(any_statement_can_be_prepared),
