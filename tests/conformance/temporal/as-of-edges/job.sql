@@ -1,0 +1,16 @@
+-- Times before the first commit, far ahead, NULL, and ranges that are empty or reversed.
+-- compare: changelog
+SET silt.commit_time = '2019-01-01 00:00:00';
+CREATE TABLE tanks (id INT PRIMARY KEY, litres INT) WITH SYSTEM VERSIONING;
+SET silt.commit_time = '2024-03-01 10:00:00';
+INSERT INTO tanks VALUES (1, 100);
+SET silt.commit_time = '2024-03-02 10:00:00';
+UPDATE tanks SET litres = 80;
+SELECT COUNT(*) AS n, SUM(litres) AS total FROM tanks FOR SYSTEM_TIME AS OF TIMESTAMP '1999-01-01 00:00:00';
+SELECT litres FROM tanks FOR SYSTEM_TIME AS OF TIMESTAMP '2037-01-01 00:00:00';
+SELECT litres FROM tanks FOR SYSTEM_TIME AS OF DATE '2024-03-02';
+SELECT litres FROM tanks FOR SYSTEM_TIME AS OF '2024-03-02';
+SELECT litres FROM tanks FOR SYSTEM_TIME FROM '2024-03-01 12:00:00' TO '2024-03-01 12:00:00';
+SELECT litres FROM tanks FOR SYSTEM_TIME BETWEEN '2024-03-01 12:00:00' AND '2024-03-01 12:00:00';
+SELECT litres FROM tanks FOR SYSTEM_TIME FROM '2024-03-01 13:00:00' TO '2024-03-01 12:00:00';
+SELECT litres FROM tanks FOR SYSTEM_TIME BETWEEN '2024-03-01 13:00:00' AND '2024-03-01 12:00:00';

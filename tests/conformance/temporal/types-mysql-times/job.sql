@@ -1,0 +1,10 @@
+-- DATE, TIME, DATETIME, TIMESTAMP and YEAR keep their precision through history.
+-- compare: changelog
+SET silt.commit_time = '2019-01-01 00:00:00';
+CREATE TABLE moments (id INT PRIMARY KEY, d DATE, t0 TIME, t3 TIME(3), t6 TIME(6), dt0 DATETIME, dt3 DATETIME(3), ts6 TIMESTAMP(6) NULL, y YEAR) WITH SYSTEM VERSIONING;
+SET silt.commit_time = '2024-03-01 10:00:00';
+INSERT INTO moments VALUES (1, '1000-01-01', '00:00:00', '12:30:45.678', '23:59:59.999999', '9999-12-31 23:59:59', '2024-02-29 01:02:03.004', '2024-02-29 01:02:03.000004', 2024);
+SET silt.commit_time = '2024-03-02 10:00:00';
+UPDATE moments SET d = '9999-12-31', t3 = '01:00:00.5', dt0 = '2024-01-01', dt3 = dt3 + INTERVAL 1 YEAR, ts6 = NULL, y = y + 1;
+SELECT * FROM moments FOR SYSTEM_TIME ALL ORDER BY ROW_START;
+SELECT id FROM moments FOR SYSTEM_TIME ALL WHERE t6 > '23:59:59' AND y = 2024 AND dt3 >= DATE '2024-02-29';
