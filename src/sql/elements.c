@@ -185,6 +185,11 @@ static bool parse_column_clause(sql_parser *p, ast_schema *schema, ast_column *c
                     column->name.text);
         error_set_hint(p->err, "Version the whole table: a column that does not change costs almost nothing.");
     }
+    if (is_at(p, 0, "INVISIBLE")) {
+        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "INVISIBLE columns are not supported");
+        error_set_hint(p->err,
+                       "A versioned table has the hidden columns ROW_START and ROW_END without declaring them.");
+    }
     if (take(p, "COMMENT")) {
         column->comment = parse_string(p, "a comment in single quotes").text;
     } else if (take(p, "NOT")) {

@@ -4,10 +4,6 @@
 #include <strings.h>
 
 static void parse_returning(sql_parser *p, ast_statement *statement) {
-    if (is_at_any(p, 0, PHRASES("ORDER BY", "LIMIT"))) {
-        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "UPDATE and DELETE do not take ORDER BY or LIMIT");
-        error_set_hint(p->err, "Choose the rows in a subquery, as in WHERE id IN (SELECT id FROM t LIMIT 10).");
-    }
     if (take(p, "RETURNING"))
         statement->returning = parse_items(p);
 }
@@ -211,9 +207,16 @@ static void parse_joined_tables(sql_parser *p, ast_statement *statement) {
     }
 }
 
+/* MariaDB needs an order to shift keys one row at a time. Keys are checked after the statement, so it is dropped. */
 static void parse_where(sql_parser *p, ast_statement *statement) {
     if (take(p, "WHERE"))
         add_condition(p, statement, parse_expr(p));
+    if (statement->kind == AST_UPDATE && take(p, "ORDER BY"))
+        parse_order_list(p);
+    if (is_at_any(p, 0, PHRASES("ORDER BY", "LIMIT"))) {
+        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "UPDATE and DELETE cannot take only the first rows of an order");
+        error_set_hint(p->err, "Choose the rows in a subquery, as in WHERE id IN (SELECT id FROM t LIMIT 10).");
+    }
 }
 
 void parse_update(sql_parser *p, ast_statement *update) {

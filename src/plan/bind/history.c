@@ -3,6 +3,7 @@
 #include "function/evaluate.h"
 #include "plan/bind/stored.h"
 #include "plan/bind/subquery.h"
+#include "plan/bind/time_clause.h"
 #include "plan/bind/write.h"
 #include "plan/node/calc.h"
 #include "plan/node/join.h"
@@ -51,9 +52,16 @@ static bool evaluate_moment(silt_binder *binder, const ast_time *time, int64_t *
     silt_value value;
     binder->plan.is_single_use = true;
     TRY(bind_system_point(binder, time->from, time->from_is_transaction, &point, err));
+    if (point->is_volatile)
+        return silt_fail(err, SILT_BAD_PARAMETER, time->at, "this point in time changes each time that it is read");
     TRY(evaluate_constant(point, binder->arena, &value, err));
     *out = value.i64;
     return !value.is_null || silt_fail(err, SILT_BAD_PARAMETER, time->at, "this point in time is NULL");
+}
+
+static const silt_expr *read_hidden(silt_binder *binder, const catalog_relation *relation, const bind_scope *scope,
+                                    const int *fields, int hidden) {
+    return plan_column(&binder->plan, scope->node, fields[relation->stored->width + 1 + hidden]);
 }
 
 /* DELETE HISTORY */
@@ -89,18 +97,6 @@ static void audit_erasure(void *context, uint64_t version_count) {
     catalog_audit(self->catalog, "ERASE", self->relation, buffer_string(&detail));
 }
 
-/* NULL for a version that is current. */
-static bool bind_ending(silt_binder *binder, const bind_scope *scope, silt_span at, const silt_expr **out,
-                        silt_error *err) {
-    const scope_range *range = &scope->ranges.items[0];
-    int hidden = range->first + range->count;
-    int found = name_find(NAMES_OF(scope->fields + hidden, range->hidden_count, name), "ROW_END_OPERATION");
-    if (found < 0)
-        return silt_fail(err, SILT_UNSUPPORTED, at, "a declared column hides ROW_END_OPERATION, which ERASE needs");
-    *out = plan_column(&binder->plan, scope->node, hidden + found);
-    return true;
-}
-
 static plan_node *erase_sink(silt_binder *binder, const catalog_relation *relation, plan_node *versions, silt_span at) {
     io_column *columns = ARENA_ARRAY(binder->arena, io_column, versions->width);
     for (int i = 0; i < versions->width; i++)
@@ -117,12 +113,11 @@ bool bind_erase(silt_binder *binder, const ast_statement *erase, plan_node **out
     const catalog_relation *relation;
     TRY(find_target(binder, erase->name, &relation, err));
     const stored_table *table = relation->stored;
-    bool keeps_history = table->layout.keeps_history;
     binder_make_batch(binder);
     ast_time all = {.form = AST_TIME_ALL, .at = at};
     bind_scope scope;
     const int *fields;
-    TRY(bind_stored_target(binder, relation, erase->alias, keeps_history ? &all : NULL, &scope, &fields, err));
+    TRY(bind_stored_target(binder, relation, erase->alias, &all, &scope, &fields, err));
     scope.subqueries = ARENA_NEW(binder->arena, bind_subqueries);
     TRY(bind_where(binder, &scope, "WHERE", erase->where, err));
 
@@ -135,21 +130,44 @@ bool bind_erase(silt_binder *binder, const ast_statement *erase, plan_node **out
         int field = i < needed.count ? needed.items[i] : table->width;
         ARENA_PUSH(binder->arena, &outputs, plan_column(&binder->plan, scope.node, fields[field]));
     }
-    const silt_expr *ending = expr_constant(binder->arena, &type_boolean, NULL_VALUE, at);
-    TRY(!keeps_history || bind_ending(binder, &scope, at, &ending, err));
-    ARENA_PUSH(binder->arena, &outputs, ending);
+    ARENA_PUSH(binder->arena, &outputs, read_hidden(binder, relation, &scope, fields, HIDDEN_END_OPERATION));
     *out = erase_sink(binder, relation, plan_project(&binder->plan, scope.node, outputs, NULL), at);
     return true;
 }
 
 /* FLASHBACK */
 
-/* The table's fields, and then ROW_START_TXN. */
-static bool bind_state(silt_binder *binder, const catalog_relation *relation, const ast_time *time, plan_node **out,
-                       silt_error *err) {
+typedef struct {
+    const ast_time *time;
+    int64_t point; /* An instant, or a transaction's number. */
+} flashback_moment;
+
+/* Whether the commits since the moment are all that sets the present apart from it. */
+static bool differs_by_commits(const silt_binder *binder, const catalog_relation *relation, const ast_time *time) {
+    size_t count = 0;
+    const store_table_id *written = store_written_tables(catalog_txn(binder->catalog), &count);
+    for (size_t i = 0; i < count; i++)
+        TRY(written[i] != relation->stored->id);
+    return !bind_is_present(time);
+}
+
+/* The table's fields and then ROW_START_TXN, then or now. Versions that both have are left out where that is known. */
+static bool bind_state(silt_binder *binder, const catalog_relation *relation, flashback_moment moment, bool is_past,
+                       plan_node **out, silt_error *err) {
+    const ast_time *time = moment.time;
     bind_scope scope;
     const int *fields;
-    TRY(bind_stored_target(binder, relation, (ast_name){0}, time, &scope, &fields, err));
+    TRY(bind_stored_target(binder, relation, (ast_name){0}, is_past ? time : NULL, &scope, &fields, err));
+    if (differs_by_commits(binder, relation, time)) {
+        int start = time->from_is_transaction ? HIDDEN_START_TXN : HIDDEN_START_US;
+        const silt_expr *column = read_hidden(binder, relation, &scope, fields, is_past ? HIDDEN_END_TXN : start);
+        const silt_expr *operands[] = {
+            column,
+            expr_constant(binder->arena, column->type, (silt_value){.i64 = is_past ? 0 : moment.point}, time->at)};
+        const silt_expr *has_changed;
+        TRY(expr_call(&binder->plan.env, ">", operands, 2, time->at, &has_changed, err));
+        bind_filter(binder, has_changed, &scope.node);
+    }
     *out = plan_pick(&binder->plan, scope.node, (silt_column_list){fields, relation->stored->width + 1});
     return true;
 }
@@ -177,9 +195,9 @@ static bool unmatched(silt_binder *binder, plan_node *rows, plan_node *others, s
 }
 
 /* Puts back the versions that have ended since, and deletes the keys that are new. Only keys are held in the joins. */
-static bool flash_back(silt_binder *binder, const catalog_relation *relation, const ast_time *time, plan_node **out,
+static bool flash_back(silt_binder *binder, const catalog_relation *relation, flashback_moment moment, plan_node **out,
                        silt_error *err) {
-    TRY(check_versioned(relation, time->at, err));
+    TRY(check_versioned(relation, moment.time->at, err));
     silt_column_list key = relation->stored->layout.key;
     int *version = ARENA_ARRAY(binder->arena, int, key.count + 1);
     memcpy(version, key.items, sizeof(int) * (size_t)key.count);
@@ -188,17 +206,18 @@ static bool flash_back(silt_binder *binder, const catalog_relation *relation, co
     for (int deletes = 0; deletes < 2; deletes++) {
         plan_node *rows;
         plan_node *others;
-        TRY(bind_state(binder, relation, deletes ? NULL : time, &rows, err));
-        TRY(bind_state(binder, relation, deletes ? time : NULL, &others, err));
+        TRY(bind_state(binder, relation, moment, !deletes, &rows, err));
+        TRY(bind_state(binder, relation, moment, deletes, &others, err));
         silt_column_list compared = {version, key.count + !deletes};
         TRY(unmatched(binder, rows, others, compared, deletes, &changes[deletes], err));
     }
-    return bind_stored_changes(binder, relation, plan_union_all(&binder->plan, changes, 2), time->at, out, err);
+    return bind_stored_changes(binder, relation, plan_union_all(&binder->plan, changes, 2), moment.time->at, out, err);
 }
 
 bool bind_flashback(silt_binder *binder, const ast_statement *flashback, plan_graph *sinks, silt_error *err) {
     binder_make_batch(binder);
-    TRY(evaluate_moment(binder, &flashback->time, &(int64_t){0}, err));
+    flashback_moment moment = {&flashback->time};
+    TRY(evaluate_moment(binder, moment.time, &moment.point, err));
     bound_tables tables = flashback->tables.count ? (bound_tables){0} : bind_all_stored(binder->catalog, binder->arena);
     for (size_t i = 0; i < flashback->tables.count; i++) {
         const catalog_relation *relation;
@@ -213,7 +232,7 @@ bool bind_flashback(silt_binder *binder, const ast_statement *flashback, plan_gr
         if (!flashback->tables.count && tables.items[i]->is_temporary)
             continue;
         plan_node *sink;
-        TRY(flash_back(binder, tables.items[i], &flashback->time, &sink, err));
+        TRY(flash_back(binder, tables.items[i], moment, &sink, err));
         ARENA_PUSH(binder->arena, sinks, sink);
     }
     return true;

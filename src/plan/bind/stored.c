@@ -212,7 +212,9 @@ bool bind_stored_target(silt_binder *binder, const catalog_relation *relation, a
     bool is_bound = bind_rows(binder, relation, alias.text ? alias.at : NO_SPAN, out, &places, err);
     binder->times = outer_times;
     TRY(is_bound);
-    int *result = arena_copy(binder->arena, places, sizeof(int) * (size_t)(stored->width + 1));
+    int *result = ARENA_ARRAY(binder->arena, int, stored->width + 1 + HIDDEN_COUNT);
+    memcpy(result, places, sizeof(int) * (size_t)stored->width);
+    memcpy(result + stored->width + 1, places + stored->width, sizeof(int) * HIDDEN_COUNT);
     result[stored->width] = places[stored->width + HIDDEN_START_TXN];
     *fields = result;
     out->ranges.items[0].name = alias.text ? alias.text : relation->name;

@@ -6,7 +6,8 @@
 
 /* The rows of a stored table, for a statement that changes them. The scope has the declared and the hidden columns,
  * under `alias` or the table's name. (*fields)[i] is the column of its node that holds field i of the stored_table, the
- * row's number included, and (*fields)[width] that of ROW_START_TXN. `system_time` may be NULL for the present. */
+ * row's number included, and (*fields)[width] that of ROW_START_TXN, after which come those of each HIDDEN_*.
+ * `system_time` may be NULL for the present. */
 MUST_USE bool bind_stored_target(silt_binder *binder, const catalog_relation *relation, ast_name alias,
                                  const ast_time *system_time, bind_scope *out, const int **fields, silt_error *err);
 
