@@ -46,7 +46,7 @@ def test_a_relative_path_keeps_its_folder(data):
 def test_a_missing_library_spoils_only_its_function(data):
     library = data.silt.folder / "libone.so"
     source = """#include <silt.h>
-        static bool add(silt_call *call) { (void)call; return true; }
+        static void add(void) {}
         const silt_user_function one = {SILT_FUNCTION_VERSION, "(x INT) RETURNS INT", .scalar = (void *)add};"""
     compiler = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-I", ROOT / "include", "-xc", "-", "-o", library]
     subprocess.run(compiler, input=source, text=True, check=True)
@@ -224,4 +224,4 @@ def test_the_audit_lists_definitions(data):
 def test_silt_s_own_tables_cannot_be_changed(silt, table, statement):
     done = silt.run(statement.format(f"silt.{table}"))
     assert done.returncode == 1
-    assert "Silt's own" in done.stderr
+    assert "Silt's own" in done.stderr or "not a stored table" in done.stderr

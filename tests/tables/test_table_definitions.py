@@ -92,7 +92,7 @@ def data(silt):
         ("CREATE VIEW v AS SELECT n FROM t; CREATE OR REPLACE TABLE t (m INT)", 'break view "v"'),
         (
             "CREATE VIEW v AS SELECT n FROM t; CREATE VIEW w AS SELECT n + 1 FROM v; ALTER TABLE t MODIFY n BOOLEAN",
-            '"n"',
+            'break view "w"',
         ),
     ],
 )

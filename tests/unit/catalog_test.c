@@ -2,6 +2,7 @@
 #include "checks.h"
 
 #include <silt.h>
+#include <string.h>
 
 static silt_session *first, *second;
 static char printed[4096];
