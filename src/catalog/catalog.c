@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/suggest.h"
+#include "catalog/syntax.h"
 
 enum { FIRST_INDEX_CAPACITY = 32 };
 
@@ -99,7 +100,10 @@ static void remove_relation(silt_catalog *catalog, const catalog_relation *relat
     catalog_schema *schema = relation->schema;
     relation_entry *entry = catalog_entry_named(catalog, schema, relation->name);
     *(relation->is_temporary ? &entry->temporary : &entry->permanent) = NULL;
-    catalog->view_count -= relation->kind == RELATION_VIEW;
+    for (size_t i = 0; relation->kind == RELATION_VIEW && i < catalog->views.count; i++) {
+        if (catalog->views.items[i] == relation)
+            catalog->views.items[i] = catalog->views.items[--catalog->views.count];
+    }
     if (entry_visible(entry))
         return;
     relation_entry *last = schema->entries.items[--schema->entries.count];
@@ -119,7 +123,8 @@ static void add_relation(silt_catalog *catalog, const catalog_relation *relation
         ARENA_PUSH(&catalog->arena, &schema->entries, entry);
     }
     *(relation->is_temporary ? &entry->temporary : &entry->permanent) = relation;
-    catalog->view_count += relation->kind == RELATION_VIEW;
+    if (relation->kind == RELATION_VIEW)
+        ARENA_PUSH(&catalog->arena, &catalog->views, relation);
     if (relation->stored)
         index_add(&catalog->by_table_id, hash_word(HASH_SEED, relation->stored->id), entry);
 }
@@ -173,21 +178,25 @@ const catalog_relation *catalog_relation_at(const catalog_schema *schema, size_t
     return index < schema->entries.count ? entry_visible(schema->entries.items[index]) : NULL;
 }
 
-const catalog_relation **catalog_list(const silt_catalog *catalog, relation_kind kind, silt_arena *arena,
-                                      size_t *count) {
-    VECTOR(const catalog_relation *) found = {0};
-    for (size_t i = 0; i < catalog->schemas.count && (kind != RELATION_VIEW || catalog->view_count); i++) {
+catalog_relations catalog_views(const silt_catalog *catalog, silt_arena *arena) {
+    catalog_relations views = catalog->views;
+    COPY_VECTOR(arena, &views);
+    return views;
+}
+
+catalog_relations catalog_stored_tables(const silt_catalog *catalog, silt_arena *arena) {
+    catalog_relations found = {0};
+    for (size_t i = 0; i < catalog->schemas.count; i++) {
         const catalog_schema *schema = catalog->schemas.items[i].schema;
         for (size_t position = 0; position < schema->entries.count; position++) {
             const relation_entry *entry = schema->entries.items[position];
-            if (entry->permanent && entry->permanent->kind == kind)
+            if (entry->permanent && entry->permanent->stored)
                 ARENA_PUSH(arena, &found, entry->permanent);
-            if (entry->temporary && entry->temporary->kind == kind)
+            if (entry->temporary && entry->temporary->stored)
                 ARENA_PUSH(arena, &found, entry->temporary);
         }
     }
-    *count = found.count;
-    return found.items;
+    return found;
 }
 
 const catalog_relation *catalog_current(const silt_catalog *catalog, const catalog_relation *relation) {

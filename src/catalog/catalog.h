@@ -130,8 +130,9 @@ MUST_USE bool catalog_drop_rows(store_txn *txn, const stored_table *table, silt_
 /* These count through all of them, and give NULL after the last. The schema `silt` is not among them. */
 catalog_schema *catalog_schema_at(const silt_catalog *catalog, size_t index);
 const catalog_relation *catalog_relation_at(const catalog_schema *schema, size_t index);
-/* All relations of one kind, also those that are hidden, but for Silt's own. */
-const catalog_relation **catalog_list(const silt_catalog *catalog, relation_kind kind, silt_arena *arena,
-                                      size_t *count);
+/* These two include those that a temporary relation hides, but not Silt's own. */
+typedef VECTOR(const catalog_relation *) catalog_relations;
+catalog_relations catalog_views(const silt_catalog *catalog, silt_arena *arena);
+catalog_relations catalog_stored_tables(const silt_catalog *catalog, silt_arena *arena);
 /* What has the relation's place now: itself, unless it has been dropped or replaced. May be NULL. */
 const catalog_relation *catalog_current(const silt_catalog *catalog, const catalog_relation *relation);

@@ -58,7 +58,7 @@ struct silt_catalog {
     VECTOR(schema_entry) schemas; /* The default one is first. */
     catalog_schema *system_schema;
     entry_index by_name, by_table_id;
-    size_t view_count;
+    catalog_relations views; /* They are few beside the tables, and every DROP looks through them. */
     catalog_functions functions;
     uint64_t version;
     catalog_text_keeper keep_text;

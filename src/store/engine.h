@@ -76,7 +76,7 @@ typedef struct txn_erasure {
 
 /* A table that a transaction has changed, or tried to. */
 typedef struct txn_table {
-    struct txn_table *next;
+    struct txn_table *next, *next_in_bucket;
     store_table_id id;
     table_draft *draft; /* NULL while nothing has changed. */
     write_step *step;
@@ -90,6 +90,8 @@ typedef struct {
     int64_t step;
 } txn_attachment;
 
+enum { TXN_BUCKETS = 64 };
+
 struct store_txn {
     silt_store *store;
     store_txn *previous, *next;
@@ -99,6 +101,7 @@ struct store_txn {
     silt_arena arena;   /* Lasts to its end. */
     silt_arena scratch; /* Lasts for one call by the thread that drives it. */
     _Atomic(txn_table *) tables;
+    _Atomic(txn_table *) buckets[TXN_BUCKETS]; /* The same by id, as a script may create thousands. */
     VECTOR(store_table_id) written;
     VECTOR(txn_attachment) attachments;
     VECTOR(table_form *) forms; /* Those that it has made, which store_describe may have lent. */

@@ -95,9 +95,9 @@ void store_attach(store_txn *txn, kv_key key, const void *value, size_t length) 
 }
 
 txn_table *txn_find(const store_txn *txn, store_table_id id) {
-    txn_table *table = atomic_load_explicit(&txn->tables, memory_order_acquire);
+    txn_table *table = atomic_load_explicit(&txn->buckets[id % TXN_BUCKETS], memory_order_acquire);
     while (table && table->id != id)
-        table = table->next;
+        table = table->next_in_bucket;
     return table;
 }
 
@@ -108,7 +108,9 @@ txn_table *txn_touch(store_txn *txn, store_table_id id) {
     table = ARENA_NEW(&txn->arena, txn_table);
     table->id = id;
     table->next = txn->tables;
+    table->next_in_bucket = txn->buckets[id % TXN_BUCKETS];
     atomic_store_explicit(&txn->tables, table, memory_order_release);
+    atomic_store_explicit(&txn->buckets[id % TXN_BUCKETS], table, memory_order_release);
     ARENA_PUSH(&txn->arena, &txn->written, id);
     return table;
 }

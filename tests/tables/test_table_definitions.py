@@ -88,6 +88,7 @@ def data(silt):
         ("CREATE INDEX n ON t (n); DROP INDEX n", "both have"),
         ("CREATE VIEW v AS SELECT n FROM t; DROP TABLE t", "CASCADE"),
         ("CREATE VIEW v AS SELECT * FROM t; ALTER TABLE t DROP n", 'break view "v"'),
+        ("CREATE VIEW v AS SELECT * FROM t, h; ALTER TABLE t ADD twice INT", 'another column "twice"'),
         ("CREATE VIEW v AS SELECT n FROM t; ALTER TABLE t RENAME TO u", 'break view "v"'),
         ("CREATE VIEW v AS SELECT n FROM t; CREATE OR REPLACE TABLE t (m INT)", 'break view "v"'),
         (

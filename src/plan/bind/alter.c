@@ -92,7 +92,7 @@ bool bind_alter_relation(silt_binder *binder, const catalog_relation *old, const
                       secrets_mask(binder->arena, statement->text, length, 0, length));
     }
     TRY(catalog_put(binder->catalog, old, &relation, err));
-    TRY(dependents_keep_columns(binder, readers, columns, err));
+    TRY(dependents_keep_columns(binder, &relation, readers, columns, err));
     return dependents_check(binder, readers, change.at, err);
 }
 

@@ -40,8 +40,7 @@ static dependents keep_sound(silt_binder *binder, dependents list) {
 }
 
 dependents dependents_of_relation(silt_binder *binder, const catalog_relation *relation) {
-    dependents views = {0};
-    views.items = catalog_list(binder->catalog, RELATION_VIEW, binder->arena, &views.count);
+    dependents views = catalog_views(binder->catalog, binder->arena);
     /* The first `found` of them are the answer so far, and each of those is in turn looked for in the rest. */
     size_t found = relation ? 0 : views.count;
     for (size_t next = 0; relation; relation = next < found ? views.items[next++] : NULL) {
@@ -59,13 +58,12 @@ dependents dependents_of_relation(silt_binder *binder, const catalog_relation *r
 
 dependents dependents_of_functions(silt_binder *binder) {
     dependents callers = {0};
-    size_t count = 0;
     if (!catalog_functions_of(binder->catalog)->count)
         return callers;
-    const catalog_relation **tables = catalog_list(binder->catalog, RELATION_STORED_TABLE, binder->arena, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (schema_exprs(binder->arena, &tables[i]->definition).count)
-            ARENA_PUSH(binder->arena, &callers, tables[i]);
+    catalog_relations tables = catalog_stored_tables(binder->catalog, binder->arena);
+    for (size_t i = 0; i < tables.count; i++) {
+        if (schema_exprs(binder->arena, &tables.items[i]->definition).count)
+            ARENA_PUSH(binder->arena, &callers, tables.items[i]);
     }
     return keep_sound(binder, callers);
 }
@@ -115,11 +113,40 @@ static bool select_columns(silt_catalog *catalog, const catalog_relation **view,
     return true;
 }
 
-bool dependents_keep_columns(silt_binder *binder, dependents views, const bind_names *columns, silt_error *err) {
+static name_list list_of(bind_names names) {
+    return (name_list){names.items, names.count, sizeof *names.items};
+}
+
+/* A name that a query gives twice is numbered, so a new column could take the name of one that was there. */
+static bool check_renumbering(const catalog_relation *table, const catalog_relation *view, bind_names before,
+                              bind_names now, silt_error *err) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    for (size_t i = 0; i < now.count; i++) {
+        if (name_find_exact(list_of(before), now.items[i]) >= 0 ||
+            schema_find_column(&table->definition, now.items[i]) >= 0)
+            continue;
+        char *stem = arena_strdup(&arena, now.items[i]);
+        for (size_t length = strlen(stem); length && stem[length - 1] >= '0' && stem[length - 1] <= '9';) {
+            stem[--length] = '\0';
+            if (name_find(list_of(before), stem) != NAME_MISSING) {
+                error_set(err, "2BP01", NO_SPAN, "this would break view \"%s\": it would have another column \"%s\"",
+                          view->name, stem);
+                return silt_hint(err, "Make the view list its columns first.");
+            }
+        }
+    }
+    return true;
+}
+
+bool dependents_keep_columns(silt_binder *binder, const catalog_relation *table, dependents views,
+                             const bind_names *columns, silt_error *err) {
     for (size_t i = 0; i < views.count; i++) {
         bind_names now = query_columns(binder, views.items[i]);
-        if (now.count && !same_names(now, columns[i]))
-            TRY(select_columns(binder->catalog, &views.items[i], columns[i], err));
+        /* To other sessions, a permanent view reads another table of that name. */
+        if (!now.count || same_names(now, columns[i]) || (table->is_temporary && !views.items[i]->is_temporary))
+            continue;
+        TRY(check_renumbering(table, views.items[i], columns[i], now, err));
+        TRY(select_columns(binder->catalog, &views.items[i], columns[i], err));
     }
     return true;
 }

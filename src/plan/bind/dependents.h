@@ -4,7 +4,7 @@
 
 #include "plan/bind/binder.h"
 
-typedef VECTOR(const catalog_relation *) dependents;
+typedef catalog_relations dependents;
 
 /* The views that may read it, also through other views. With NULL, all views. */
 dependents dependents_of_relation(silt_binder *binder, const catalog_relation *relation);
@@ -14,8 +14,8 @@ dependents dependents_of_functions(silt_binder *binder);
 /* A `*` keeps the meaning that it had when its view was created. So the columns of each view's query are noted before a
  * table is altered, and a view whose query then has others is made to select those. */
 const bind_names *dependents_columns(silt_binder *binder, dependents views);
-MUST_USE bool dependents_keep_columns(silt_binder *binder, dependents views, const bind_names *columns,
-                                      silt_error *err);
+MUST_USE bool dependents_keep_columns(silt_binder *binder, const catalog_relation *table, dependents views,
+                                      const bind_names *columns, silt_error *err);
 
 /* Fails if one that is still in the catalog is broken. */
 MUST_USE bool dependents_check(silt_binder *binder, dependents list, silt_span at, silt_error *err);
