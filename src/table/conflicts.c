@@ -1,9 +1,8 @@
 #include "table/conflicts.h"
 
-#include "state/pager.h"
-#include "state/table.h"
 #include "store/keys.h"
 #include "table/keys.h"
+#include "table/seen_keys.h"
 
 enum { LEAST_WINDOW = 8, MOST_WINDOW = 1 << 16 };
 
@@ -11,14 +10,13 @@ struct table_conflicts {
     table_edits *edits;
     const stored_table *table;
     const table_conflict *conflict;
-    silt_arena *arena;
     stored_key primary;
     stored_key *keys;
     int key_count;
     silt_evaluator *condition, *values;
     row_buffer waiting;
-    row_buffer met;      /* The rows that the present window meets. */
-    state_table written; /* The keys of the rows that were written, for TABLE_CONFLICT_UPDATE_ONCE. Opened late. */
+    row_buffer met;    /* The rows that the present window meets. */
+    seen_keys written; /* For TABLE_CONFLICT_UPDATE_ONCE. */
     int64_t unused_numbers;
 };
 
@@ -41,14 +39,14 @@ static void release(void *context) {
     table_conflicts *self = context;
     row_buffer_free(&self->waiting);
     row_buffer_free(&self->met);
-    heap_destroy(self->written.heap);
 }
 
 table_conflicts *conflicts_open(table_edits *edits, silt_arena *arena) {
     table_conflicts *self = ARENA_NEW(arena, table_conflicts);
     const stored_table *table = edits->spec->table;
     const table_conflict *conflict = &edits->spec->conflict;
-    *self = (table_conflicts){edits, table, conflict, arena, table_key_at(arena, table, TABLE_PRIMARY_KEY)};
+    *self = (table_conflicts){edits, table, conflict, table_key_at(arena, table, TABLE_PRIMARY_KEY)};
+    self->written = (seen_keys){table, edits->request.budget, arena};
     self->key_count = conflict->keys.count;
     self->keys = ARENA_ARRAY(arena, stored_key, self->key_count);
     for (int i = 0; i < self->key_count; i++)
@@ -185,29 +183,15 @@ static void cut_run(table_conflicts *self, window *rows) {
 
 /* Writing the run */
 
-static state_ref *find_written(table_conflicts *self, const silt_batch *rows, bool adds) {
-    silt_arena *scratch = &self->edits->scratch;
-    const silt_column *keys = batch_pick(scratch, rows, self->table->layout.key);
-    state_ref *entries = ARENA_ARRAY(scratch, state_ref, rows->row_count);
-    (adds ? table_upsert : table_find)(&self->written, keys, rows->row_count, scratch, entries);
-    return entries;
-}
-
 static bool note_written(table_conflicts *self, const silt_batch *rows, silt_error *err) {
-    if (!rows->row_count)
-        return true;
-    if (!self->written.heap) {
-        row_layout key = row_layout_pick(self->arena, self->table->fields, self->table->layout.key);
-        self->written = table_open(heap_new(self->edits->request.budget), key, 0);
-    }
-    find_written(self, rows, true);
-    return heap_rest(self->written.heap, err);
+    const bool *repeats;
+    return seen_keys_add(&self->written, rows, &self->edits->scratch, &repeats, err);
 }
 
 static bool check_unwritten(table_conflicts *self, const silt_batch *old, silt_error *err) {
-    const state_ref *entries = find_written(self, old, false);
+    const bool *is_written = seen_keys_find(&self->written, old, &self->edits->scratch);
     for (size_t i = 0; i < old->row_count; i++) {
-        if (!entries[i])
+        if (!is_written[i])
             continue;
         silt_arena *scratch = &self->edits->scratch;
         const silt_column_list key = self->keys[0].fields;
@@ -241,7 +225,7 @@ static bool update_met(table_conflicts *self, window *rows, silt_batch *updated,
     gather_rows(chosen, rows->first_met, owners, count);
     silt_batch old = batch_gather(scratch, &self->met.rows, chosen, count);
     silt_batch input = batch_filter(scratch, &rows->input, NULL, owners, count);
-    TRY(!self->written.heap || check_unwritten(self, &old, err));
+    TRY(check_unwritten(self, &old, err));
     silt_batch both = rows_beside(scratch, &old, &input);
     if (self->condition) {
         TRY(evaluator_select(self->condition, &both, scratch, chosen, &count, err));

@@ -6,7 +6,10 @@
 static table_write_mode mode_of(const table_sink_spec *spec) {
     if (spec->action == TABLE_SINK_UPSERT)
         return TABLE_WRITE_UPSERTS;
-    return spec->action == TABLE_SINK_UPDATE && spec->portion_column < 0 ? TABLE_WRITE_UPDATES : TABLE_WRITE_CHANGES;
+    const table_conflict *conflict = &spec->conflict;
+    const bool looks_first = conflict->keys.count && conflict->keys.items[0] == TABLE_PRIMARY_KEY;
+    const bool only_updates = spec->action == TABLE_SINK_UPDATE && spec->portion_column < 0;
+    return looks_first || only_updates || spec->inserts_nothing ? TABLE_WRITE_FREE_KEYS : TABLE_WRITE_CHANGES;
 }
 
 table_edits *edits_open(const table_sink_spec *spec, const sink_request *request, silt_arena *arena) {

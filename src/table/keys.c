@@ -105,7 +105,19 @@ silt_batch rows_pick(silt_arena *arena, const silt_batch *rows, silt_column_list
     return (silt_batch){rows->row_count, columns.count, batch_pick(arena, rows, columns), rows->kinds};
 }
 
-uint64_t *keys_hash(silt_arena *arena, const silt_batch *rows) {
+silt_batch rows_of_kinds(silt_arena *arena, const silt_batch *changes, unsigned kinds) {
+    if (!changes->kinds || kinds == CHANGES_ALL)
+        return kinds & CHANGES_INSERT ? *changes : (silt_batch){0};
+    uint32_t *rows = ARENA_ARRAY(arena, uint32_t, changes->row_count);
+    size_t count = 0;
+    for (size_t i = 0; i < changes->row_count; i++) {
+        rows[count] = (uint32_t)i;
+        count += (kinds >> changes->kinds[i]) & 1;
+    }
+    return count ? batch_filter(arena, changes, NULL, rows, count) : (silt_batch){0};
+}
+
+const silt_column *keys_canonical(silt_arena *arena, const silt_batch *rows) {
     silt_column *columns = arena_copy(arena, rows->columns, (size_t)rows->column_count * sizeof *columns);
     for (int c = 0; c < rows->column_count; c++) {
         if (columns[c].type->storage != STORAGE_F64)
@@ -115,8 +127,12 @@ uint64_t *keys_hash(silt_arena *arena, const silt_batch *rows) {
             canonical[i] = isnan(columns[c].f64[i]) ? NAN : columns[c].f64[i] + 0.0; /* -0.0 + 0.0 is 0.0. */
         columns[c].f64 = canonical;
     }
+    return columns;
+}
+
+uint64_t *keys_hash(silt_arena *arena, const silt_batch *rows) {
     uint64_t *hashes = ARENA_ARRAY(arena, uint64_t, rows->row_count);
-    columns_hash(columns, rows->column_count, rows->row_count, hashes);
+    columns_hash(keys_canonical(arena, rows), rows->column_count, rows->row_count, hashes);
     return hashes;
 }
 

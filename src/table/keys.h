@@ -36,7 +36,12 @@ MUST_USE bool table_visit(store_txn *txn, const store_query *query, bool in_key_
 silt_column_list first_columns(silt_arena *arena, int count);
 /* These columns of `rows`, with its kinds. */
 silt_batch rows_pick(silt_arena *arena, const silt_batch *rows, silt_column_list columns);
-/* All columns of `rows` make the key. */
+/* The changes whose kinds are among these CHANGES_*. Has no columns if there are none. */
+silt_batch rows_of_kinds(silt_arena *arena, const silt_batch *changes, unsigned kinds);
+
+/* In these three, all columns of `rows` make the key. */
+/* The columns, with values that are equal made the same bit for bit. */
+const silt_column *keys_canonical(silt_arena *arena, const silt_batch *rows);
 uint64_t *keys_hash(silt_arena *arena, const silt_batch *rows);
 /* Lists the last row of each key, in ascending order. */
 const uint32_t *keys_last_rows(silt_arena *arena, const silt_batch *rows, size_t *count);

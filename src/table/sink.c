@@ -3,6 +3,7 @@
 #include "store/keys.h"
 #include "table/conflicts.h"
 #include "table/keys.h"
+#include "table/seen_keys.h"
 
 #include <pthread.h>
 
@@ -11,6 +12,7 @@ typedef struct {
     const table_sink_spec *spec;
     table_edits *edits;
     table_conflicts *conflicts; /* NULL where a conflict is an error. */
+    seen_keys seen;
 } table_sink;
 
 /* One thread at a time drives a transaction, so the sinks of a statement set take turns. */
@@ -30,6 +32,8 @@ void table_sink_needs_old(const table_sink_spec *spec, bool *needed) {
         if (!is_update || table_key_is_touched(&key, spec->assigned))
             mark_fields(key.index ? key.held : table->layout.key, needed);
     }
+    if (spec->may_repeat)
+        mark_fields(table->layout.key, needed);
     if (spec->portion_column >= 0 || (!is_update && spec->returning_count))
         memset(needed, true, (size_t)table->width);
 }
@@ -86,7 +90,44 @@ static bool keep_outside_portion(table_sink *self, const silt_batch *old, const 
     return edits_insert(self->edits, &kept, NULL, err);
 }
 
-static bool write_kind(table_sink *self, silt_row_kind kind, const silt_batch *input, silt_error *err) {
+static bool fail_repeat(table_sink *self, const silt_batch *rows, size_t row, silt_error *err) {
+    const stored_table *table = self->spec->table;
+    silt_arena *scratch = &self->edits->scratch;
+    const silt_column_list key = table->layout.key;
+    const char *values = keys_describe(scratch, table, key, batch_pick(scratch, rows, key), row);
+    if (self->spec->action == TABLE_SINK_UPSERT)
+        return silt_fail(err, SILT_UNIQUE, NO_SPAN, "duplicate key %s violates the primary key of table \"%s\"", values,
+                         table->name);
+    error_set(err, SILT_CARDINALITY, NO_SPAN, "MERGE cannot affect the row%s%s of table \"%s\" a second time",
+              table->has_row_number ? "" : " with ", table->has_row_number ? "" : values, table->name);
+    return silt_hint(err, "Let at most one row of the source match each row of the table.");
+}
+
+/* `rows` has the key that each row of *input acts on. Refuses those that have been acted on, or leaves them out. */
+static bool act_once(table_sink *self, const silt_batch *rows, silt_batch *input, silt_error *err) {
+    silt_arena *scratch = &self->edits->scratch;
+    const bool refuses = self->spec->action == TABLE_SINK_MERGE || self->spec->action == TABLE_SINK_UPSERT;
+    const bool *repeats;
+    TRY(seen_keys_add(&self->seen, rows, scratch, &repeats, err));
+    uint32_t *first = ARENA_ARRAY(scratch, uint32_t, rows->row_count);
+    size_t count = 0;
+    for (size_t i = 0; i < rows->row_count; i++) {
+        if (repeats[i] && refuses)
+            return fail_repeat(self, rows, i, err);
+        first[count] = (uint32_t)i;
+        count += !repeats[i];
+    }
+    *input = batch_filter(scratch, input, NULL, first, count);
+    return true;
+}
+
+static bool write_kind(table_sink *self, silt_row_kind kind, const silt_batch *given, silt_error *err) {
+    silt_batch acting = *given;
+    const silt_batch *input = &acting;
+    if (self->spec->may_repeat && kind != ROW_INSERT) {
+        const silt_batch matched = old_rows(self, given);
+        TRY(act_once(self, &matched, &acting, err));
+    }
     silt_batch rows = new_rows(self, input);
     if (kind == ROW_INSERT)
         return edits_insert(self->edits, &rows, input, err);
@@ -114,6 +155,12 @@ static bool write_merge(table_sink *self, const silt_batch *input, silt_error *e
     return true;
 }
 
+static bool check_added_once(table_sink *self, const silt_batch *changes, silt_error *err) {
+    silt_batch added = rows_of_kinds(&self->edits->scratch, changes, CHANGES_INSERT);
+    const silt_batch rows = added;
+    return !rows.row_count || act_once(self, &rows, &added, err);
+}
+
 static bool write_upserts(table_sink *self, const silt_batch *input, silt_error *err) {
     silt_arena *scratch = &self->edits->scratch;
     const silt_column *wanted = self->spec->kind_column < 0 ? NULL : &input->columns[self->spec->kind_column];
@@ -129,34 +176,12 @@ static bool write_upserts(table_sink *self, const silt_batch *input, silt_error 
     const silt_batch acting = batch_filter(scratch, input, NULL, rows, count);
     silt_batch changes = new_rows(self, &acting);
     changes.kinds = kinds;
+    TRY(!self->spec->may_repeat || check_added_once(self, &changes, err));
     return edits_upsert(self->edits, &changes, &acting, err);
-}
-
-static bool check_single_matches(table_sink *self, const silt_batch *input, silt_error *err) {
-    const stored_table *table = self->spec->table;
-    const int64_t *numbers = input->columns[self->spec->match_column].i64;
-    const bool is_merge = self->spec->action == TABLE_SINK_MERGE;
-    for (size_t i = 0; i < input->row_count; i++) {
-        if (numbers[i] == 1 || (is_merge && input->columns[self->spec->kind_column].i64[i] == ROW_INSERT))
-            continue;
-        silt_arena *scratch = &self->edits->scratch;
-        const silt_batch rows = is_merge ? old_rows(self, input) : new_rows(self, input);
-        const silt_column_list key = table->layout.key;
-        const char *values = keys_describe(scratch, table, key, batch_pick(scratch, &rows, key), i);
-        if (!is_merge) {
-            return silt_fail(err, SILT_UNIQUE, NO_SPAN, "duplicate key %s violates the primary key of table \"%s\"",
-                             values, table->name);
-        }
-        error_set(err, SILT_CARDINALITY, NO_SPAN, "MERGE cannot affect the row%s%s of table \"%s\" a second time",
-                  table->has_row_number ? "" : " with ", table->has_row_number ? "" : values, table->name);
-        return silt_hint(err, "Let at most one row of the source match each row of the table.");
-    }
-    return true;
 }
 
 static bool write_input(table_sink *self, const silt_batch *input, silt_error *err) {
     arena_reset(&self->edits->scratch);
-    TRY(self->spec->match_column < 0 || check_single_matches(self, input, err));
     switch (self->spec->action) {
     case TABLE_SINK_INSERT:
         return self->conflicts ? conflicts_write(self->conflicts, input, err)
@@ -207,6 +232,7 @@ static bool open_sink(const io_table *table, const sink_request *request, silt_a
     table_sink *self = ARENA_NEW(arena, table_sink);
     self->sink = (silt_sink){.write = sink_write, .prepare = sink_prepare, .commit = sink_commit};
     self->spec = spec;
+    self->seen = (seen_keys){spec->table, request->budget, arena};
     self->edits = edits_open(spec, request, arena);
     if (spec->conflict.action != TABLE_CONFLICT_FAIL)
         self->conflicts = conflicts_open(self->edits, arena);

@@ -49,7 +49,8 @@ typedef struct {
     const bool *assigned; /* The fields that an update can change. */
     int kind_column;      /* Or -1. */
     int portion_column;   /* The start of FOR PORTION OF, which its end follows. Or -1. */
-    int match_column;     /* Numbers the rows that change one row, from 1. A second is an error. Or -1. */
+    bool may_repeat;      /* Several rows may act on one. UPDATE and DELETE take the first; otherwise it is an error. */
+    bool inserts_nothing; /* Of a MERGE. */
     table_conflict conflict;
     bool is_shared; /* Another sink of the job writes in the same transaction, */
     bool is_rival;  /* and to the same table. */

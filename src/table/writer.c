@@ -57,24 +57,12 @@ void table_number_rows(store_txn *txn, const stored_table *table, silt_arena *ar
     rows->columns[table->width - 1] = numbers;
 }
 
-/* The changes whose kinds are among these CHANGES_*. */
-static silt_batch keep_kinds(silt_arena *arena, const silt_batch *changes, unsigned kinds) {
-    if (!changes->kinds || kinds == CHANGES_ALL)
-        return kinds & CHANGES_INSERT ? *changes : (silt_batch){0};
-    uint32_t *rows = ARENA_ARRAY(arena, uint32_t, changes->row_count);
-    size_t count = 0;
-    for (size_t i = 0; i < changes->row_count; i++) {
-        rows[count] = (uint32_t)i;
-        count += (kinds >> changes->kinds[i]) & 1;
-    }
-    return count ? batch_filter(arena, changes, NULL, rows, count) : (silt_batch){0};
-}
-
 static void note_added(table_writer *writer, written_key *written, const silt_batch *changes) {
     if (!table_key_needs_check(&written->key))
         return;
     silt_batch values = rows_pick(&writer->scratch, changes, written->key.fields);
-    values = keep_kinds(&writer->scratch, &values, CHANGES_INSERT | (written->is_touched ? CHANGES_UPDATE_AFTER : 0));
+    values =
+        rows_of_kinds(&writer->scratch, &values, CHANGES_INSERT | (written->is_touched ? CHANGES_UPDATE_AFTER : 0));
     written->added_count += values.row_count;
     if (!row_buffer_is_full(&written->added))
         row_buffer_append(&written->added, &values);
@@ -83,7 +71,7 @@ static void note_added(table_writer *writer, written_key *written, const silt_ba
 static bool write_entries(table_writer *writer, written_key *written, store_write_mode mode, unsigned kinds,
                           const silt_batch *changes, silt_error *err) {
     silt_batch entries = rows_pick(&writer->scratch, changes, written->key.held);
-    entries = keep_kinds(&writer->scratch, &entries, kinds);
+    entries = rows_of_kinds(&writer->scratch, &entries, kinds);
     if (!entries.row_count)
         return true;
     written->is_unsettled = true;
@@ -95,8 +83,7 @@ static bool write_indexes(table_writer *writer, const silt_batch *changes, silt_
     for (int i = 1; i < writer->key_count; i++) {
         written_key *written = &writer->keys[i];
         unsigned kinds = written->is_touched ? CHANGES_ALL : CHANGES_INSERT | CHANGES_DELETE;
-        if (written->is_touched || writer->mode != TABLE_WRITE_UPDATES)
-            TRY(write_entries(writer, written, STORE_STRICT, kinds, changes, err));
+        TRY(write_entries(writer, written, STORE_STRICT, kinds, changes, err));
     }
     return true;
 }
@@ -120,7 +107,7 @@ static bool write_indexed_upserts(table_writer *writer, const silt_batch *change
     const uint32_t *found_by;
     TRY(table_look_up(writer->txn, table->id, &probes, writer->keys[0].key.held, scratch, &old, &found_by, err));
     old.kinds = memset(arena_alloc(scratch, old.row_count), ROW_DELETE, old.row_count);
-    silt_batch added = keep_kinds(scratch, changes, CHANGES_INSERT | CHANGES_UPDATE_AFTER);
+    silt_batch added = rows_of_kinds(scratch, changes, CHANGES_INSERT | CHANGES_UPDATE_AFTER);
     TRY(!old.row_count || write_indexes(writer, &old, err));
     TRY(!added.row_count || write_indexes(writer, &added, err));
     return write_entries(writer, &writer->keys[0], STORE_IF_DIFFERENT, CHANGES_ALL, changes, err);
@@ -158,8 +145,8 @@ bool table_writer_write(table_writer *writer, const silt_batch *changes, silt_er
     }
     if (writer->mode == TABLE_WRITE_UPSERTS)
         return write_entries(writer, primary, STORE_IF_DIFFERENT, CHANGES_ALL, &numbered, err);
-    if (writer->mode == TABLE_WRITE_UPDATES && !primary->is_touched)
-        TRY(write_entries(writer, primary, STORE_LAST_WINS, CHANGES_UPDATE_AFTER, &numbered, err));
+    if (writer->mode == TABLE_WRITE_FREE_KEYS && !primary->is_touched)
+        TRY(write_entries(writer, primary, STORE_LAST_WINS, CHANGES_ALL & ~CHANGES_UPDATE_BEFORE, &numbered, err));
     else
         TRY(write_entries(writer, primary, STORE_STRICT, CHANGES_ALL, &numbered, err));
     return write_indexes(writer, &numbered, err);

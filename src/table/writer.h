@@ -10,8 +10,8 @@ typedef enum {
     /* -U and -D take back rows from before the step, and hold their keys and indexed columns. +I and +U need their keys
      * to be free once all of those are gone, so the order of the changes does not matter. */
     TABLE_WRITE_CHANGES,
-    /* The same, with nothing but -U and +U. The -U may be left out if no key or index has a changed field. */
-    TABLE_WRITE_UPDATES,
+    /* The same, where no +I can find its primary key taken. -U may be left out if no key or index is changed. */
+    TABLE_WRITE_FREE_KEYS,
     /* +I and +U replace the row of their primary key, unless they equal it. -U and -D remove it, if there is one. */
     TABLE_WRITE_UPSERTS,
 } table_write_mode;

@@ -162,10 +162,22 @@ def test_portion_numbers_the_rows_that_it_splits_off(silt):
         silt,
         """CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, v INT, s DATE, e DATE, PERIOD FOR p (s, e));
         INSERT INTO t VALUES (NULL, 1, '2020-01-01', '2020-12-01'), (NULL, 2, '2020-01-01', '2020-12-01');
-        UPDATE t FOR PORTION OF p FROM '2020-03-01' TO (SELECT DATE '2020-04-01') SET v = 10 * v + MONTH(s);
+        UPDATE t FOR PORTION OF p FROM '2020-03-01' TO '2020-04-01' SET v = 10 * v + MONTH(s);
         SELECT id, v, MONTH(s), MONTH(e) FROM t ORDER BY id;""",
     )
     assert found == [(1, 13, 3, 4), (2, 23, 3, 4), (3, 1, 1, 3), (4, 1, 4, 12), (5, 2, 1, 3), (6, 2, 4, 12)]
+
+
+def test_portion_takes_subqueries_and_a_join(silt):
+    found = rows(
+        silt,
+        """CREATE TABLE t (v INT, s DATE, e DATE, PERIOD FOR p (s, e));
+        INSERT INTO t VALUES (1, '2020-01-01', '2020-12-01'), (2, '2020-01-01', '2020-06-01');
+        DELETE FROM t FOR PORTION OF p FROM '2020-03-01' TO (SELECT MIN(e) FROM t)
+        USING (VALUES 1, 1) AS o (v) WHERE o.v = t.v;
+        SELECT v, MONTH(s), MONTH(e) FROM t ORDER BY v, s;""",
+    )
+    assert found == [(1, 1, 3), (1, 6, 12), (2, 1, 6)]
 
 
 MANY = 300_000

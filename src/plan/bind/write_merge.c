@@ -183,27 +183,18 @@ static bool bind_new_rows(merge_binder *merge, silt_error *err) {
     return bind_subquery_values(binder, &merge->joined, lists, lists, err);
 }
 
-static bool changes_matches(const ast_statement *merge) {
-    for (size_t i = 0; i < merge->actions.count; i++) {
-        if (merge->actions.items[i].when == AST_MERGE_MATCHED && merge->actions.items[i].effect != AST_MERGE_NOTHING)
-            return true;
-    }
-    return false;
-}
-
 bool target_bind_merge(write_target *target, const ast_statement *ast, plan_node **out, silt_error *err) {
     merge_binder merge = {target, ast};
     target->spec->action = TABLE_SINK_MERGE;
     TRY(join_sides(&merge, err) && choose_action(&merge, err) && bind_new_rows(&merge, err));
-    plan_node **rows = &merge.joined.node;
-    if (changes_matches(ast)) {
-        target_number_matches(target, columns_renumber(target->binder->arena, target->table->layout.key, merge.fields),
-                              rows);
-        target->spec->match_column = target_carry(target, joined_column(&merge, (*rows)->width - 1));
+    target->spec->inserts_nothing = true;
+    for (size_t i = 0; i < ast->actions.count; i++) {
+        target->spec->inserts_nothing &= ast->actions.items[i].effect != AST_MERGE_INSERT;
+        target->spec->may_repeat |= ast->actions.items[i].when == AST_MERGE_MATCHED;
     }
     const scope_range *range = &merge.joined.ranges.items[merge.joined.ranges.count - 1];
     TRY(target_bind_returning(target, ast, &merge.joined, range, err));
-    target_carry_old(target, *rows, merge.fields);
-    *out = target_sink(target, target_project(target, *rows));
+    target_carry_old(target, merge.joined.node, merge.fields);
+    *out = target_sink(target, target_project(target, merge.joined.node));
     return true;
 }

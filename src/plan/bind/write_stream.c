@@ -96,11 +96,6 @@ static bool add_retractions(write_target *target, plan_node *stream, const int *
                             plan_node **input, silt_error *err) {
     const plan_context *context = &target->binder->plan;
     const stored_table *table = target->table;
-    const silt_expr *one = target_number(target, 1);
-    if (is_keyed)
-        plan_materialize(context, input, (plan_exprs){.items = &one, .count = 1});
-    else
-        target_number_matches(target, table->layout.key, input);
     const silt_expr *kind = target_number(target, ROW_INSERT);
     plan_materialize(context, input, (plan_exprs){.items = &kind, .count = 1});
 
@@ -111,12 +106,11 @@ static bool add_retractions(write_target *target, plan_node *stream, const int *
         if (!columns_contain(table->layout.key, f))
             target->inputs.items[f] = target_null(target, table->fields[f].type);
     }
-    ARENA_PUSH(context->arena, &target->inputs, one);
     ARENA_PUSH(context->arena, &target->inputs, target_null(target, &type_bigint));
     plan_node *both[] = {*input, target_project(target, raw)};
     *input = plan_union_all(context, both, COUNT_OF(both));
-    target->spec->match_column = table->width;
-    target->spec->kind_column = table->width + 1;
+    target->spec->may_repeat = !is_keyed;
+    target->spec->kind_column = table->width;
     return true;
 }
 

@@ -1,12 +1,10 @@
 /* plan/bind/write_target.c: the table that a statement writes, its constraints, RETURNING, and its sink. */
 #include "plan/bind/write_target.h"
 
-#include "function/analytic.h"
 #include "plan/bind/stored.h"
 #include "plan/bind/subquery.h"
 #include "plan/bind/table.h"
 #include "plan/node/calc.h"
-#include "plan/node/rank.h"
 #include "plan/node/sink.h"
 
 static bool check_writable(const catalog_relation *relation, silt_span at, silt_error *err) {
@@ -99,7 +97,6 @@ bool target_open(silt_binder *binder, const catalog_relation *relation, silt_spa
         .table = table,
         .kind_column = -1,
         .portion_column = -1,
-        .match_column = -1,
     };
     map_columns(out);
     bind_surroundings outside = bind_enter_table(binder, relation);
@@ -190,11 +187,6 @@ bool target_bind_returning(write_target *target, const ast_statement *statement,
     target->spec->returned = fields;
     target->spec->returning_count = (int)values.count;
     return true;
-}
-
-void target_number_matches(const write_target *target, silt_column_list key, plan_node **rows) {
-    plan_ranking ranking = {.function = analytic_find("ROW_NUMBER"), .partition = key};
-    *rows = plan_rank(&target->binder->plan, *rows, ranking, target->at);
 }
 
 plan_node *target_project(const write_target *target, plan_node *rows) {

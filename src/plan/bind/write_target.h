@@ -36,8 +36,6 @@ void target_carry_old(write_target *target, const plan_node *rows, const int *fi
  * Without a scope it can read only the table. */
 MUST_USE bool target_bind_returning(write_target *target, const ast_statement *statement, const bind_scope *scope,
                                     const scope_range *range, silt_error *err);
-/* Appends to *rows a number for each row, from 1 among those that have the same `key`. */
-void target_number_matches(const write_target *target, silt_column_list key, plan_node **rows);
 /* Computes the sink's input. */
 plan_node *target_project(const write_target *target, plan_node *rows);
 /* `input` has the sink's columns. */

@@ -93,20 +93,6 @@ static bool join_others(chosen_rows *rows, const ast_from *from, silt_error *err
     return true;
 }
 
-/* As in PostgreSQL, a row that joins several others is changed once. */
-static bool keep_first_match(chosen_rows *rows, silt_error *err) {
-    silt_binder *binder = rows->target->binder;
-    plan_node **node = &rows->scope.node;
-    target_number_matches(rows->target, columns_renumber(binder->arena, rows->target->table->layout.key, rows->fields),
-                          node);
-    const silt_expr *is_first;
-    TRY(call_two(rows->target, "=", plan_column(&binder->plan, *node, (*node)->width - 1),
-                 target_number(rows->target, 1), &is_first, err));
-    bind_filter(binder, is_first, node);
-    scope_widen(binder, &rows->scope);
-    return true;
-}
-
 static bool choose_rows(chosen_rows *rows, const ast_statement *statement, silt_error *err) {
     silt_binder *binder = rows->target->binder;
     TRY(bind_stored_target(binder, rows->target->relation, statement->alias, NULL, &rows->scope, &rows->fields, err));
@@ -117,8 +103,7 @@ static bool choose_rows(chosen_rows *rows, const ast_statement *statement, silt_
     TRY(!statement->from || join_others(rows, statement->from, err));
     binder->where = NULL;
     rows->scope.subqueries = ARENA_NEW(binder->arena, bind_subqueries);
-    TRY(!statement->where || bind_where(binder, &rows->scope, "WHERE", statement->where, err));
-    return !statement->from || keep_first_match(rows, err);
+    return !statement->where || bind_where(binder, &rows->scope, "WHERE", statement->where, err);
 }
 
 static bool bind_new_row(chosen_rows *rows, ast_items assignments, silt_error *err) {
@@ -135,6 +120,7 @@ bool target_bind_update(write_target *target, const ast_statement *statement, pl
     chosen_rows rows = {target};
     TRY(choose_rows(&rows, statement, err));
     spec->action = statement->kind == AST_UPDATE ? TABLE_SINK_UPDATE : TABLE_SINK_DELETE;
+    spec->may_repeat = statement->from != NULL;
     if (rows.bounds.count)
         spec->portion_column = spec->action == TABLE_SINK_UPDATE ? target->table->width : 0;
     if (spec->action == TABLE_SINK_UPDATE)
