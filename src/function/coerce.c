@@ -80,8 +80,8 @@ static bool read_text_as_other(silt_bind *bind, int text, int other, bool text_m
         return true;
     if (type->id == TYPE_BOOLEAN || type->id == TYPE_TIME || is_point_in_time(type))
         return bind_cast(bind, text, type);
-    bool is_literal = bind_constant(bind, text) || expr_is_slot(bind->args[text]);
-    if (!type_is_numeric(type) || (!text_may_be_number && !is_literal))
+    /* A slot is refused, and so planned again as a constant: only that can take a key's type, and be looked up. */
+    if (!type_is_numeric(type) || expr_is_slot(bind->args[text]) || (!text_may_be_number && !bind_constant(bind, text)))
         return true;
     /* Not as the number's own type, which would make 1 equal to '1.5'. */
     int scale = type_is_integer(type) ? DECIMAL_I64_PRECISION : DECIMAL_MAX_PRECISION - type_whole_digits(type);

@@ -41,6 +41,7 @@ static bool take_parameter(silt_statement *self, int number, const silt_type *ty
     silt_reset(self);
     self->bound_count -= self->holders[number - 1].is_bound;
     self->holders[number - 1].is_bound = false;
+    self->holders[number - 1].is_bare_null = !type;
     type = type ? type : self->parameters.items[number - 1].type;
     arena_mark mark = arena_here(&self->arena);
     silt_value value;

@@ -87,8 +87,11 @@ static void forget_plan(silt_statement *self) {
 }
 
 static void pin_parameters(silt_statement *self, bool is_pinned) {
-    for (int i = 0; i < self->parameters.count; i++)
+    for (int i = 0; i < self->parameters.count; i++) {
         self->parameters.items[i].is_pinned = is_pinned;
+        if (is_pinned && self->holders[i].is_bare_null)
+            self->parameters.items[i].type = &type_null;
+    }
 }
 
 static bool make_plan(silt_statement *self, bool pins_all, silt_error *err) {

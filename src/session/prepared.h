@@ -6,6 +6,7 @@
 
 typedef struct {
     bool is_bound;
+    bool is_bare_null; /* Its type is only that of an earlier value. */
     silt_buffer bytes; /* Of long text. */
 } parameter_holder;
 

@@ -156,6 +156,10 @@ TEST(a_lookup_reads_each_past_time) {
     DONE(silt_bind_text(lookup, 1, "2020-06-01", 10));
     DONE(silt_bind_integer(lookup, 2, 2));
     assert_string_equal(outcome_of(lookup), "20;");
+    DONE(silt_bind_text(lookup, 2, "1", 1));
+    assert_string_equal(outcome_of(lookup), "10;");
+    DONE(silt_bind_text(lookup, 2, "1.5", 3));
+    assert_string_equal(outcome_of(lookup), "");
     DONE(silt_bind_null(lookup, 2));
     assert_string_equal(outcome_of(lookup), "");
     silt_finalize(lookup);
