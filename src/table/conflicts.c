@@ -16,7 +16,8 @@ struct table_conflicts {
     silt_evaluator *condition, *values;
     row_buffer waiting;
     row_buffer met;    /* The rows that the present window meets. */
-    seen_keys written; /* For TABLE_CONFLICT_UPDATE_ONCE. */
+    seen_keys written; /* For TABLE_CONFLICT_UPDATE_ONCE, and where it is one step. */
+    bool is_one_step;  /* No row needs more of those before it than their keys, so runs are not settled. */
     int64_t unused_numbers;
 };
 
@@ -51,6 +52,11 @@ table_conflicts *conflicts_open(table_edits *edits, silt_arena *arena) {
     self->keys = ARENA_ARRAY(arena, stored_key, self->key_count);
     for (int i = 0; i < self->key_count; i++)
         self->keys[i] = table_key_at(arena, table, conflict->keys.items[i]);
+    const bool keeps_key =
+        conflict->action == TABLE_CONFLICT_IGNORE || (conflict->action == TABLE_CONFLICT_UPDATE_ONCE &&
+                                                      !table_key_is_touched(&self->primary, edits->spec->assigned));
+    self->is_one_step = keeps_key && self->key_count == 1 && !self->keys[0].index && !table->is_key_without_overlaps &&
+                        table->auto_increment < 0 && !edits->spec->is_rival;
     if (conflict->condition)
         self->condition = evaluator_new(arena, &conflict->condition, 1);
     if (conflict->values)
@@ -203,6 +209,16 @@ static bool check_unwritten(table_conflicts *self, const silt_batch *old, silt_e
     return true;
 }
 
+/* The rows of earlier runs, which no lookup finds while they are not settled. */
+static bool meet_unsettled(table_conflicts *self, window *rows, silt_error *err) {
+    if (self->conflict->action == TABLE_CONFLICT_UPDATE_ONCE)
+        return check_unwritten(self, &rows->rows, err);
+    const bool *is_written = seen_keys_find(&self->written, &rows->rows, &self->edits->scratch);
+    for (size_t i = 0; i < rows->rows.row_count; i++)
+        rows->first_met[i] = is_written[i] ? 0 : rows->first_met[i]; /* Which row it meets is never asked. */
+    return true;
+}
+
 /* Lists the rows of the run that meet a row, or those that do not. */
 static uint32_t *list_rows(silt_arena *scratch, const window *rows, bool have_met, size_t *count) {
     uint32_t *listed = ARENA_ARRAY(scratch, uint32_t, rows->run);
@@ -225,7 +241,7 @@ static bool update_met(table_conflicts *self, window *rows, silt_batch *updated,
     gather_rows(chosen, rows->first_met, owners, count);
     silt_batch old = batch_gather(scratch, &self->met.rows, chosen, count);
     silt_batch input = batch_filter(scratch, &rows->input, NULL, owners, count);
-    TRY(check_unwritten(self, &old, err));
+    TRY(self->is_one_step || check_unwritten(self, &old, err));
     silt_batch both = rows_beside(scratch, &old, &input);
     if (self->condition) {
         TRY(evaluator_select(self->condition, &both, scratch, chosen, &count, err));
@@ -289,9 +305,10 @@ static bool write_run(table_conflicts *self, window *rows, bool is_last, silt_er
     silt_batch input = batch_filter(scratch, &rows->input, NULL, listed, count);
     silt_batch inserted = {count, self->table->width, input.columns};
     TRY(edits_insert(self->edits, &inserted, &input, err));
-    if (self->conflict->action == TABLE_CONFLICT_UPDATE_ONCE && !(is_last && rows->run == rows->input.row_count))
+    const bool notes = self->is_one_step || self->conflict->action == TABLE_CONFLICT_UPDATE_ONCE;
+    if (notes && !(is_last && rows->run == rows->input.row_count))
         TRY(note_written(self, &updated, err) && note_written(self, &inserted, err));
-    return table_writer_settle(self->edits->writer, err);
+    return self->is_one_step || table_writer_settle(self->edits->writer, err);
 }
 
 static bool write_waiting(table_conflicts *self, bool is_last, silt_error *err) {
@@ -305,12 +322,13 @@ static bool write_waiting(table_conflicts *self, bool is_last, silt_error *err) 
         rows.input.kinds = NULL;
         rows.rows = (silt_batch){rows.run, self->table->width, rows.input.columns};
         rows.first_met = memset(ARENA_ARRAY(scratch, uint32_t, rows.run), 0xFF, rows.run * sizeof(uint32_t));
+        TRY(!self->is_one_step || meet_unsettled(self, &rows, err));
         for (int k = 0; k < self->key_count; k++)
             TRY(meet_by_key(self, &self->keys[k], &rows, err));
         cut_run(self, &rows);
         TRY(write_run(self, &rows, is_last && done + rows.run == waiting->row_count, err));
         done += rows.run;
-        size = MIN(MAX(2 * rows.run, LEAST_WINDOW), MOST_WINDOW);
+        size = MIN(MAX(2 * rows.run, LEAST_WINDOW), self->is_one_step ? BATCH_DEFAULT_ROWS : MOST_WINDOW);
     }
     row_buffer_clear(&self->waiting);
     return true;

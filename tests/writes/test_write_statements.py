@@ -76,6 +76,7 @@ def test_statement(silt, statement, expected):
         ("INSERT INTO t VALUES (4, 3000000000)", ["22003"]),
         ("INSERT INTO t VALUES (4, DATE '2020-01-01')", ["42804", 'column "v" of table "t"']),
         ("UPDATE t SET v = 1, v = 2", ["42701"]),
+        ("UPDATE t SET row_start = NOW()", ["428C9", "row_start"]),
         ("UPDATE t SET vv = 1", ["42703", "vv"]),
         ("UPDATE t SET v = SUM(v)", ["SET"]),
         ("INSERT INTO t VALUES (1, 1) ON CONFLICT (v) DO NOTHING", ["42P10"]),
@@ -194,6 +195,16 @@ def test_large_statements(silt):
         SELECT id, v FROM t WHERE u = -8;""",
     )
     assert found == [[(MANY + MANY // 4 + 1, MANY, 0)], [(8, 2)]]
+
+
+def test_the_first_of_each_key_is_kept_across_batches(silt):
+    found = rows(
+        silt,
+        f"""{numbers("g", 20_000)} CREATE TABLE t (id BIGINT PRIMARY KEY, v BIGINT); INSERT INTO t VALUES (0, 0);
+        INSERT INTO t SELECT n % 7000, n FROM g ON CONFLICT DO NOTHING;
+        SELECT COUNT(*), SUM(v - id) FROM t;""",
+    )
+    assert found == [(7000, 0)]
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,10 @@ bool target_open(silt_binder *binder, const catalog_relation *relation, silt_spa
 bool target_find(const write_target *target, ast_name name, int *column, silt_error *err) {
     const name_list names = NAMES_OF(target->declared_fields, target->declared.count, name);
     *column = name_find(names, name.text);
+    if (*column == NAME_MISSING &&
+        (name_equal_in_any_case(name.text, "ROW_START") || name_equal_in_any_case(name.text, "ROW_END")))
+        return silt_fail(err, "428C9", name.at, "column \"%s\" is set by the commit, so it cannot be given a value",
+                         name.text);
     return *column >= 0 ||
            bind_find_column(names, name, arena_printf(target->binder->arena, "table \"%s\"", target->relation->name),
                             column, err);
