@@ -108,6 +108,8 @@ bool check_connector_clauses(const catalog_relation *table, silt_error *err) {
         if (written_clause(column))
             return fail_has_connector(table, written_clause(column), column->name.at, err);
     }
+    if (schema->first_number)
+        return fail_has_connector(table, "AUTO_INCREMENT", table->at, err);
     const ast_name periods[] = {schema->period.start, schema->system_period.start, schema->key_period};
     for (size_t i = 0; i < COUNT_OF(periods); i++) {
         if (periods[i].text)

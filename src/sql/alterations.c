@@ -136,7 +136,7 @@ static void parse_action(sql_parser *p, ast_statement *action) {
         fail_expected(p, "RENAME, SET or RESET");
     } else if (take(p, "ADD")) {
         parse_additions(p, action);
-    } else if (parse_versioning(p, &action->schema, "WITH SYSTEM")) {
+    } else if (parse_versioning(p, &action->schema, "WITH SYSTEM") || parse_first_number(p, &action->schema)) {
         action->alter = AST_ALTER_ADD;
     } else if (take(p, "MODIFY")) {
         action->alter = AST_ALTER_MODIFY;

@@ -313,6 +313,7 @@ typedef struct {
     VECTOR(ast_check) checks;
     ast_period period, system_period;
     silt_span versioning_at; /* WITH SYSTEM VERSIONING. Empty without it. */
+    int first_number;        /* AUTO_INCREMENT = n, or 0. It raises the counter, and is no part of the definition. */
 } ast_schema;
 
 typedef enum { AST_LIKE_INCLUDING, AST_LIKE_EXCLUDING, AST_LIKE_OVERWRITING } ast_like_mode;

@@ -52,7 +52,8 @@ static bool parse_table_clause(sql_parser *p, ast_statement *table) {
         parser_fail(p, SILT_UNSUPPORTED, span_here(p), "PARTITION BY SYSTEM_TIME is not supported");
         error_set_hint(p->err, "Leave it out: history does not slow reads of the present.");
     }
-    if (parse_versioning(p, &table->schema, "WITH SYSTEM") || parse_text_clause(p))
+    if (parse_versioning(p, &table->schema, "WITH SYSTEM") || parse_first_number(p, &table->schema) ||
+        parse_text_clause(p))
         return true;
     if (!table->comment && take(p, "COMMENT")) {
         take(p, "=");

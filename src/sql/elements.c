@@ -294,3 +294,11 @@ bool parse_versioning(sql_parser *p, ast_schema *schema, const char *phrase) {
     schema->versioning_at = span_since(p, at);
     return true;
 }
+
+bool parse_first_number(sql_parser *p, ast_schema *schema) {
+    if (!take(p, "AUTO_INCREMENT"))
+        return false;
+    take(p, "=");
+    schema->first_number = parse_integer(p, "the next number", 0, INT32_MAX);
+    return true;
+}

@@ -160,6 +160,8 @@ void parse_key_columns(sql_parser *p, ast_index *key);
 void add_index(sql_parser *p, ast_schema *schema, ast_index index);
 /* These are false if there is none. `phrase` is what comes before VERSIONING. */
 bool parse_versioning(sql_parser *p, ast_schema *schema, const char *phrase);
+/* Takes AUTO_INCREMENT = n, if it is there. */
+bool parse_first_number(sql_parser *p, ast_schema *schema);
 bool parse_text_clause(sql_parser *p); /* CHARACTER SET or COLLATE */
 
 /* Statements, each of which is called after its first keywords. */

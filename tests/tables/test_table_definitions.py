@@ -185,3 +185,10 @@ def test_a_table_is_made_from_a_file(data):
     data.rows("""CREATE TEMPORARY TABLE a (n INT) WITH ('connector' = 'filesystem', 'path' = 'a.csv', 'format' = 'csv');
         CREATE TABLE t WITH SYSTEM VERSIONING AS SELECT n, '' AS note FROM a""")
     assert data.rows("SELECT * FROM t ORDER BY n") == [(1, ""), (2, "")]
+
+
+def test_the_next_number_can_be_raised(data):
+    data.rows("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY) AUTO_INCREMENT = 100")
+    for change in ["AUTO_INCREMENT = 200", "AUTO_INCREMENT 5", "DROP PRIMARY KEY"]:
+        data.rows(f"INSERT INTO t VALUES (NULL); ALTER TABLE t {change}")
+    assert data.rows("INSERT INTO t VALUES (NULL); SELECT * FROM t ORDER BY id") == [(100,), (200,), (201,), (202,)]

@@ -255,6 +255,7 @@ static bool add_or_modify(alteration *change, const ast_statement *action, bool 
         ARENA_PUSH(change->keep, &schema->indexes, given->indexes.items[i]);
     for (size_t i = 0; i < given->checks.count; i++)
         ARENA_PUSH(change->keep, &schema->checks, given->checks.items[i]);
+    schema->first_number = MAX(schema->first_number, given->first_number);
     return add_periods(change, given, err);
 }
 

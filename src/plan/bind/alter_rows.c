@@ -255,5 +255,6 @@ bool alter_rows(const alteration *change, const table_outline *outline, const st
         TRY(change_layout(&self, err) && change_indexes(&self, err));
     for (int i = 0; i < table->width; i++)
         self.sources[i] = self.casts[i] ? -1 : self.sources[i];
+    bind_raise_counter(self.txn, change->relation);
     return alter_check_rows(change, rules, self.sources, err);
 }

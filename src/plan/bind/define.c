@@ -131,6 +131,11 @@ bool bind_create_rows(store_txn *txn, const stored_table *table, silt_error *err
     return true;
 }
 
+void bind_raise_counter(store_txn *txn, catalog_relation *table) {
+    store_take_numbers(txn, table->stored->id, STORE_AUTO_INCREMENT, table->definition.first_number, 0);
+    table->definition.first_number = 0;
+}
+
 bool bind_apply_definition(silt_binder *binder, const bound_definition *definition, silt_error *err) {
     silt_catalog *catalog = binder->catalog;
     const catalog_relation *relation = definition->relation;
@@ -141,8 +146,10 @@ bool bind_apply_definition(silt_binder *binder, const bound_definition *definiti
         TRY(catalog_drop_relation(catalog, old, true, err));
         old = NULL;
     }
-    if (relation->stored)
+    if (relation->stored) {
         TRY(bind_create_rows(catalog_txn(catalog), relation->stored, err));
+        bind_raise_counter(catalog_txn(catalog), definition->relation);
+    }
     if (!relation->is_temporary) {
         catalog_audit(catalog, relation->kind == RELATION_VIEW ? "CREATE VIEW" : "CREATE TABLE", relation,
                       definition_text(binder->arena, relation, SECRETS_MASKED));

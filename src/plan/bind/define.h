@@ -22,6 +22,9 @@ MUST_USE bool bind_apply_definition(silt_binder *binder, const bound_definition 
 /* Creates the table and its indexes in the store. */
 MUST_USE bool bind_create_rows(store_txn *txn, const stored_table *table, silt_error *err);
 
+/* Carries out the AUTO_INCREMENT = n of a table that is in the store, and forgets it. */
+void bind_raise_counter(store_txn *txn, catalog_relation *table);
+
 /* like.c. Merges into `table` what it takes from the table that it is LIKE. */
 MUST_USE bool bind_like(silt_binder *binder, const ast_statement *create, silt_arena *keep, catalog_relation *table,
                         silt_error *err);
