@@ -73,12 +73,24 @@ const silt_expr *constant_as(silt_arena *arena, const silt_expr *constant, const
     return expr_constant(arena, type, value_from_wide(type, rescaled), constant->at);
 }
 
+/* The type in which a literal keeps its time of day and its fraction, which would otherwise be cut before comparing. */
+static const silt_type *uncut_time(const silt_bind *bind, const silt_expr *literal, const silt_type *type) {
+    if (type->id != TYPE_DATE)
+        return type_sized(bind->arena, type->id, MAX(type->precision, TIMESTAMP_I64_PRECISION));
+    const silt_text *text = &literal->value.text;
+    bool is_bare_date = literal->kind == EXPR_CONSTANT && !memchr(text_data(text), ':', text->length);
+    return is_bare_date ? type : type_sized(bind->arena, TYPE_TIMESTAMP, TIMESTAMP_I64_PRECISION);
+}
+
 /* Text is read as a value of the other argument's type. */
 static bool read_text_as_other(silt_bind *bind, int text, int other, bool text_may_be_number) {
     const silt_type *type = bind_type(bind, other);
     if (!type_is_string(bind_type(bind, text)))
         return true;
-    if (type->id == TYPE_BOOLEAN || type->id == TYPE_TIME || is_point_in_time(type))
+    bool is_literal = bind_constant(bind, text) || expr_is_slot(bind->args[text]);
+    if (type->id == TYPE_TIME || is_point_in_time(type))
+        return bind_cast(bind, text, is_literal ? uncut_time(bind, bind->args[text], type) : type);
+    if (type->id == TYPE_BOOLEAN)
         return bind_cast(bind, text, type);
     /* A slot is refused, and so planned again as a constant: only that can take a key's type, and be looked up. */
     if (!type_is_numeric(type) || expr_is_slot(bind->args[text]) || (!text_may_be_number && !bind_constant(bind, text)))

@@ -204,3 +204,18 @@ def test_a_stream_is_joined_to_the_snapshot_without_retractions(silt):
         [(1, 70), (2, None)],
         [(1, 100), (2, None)],
     ]
+
+
+def test_a_literal_keeps_its_whole_time_in_a_comparison(silt):
+    script = """
+        CREATE TABLE days (d DATE PRIMARY KEY, ts TIMESTAMP(0));
+        INSERT INTO days VALUES ('2024-01-05', '2024-01-05 12:00:00'), ('2024-01-06', '2024-01-06 12:00:00');
+        SELECT d FROM days WHERE d >= '2024-01-05 12:00:00';
+        SELECT d FROM days WHERE d = '2024-01-05 00:00:00';
+        SELECT d FROM days WHERE ts >= '2024-01-05 12:00:00.5'
+    """
+    assert silt.output(script, "--output", "changelog").split() == [
+        "+I[2024-01-06]",
+        "+I[2024-01-05]",
+        "+I[2024-01-06]",
+    ]
