@@ -11,6 +11,7 @@ def numbers(count):
     """Declares the table `numbers`, whose column n runs from 1 to `count`."""
     return f"""
         CREATE TEMPORARY TABLE numbers (n BIGINT) WITH ('connector' = 'datagen', 'number-of-rows' = '{count}',
+          'rows-per-second' = '1000000000',
           'fields.n.kind' = 'sequence', 'fields.n.start' = '1', 'fields.n.end' = '{count}');
     """
 

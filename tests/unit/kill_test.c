@@ -92,7 +92,7 @@ static void create_tables(client *self) {
         "CREATE TABLE bulk (id INT PRIMARY KEY, round BIGINT)");
     run(self,
         "CREATE TEMPORARY TABLE numbers (n INT) WITH ('connector' = 'datagen', 'fields.n.kind' = 'sequence',"
-        " 'fields.n.start' = '0', 'fields.n.end' = '%d', 'number-of-rows' = '%d');"
+        " 'fields.n.start' = '0', 'fields.n.end' = '%d', 'number-of-rows' = '%d', 'rows-per-second' = '1000000000');"
         "INSERT INTO bulk SELECT n, 0 FROM numbers; INSERT INTO accounts SELECT id, 0 FROM bulk WHERE id < %d",
         BULK_ROWS - 1, BULK_ROWS, ACCOUNT_COUNT);
 }

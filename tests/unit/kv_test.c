@@ -3,19 +3,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
-#include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { VALUE_BYTES = 10000 };
 
 static silt_kv *kv;
-
-static const char *inside(const char *name) {
-    static char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", test_folder, name);
-    return path;
-}
 
 static void reopen(void) {
     kv_close(&kv);
@@ -136,11 +128,6 @@ TEST(space_comes_back_after_deletes) {
     assert_in_range(folder_bytes, 10 * VALUE_BYTES, 30 * VALUE_BYTES);
     assert_true(has(KV_CHUNKS, 9));
     kv_close(&kv);
-}
-
-static void limit_files(rlim_t bytes) {
-    signal(SIGXFSZ, SIG_IGN);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, RLIM_INFINITY}), 0);
 }
 
 TEST(a_failed_write_loses_nothing_and_later_ones_work) {
