@@ -68,14 +68,7 @@ def test_script_that_is_not_utf8(silt):
 
 
 def test_statements_that_silt_lacks_are_not_syntax_errors(silt):
-    for sql in (
-        "BEGIN",
-        "COMMIT",
-        "COPY t FROM STDIN",
-        "STOP JOB 'a'",
-        "USE MODULES core",
-        "CREATE MATERIALIZED VIEW m AS SELECT 1",
-    ):
+    for sql in ("CALL p()", "USE MODULES core", "CREATE CATALOG c"):
         assert silt.run(sql).stderr.startswith("ERROR:  0A000: "), sql
 
 
