@@ -68,7 +68,7 @@ static bool join_open(const void *untyped_spec, operator_context *context, void 
         join_range range = self->spec->range;
         range.start = first->places[range.start];
         range.end = first->places[range.end];
-        self->search = range_search_open(&first->store, range);
+        self->search = (range_search){&first->store, range};
     }
     if (self->spec->waits_for_end)
         self->leftovers = leftovers_open(&self->sides);

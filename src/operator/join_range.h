@@ -16,22 +16,23 @@ typedef struct {
 typedef struct {
     const join_store *store;
     join_range range; /* With `start` and `end` as places in the store's layout. */
-    list_shape items;
 } range_search;
 
+/* Belongs to one bag, and is zeros until that is first searched. */
 typedef struct {
-    state_list index;
-    uint64_t next, end;
-} range_walk;
+    state_ref starts; /* Of the rows in order. Their other facts follow, apart, so that a search reads little. */
+} range_index;
 
-range_search range_search_open(const join_store *store, join_range range);
+typedef struct {
+    state_ref next, end; /* Among those facts. */
+} range_walk;
 
 /* A shorter bag is as quickly walked. */
 static inline bool range_is_worth_searching(const join_bag *bag) {
     return bag->count > 8;
 }
 
-/* `index` is the ref of a state_list that belongs to the bag, and is empty at first. */
+/* `index` is the ref of the bag's range_index. */
 range_walk range_walk_start(const range_search *search, const join_bag *bag, state_ref index, const silt_batch *probes,
                             size_t row);
 /* Lists the refs of up to `capacity` more rows, and returns how many. */

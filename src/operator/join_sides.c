@@ -49,7 +49,7 @@ join_sides join_sides_open(const regular_join_spec *spec, const operator_context
         expr_mark_columns(spec->condition, is_tested);
     join_sides sides = {.spec = spec, .context = context};
     row_layout key = row_layout_pick(context->arena, inputs[0].fields, spec->sides[0].key);
-    sides.table = table_open(context->heap, key, sizeof(join_record) + (spec->range.is_set ? sizeof(state_list) : 0));
+    sides.table = table_open(context->heap, key, sizeof(join_record) + (spec->range.is_set ? sizeof(range_index) : 0));
     sides.sides[0] = side_open(spec, context, 0, is_tested);
     sides.sides[1] = side_open(spec, context, 1, is_tested + inputs[0].count);
     return sides;

@@ -47,9 +47,9 @@ static bool latest_open(const void *untyped, operator_context *context, void **s
     self->spec = spec;
     self->context = context;
     self->keys = table_open(context->heap, row_layout_pick(arena, fields, spec->table.key),
-                            sizeof(join_bag) + (spec->range.is_set ? sizeof(state_list) : 0));
+                            sizeof(join_bag) + (spec->range.is_set ? sizeof(range_index) : 0));
     self->table = join_store_open(arena, context->heap, table_row, 0, spec->table.retracts, false);
-    self->search = range_search_open(&self->table, spec->range);
+    self->search = (range_search){&self->table, spec->range};
     self->held = held_open(context, probe_row);
     self->recalls = spec->probe.retracts && spec->table_goes_on;
     if (self->recalls)

@@ -7,6 +7,7 @@
 
 typedef struct {
     sort_keys order;
+    bool has_no_ties;        /* So its input may come in any order. */
     bool is_processing_time; /* These two are for time_sort_operator. */
     const char *table;       /* Named when rows are late. */
 } sort_spec;

@@ -58,6 +58,7 @@ struct dataflow_node {
     const operator_type *type;
     const void *spec;
     bool reads_watermarks; /* It needs each input row's watermark. */
+    bool sets_order;       /* The order of its output owes nothing to that of its input, which needs no labels. */
     bool needs_clock;      /* It must be advanced as the clock moves, also when no rows come. */
     int64_t ttl_us;        /* 0 for none. */
 

@@ -18,6 +18,7 @@ typedef struct {
     const plan_settings *settings;
     expr_env env;
     int64_t ttl_us; /* Of the nodes that are being made. */
+    store_txn *txn; /* May be NULL. */
     bool has_sizes; /* It is a batch, and every scan has an `estimate`. */
     /* A probe reads while the plan runs, so it must not meet a table whose writes may be settled before it is done. */
     bool may_probe;
@@ -110,9 +111,10 @@ struct plan_node {
     const char *table; /* Where the rows come from, for notices. Preset to the first input's. */
     int height;
 
-    /* Set by plan_size_joins, if the plan has sizes and a join. */
-    uint64_t row_estimate;
-    int read_turn; /* Of a scan. */
+    /* Set by plan_use_sizes, if the plan has sizes. */
+    bool reads_large_table;
+    uint64_t row_estimate; /* These two only if it has a join. */
+    int read_turn;         /* Of a scan. */
 
     /* Set by plan_graph_of. */
     int position, consumer_count;

@@ -11,7 +11,7 @@ bool plan_make_dataflow(const plan_context *context, plan_graph roots, silt_data
         plan_prune_columns(context, roots);
         plan_merge_calcs(context, roots);
     }
-    plan_size_joins(context, roots);
+    plan_use_sizes(context, roots);
     plan_graph graph = plan_infer_changes(context, roots);
     TRY(plan_lower(context, graph, out, err));
     stored_scans_choose_order(context, graph, out);

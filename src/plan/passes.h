@@ -1,5 +1,5 @@
-/* plan/passes.h: what is done to a bound plan, in this order. `roots` are its sinks. No pass knows any kind of node but
- * the calc and the join, and each visits a shared node once. */
+/* plan/passes.h: what is done to a bound plan, in this order. `roots` are its sinks. Only plan_use_sizes knows other
+ * kinds of node than the calc, and each visits a shared node once. */
 #pragma once
 
 #include "plan/node.h"
@@ -8,7 +8,7 @@ void plan_push_filters(const plan_context *context, plan_graph roots);
 /* Leaves calcs behind for plan_merge_calcs to remove. */
 void plan_prune_columns(const plan_context *context, plan_graph roots);
 void plan_merge_calcs(const plan_context *context, plan_graph roots);
-void plan_size_joins(const plan_context *context, plan_graph roots);
+void plan_use_sizes(const plan_context *context, plan_graph roots);
 /* Settles what each node is asked for, and so what it emits. Returns the final graph. */
 plan_graph plan_infer_changes(const plan_context *context, plan_graph roots);
 /* All of the above, and then plan_lower. */

@@ -109,8 +109,11 @@ static void propagate_needs(job_graph *graph) {
         vertex *consumer = graph->vertices.items[v];
         for (int i = 0; i < consumer->input_count; i++) {
             edge *link = &consumer->inputs[i];
-            link->is_ordered = consumer->emits_places || (link->is_ordered && !arrives_in_order(link));
-            link->carries_watermarks = link->is_ordered || consumer->reads_watermarks || consumer->emits_watermarks;
+            const bool passes_labels = !consumer->node || !consumer->node->sets_order;
+            link->is_ordered =
+                (passes_labels && consumer->emits_places) || (link->is_ordered && !arrives_in_order(link));
+            link->carries_watermarks =
+                link->is_ordered || consumer->reads_watermarks || (passes_labels && consumer->emits_watermarks);
             link->from->is_loaded_first |= link->is_loaded_first || consumer->is_loaded_first;
             link->from->emits_places |= link->is_ordered;
             link->from->emits_watermarks |= link->carries_watermarks;

@@ -5,7 +5,7 @@ enum {
     FOUND_PIECE_ROWS = 8192,
     SMALL_PIECE_COUNT = 4,
     FEW_PIECES = 4,
-    ORDERED_VERSIONS = 1 << 15, /* A table of no more is always read in key order, which costs it little. */
+    USUAL_PIECE_ROWS = 4096,
 };
 
 typedef struct {
@@ -154,7 +154,7 @@ static bool find_rows(read_opening *opening, stored_source *source, silt_error *
         source->piece_count = (source->found.row_count + FOUND_PIECE_ROWS - 1) / FOUND_PIECE_ROWS;
         return true;
     }
-    bool in_key_order = read->needs_key_order || opening->facts.version_count <= ORDERED_VERSIONS;
+    bool in_key_order = read->needs_key_order || opening->facts.version_count <= STORED_ORDERED_VERSIONS;
     TRY(store_scan_open(opening->txn, &opening->query, in_key_order, opening->arena, &source->scan, err));
     source->piece_count = store_piece_count(source->scan);
     return true;
@@ -180,6 +180,17 @@ static bool open_source(const io_table *table, const source_request *request, si
         source->oldest_snapshot = store_oldest_snapshot(request->txn);
     *out = &source->source;
     return true;
+}
+
+uint64_t read_most_rows(const stored_read *read, store_txn *txn) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    const source_request request = {ARENA_ZEROS(&arena, bool, read->table.column_count), .txn = txn};
+    silt_source *opened;
+    silt_error ignored; /* The run meets it again. */
+    if (!open_source(&read->table, &request, &arena, &opened, &ignored))
+        return UINT64_MAX;
+    const stored_source *source = (const stored_source *)opened;
+    return source->scan ? source->piece_count * USUAL_PIECE_ROWS : source->found.row_count;
 }
 
 const silt_connector stored_source_connector = {

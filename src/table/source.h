@@ -41,6 +41,9 @@ typedef struct {
     const silt_expr *from, *to;
 } read_time;
 
+/* A table of no more versions is always read in key order, which costs it little. */
+enum { STORED_ORDERED_VERSIONS = 1 << 15 };
+
 typedef struct read_access read_access;
 
 typedef struct {
@@ -48,7 +51,8 @@ typedef struct {
     const stored_table *stored;
     read_time time;
     const read_access *access;
-    bool needs_key_order; /* Small tables are read in that order anyway. */
+    uint64_t version_count; /* When it was planned. */
+    bool needs_key_order;
     /* Optional. When the source opens, gets the earliest whole instant and transaction, for stored_checked_point. */
     store_stamp *whole_from;
 } stored_read;
@@ -68,8 +72,8 @@ const char *stored_read_path(const stored_read *read);
 typedef enum { SEEK_NONE, SEEK_RANGE, SEEK_ROW } read_seek;
 /* How far the conjuncts from `first` on lead it to its rows: to a stretch of the key or an index, or to one key. */
 read_seek stored_read_seek(const stored_read *read, size_t first);
-/* About how many rows it gives, if the table has `row_count`. */
-uint64_t stored_read_estimate(const stored_read *read, uint64_t row_count);
+/* About how many rows it gives, if the table has `row_count`. `txn` may be NULL. */
+uint64_t stored_read_estimate(const stored_read *read, store_txn *txn, uint64_t row_count);
 
 /* A point as a BIGINT, which is an instant unless it is a transaction's number. It may read columns. */
 const silt_expr *stored_point(const expr_env *env, const silt_expr *point);

@@ -193,7 +193,7 @@ read_seek stored_read_seek(const stored_read *read, size_t first) {
     return SEEK_NONE;
 }
 
-uint64_t stored_read_estimate(const stored_read *read, uint64_t row_count) {
+uint64_t stored_read_estimate(const stored_read *read, store_txn *txn, uint64_t row_count) {
     const read_access *access = read->access;
     const read_pins pins = has_unique_index(access) ? access->indexed : access->key;
     uint64_t combinations = 1;
@@ -201,7 +201,9 @@ uint64_t stored_read_estimate(const stored_read *read, uint64_t row_count) {
         combinations *= pins.items[i]->values.count;
     if (pins.count)
         return combinations;
+    const uint64_t most =
+        txn && access->limits.count && row_count > STORED_ORDERED_VERSIONS ? read_most_rows(read, txn) : row_count;
     for (size_t i = 0; i < access->limits.count; i++)
         row_count /= access->limits.items[i].kind == LIMIT_AMONG ? GUESSED_SHARE_OF_EQUAL : GUESSED_SHARE_OF_RANGE;
-    return row_count;
+    return MIN(row_count, most);
 }

@@ -62,6 +62,9 @@ static inline void range_narrow(store_range *range, int64_t least, int64_t most)
     *range = (store_range){MAX(range->least, least), MIN(range->most, most)};
 }
 
+/* source.c. About the most rows that it gives with the present parameters, from how much of the table it would read. */
+uint64_t read_most_rows(const stored_read *read, store_txn *txn);
+
 /* source_time.c. Sets the query's window and sight. */
 MUST_USE bool read_choose_window(read_opening *opening, silt_error *err);
 

@@ -59,6 +59,7 @@ static plan_node *new_scan(silt_binder *binder, stored_read read) {
         row_count = read.time.form == READ_PRESENT || read.time.form == READ_AS_OF
                         ? facts.row_estimate
                         : MAX(facts.version_count, facts.row_estimate);
+    read.version_count = facts.version_count;
     return plan_stored_scan(&binder->plan, read, row_count);
 }
 

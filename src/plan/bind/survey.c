@@ -155,6 +155,7 @@ static void choose_mode(silt_binder *binder) {
     const table_survey *survey = bind_survey(binder);
     if (survey->has_stored_table && !survey->has_outside_rows)
         binder_make_batch(binder);
+    binder->plan.txn = catalog_txn(binder->catalog);
     binder->plan.has_sizes = survey->has_stored_table && !survey->has_outside_rows;
 }
 

@@ -109,3 +109,7 @@ plan_node *plan_partial_aggregate(const plan_context *context, plan_node *input,
                                   silt_column_list route) {
     return new_aggregate(context, input, (aggregate_detail){.grouping = grouping, .is_partial = true, .route = route});
 }
+
+bool plan_is_group_aggregate(const plan_node *node) {
+    return node->type == &group_aggregate_node;
+}

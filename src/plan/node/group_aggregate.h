@@ -7,3 +7,4 @@ plan_node *plan_group_aggregate(const plan_context *context, plan_node *input, p
 /* Aggregates each key group's share of the rows: see aggregate_split.h. Rows that agree in `route` are in one share. */
 plan_node *plan_partial_aggregate(const plan_context *context, plan_node *input, plan_grouping grouping,
                                   silt_column_list route);
+bool plan_is_group_aggregate(const plan_node *node);

@@ -31,7 +31,8 @@ static void prune_sort(const plan_context *context, plan_pruner *pruner, plan_no
 static bool lower_sort(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                        silt_error *err) {
     const sort_spec *spec = node->detail;
-    lower_by_key(&inputs[0], (silt_column_list){0}, true);
+    lower_by_key(&inputs[0], (silt_column_list){0}, !spec->has_no_ties);
+    out->sets_order = spec->has_no_ties;
     out->spec = spec;
     if (follows_time(context, node->inputs[0], spec->order)) {
         out->type = &time_sort_operator;
@@ -104,6 +105,19 @@ static const plan_node_type limit_node = {
 
 static plan_node *add_limit(const plan_context *context, plan_node *input, limit_spec range) {
     return plan_node_over(context, &limit_node, input, &range, sizeof range, NULL, 0);
+}
+
+plan_node *plan_sort_by_key(const plan_context *context, plan_node *input) {
+    const int count = MAX(input->key.count, 1);
+    sort_key *keys = ARENA_ZEROS(context->arena, sort_key, count);
+    for (int i = 0; i < input->key.count; i++)
+        keys[i] = (sort_key){input->key.items[i], .nulls_first = true};
+    sort_spec spec = {{keys, count}, .has_no_ties = true};
+    return plan_node_over(context, &sort_node, input, &spec, sizeof spec, NULL, 0);
+}
+
+bool plan_is_sort(const plan_node *node) {
+    return node->type == &sort_node;
 }
 
 plan_node *plan_sort(const plan_context *context, plan_node *input, plan_sorting sorting, silt_span at) {

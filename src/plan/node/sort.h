@@ -11,3 +11,6 @@ typedef struct {
 } plan_sorting;
 
 plan_node *plan_sort(const plan_context *context, plan_node *input, plan_sorting sorting, silt_span at);
+/* For final rows that have a key and a column. Unlike any other node, it gives them in one order however they come. */
+plan_node *plan_sort_by_key(const plan_context *context, plan_node *input);
+bool plan_is_sort(const plan_node *node);

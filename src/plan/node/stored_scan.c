@@ -1,9 +1,9 @@
 #include "plan/node/stored_scan.h"
 
 #include "function/parameter.h"
-#include "operator/group_aggregate.h"
 #include "plan/explain.h"
 #include "plan/node/calc.h"
+#include "plan/node/group_aggregate.h"
 #include "table/probe.h"
 
 /* A seek costs about as much as scanning this many rows for a join. */
@@ -49,7 +49,7 @@ static plan_exprs plan_access(silt_arena *arena, stored_detail *detail) {
 static uint64_t estimate(const plan_context *context, const plan_node *node) {
     stored_detail detail = *(const stored_detail *)node->detail;
     plan_access(context->arena, &detail);
-    return stored_read_estimate(&detail.read, detail.row_count);
+    return stored_read_estimate(&detail.read, context->txn, detail.row_count);
 }
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
@@ -114,6 +114,11 @@ plan_node *plan_stored_scan(const plan_context *context, stored_read read, uint6
 
 const stored_read *plan_as_stored_scan(const plan_node *node) {
     return node->type == &stored_scan_node ? &((const stored_detail *)node->detail)->read : NULL;
+}
+
+bool plan_is_large_scan(const plan_node *node) {
+    return plan_as_stored_scan(node) &&
+           ((const stored_detail *)node->detail)->read.version_count > STORED_ORDERED_VERSIONS;
 }
 
 static bool lower_probe(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
@@ -203,7 +208,7 @@ void stored_scans_choose_order(const plan_context *context, plan_graph graph, co
         const dataflow_node *node = dataflow->nodes[i];
         if (graph.items[i]->type == &stored_scan_node || graph.items[i]->type == &stored_probe_node)
             ((stored_detail *)graph.items[i]->detail)->read.needs_key_order = shows_order[i];
-        bool passes_order = node->kind == DATAFLOW_SINK || (shows_order[i] && node->type != &group_aggregate_operator);
+        bool passes_order = node->kind == DATAFLOW_SINK || (shows_order[i] && !plan_is_group_aggregate(graph.items[i]));
         for (int input = 0; input < node->input_count; input++)
             shows_order[node->inputs[input].node->id] |= passes_order || node->inputs[input].needs_order;
     }

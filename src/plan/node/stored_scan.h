@@ -8,6 +8,8 @@
 plan_node *plan_stored_scan(const plan_context *context, stored_read read, uint64_t row_count);
 /* NULL for any other node. */
 const stored_read *plan_as_stored_scan(const plan_node *node);
+/* Whether it is a stored scan of a table that is too large to be read in key order unasked. */
+bool plan_is_large_scan(const plan_node *node);
 /* If `rows` is a stored scan under calcs, and it is quicker to seek each key of `probes` in it than to read it all: the
  * same columns, for just those keys. Otherwise NULL. Only after the rewrites, and with estimates. */
 plan_node *plan_stored_probe(const plan_context *context, plan_node *rows, silt_column_list key, plan_node *probes,
