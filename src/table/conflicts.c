@@ -14,8 +14,8 @@ struct table_conflicts {
     stored_key *keys;
     int key_count;
     silt_evaluator *condition, *values;
-    row_buffer waiting;
-    row_buffer met;    /* The rows that the present window meets. */
+    row_copies waiting;
+    row_copies met;    /* The rows that the present window meets. */
     seen_keys written; /* For TABLE_CONFLICT_UPDATE_ONCE, and where it is one step. */
     bool is_one_step;  /* No row needs more of those before it than their keys, so runs are not settled. */
     int64_t unused_numbers;
@@ -38,8 +38,8 @@ typedef struct {
 
 static void release(void *context) {
     table_conflicts *self = context;
-    row_buffer_free(&self->waiting);
-    row_buffer_free(&self->met);
+    row_copies_free(&self->waiting);
+    row_copies_free(&self->met);
 }
 
 table_conflicts *conflicts_open(table_edits *edits, silt_arena *arena) {
@@ -128,7 +128,7 @@ static bool meet_by_key(table_conflicts *self, const stored_key *key, window *ro
         rows->first_met[found_by[i]] = MIN(rows->first_met[found_by[i]], (uint32_t)rows->met_by.count);
         ARENA_PUSH(scratch, &rows->met_by, found_by[i]);
     }
-    row_buffer_append(&self->met, &found);
+    row_copies_append(&self->met, &found);
     return true;
 }
 
@@ -316,7 +316,7 @@ static bool write_waiting(table_conflicts *self, bool is_last, silt_error *err) 
     const silt_batch *waiting = &self->waiting.rows;
     for (size_t done = 0, size = BATCH_DEFAULT_ROWS; done < waiting->row_count;) {
         arena_reset(scratch);
-        row_buffer_clear(&self->met);
+        row_copies_clear(&self->met);
         window rows = {.run = MIN(size, waiting->row_count - done)};
         rows.input = batch_slice(scratch, waiting, done, rows.run);
         rows.input.kinds = NULL;
@@ -330,15 +330,15 @@ static bool write_waiting(table_conflicts *self, bool is_last, silt_error *err) 
         done += rows.run;
         size = MIN(MAX(2 * rows.run, LEAST_WINDOW), self->is_one_step ? BATCH_DEFAULT_ROWS : MOST_WINDOW);
     }
-    row_buffer_clear(&self->waiting);
+    row_copies_clear(&self->waiting);
     return true;
 }
 
 bool conflicts_write(table_conflicts *self, const silt_batch *input, silt_error *err) {
     silt_batch rows = {input->row_count, self->table->width, input->columns};
     TRY(edits_check(self->edits, &rows, true, err));
-    row_buffer_append(&self->waiting, input);
-    return !row_buffer_is_full(&self->waiting) || write_waiting(self, false, err);
+    row_copies_append(&self->waiting, input);
+    return !row_copies_are_full(&self->waiting) || write_waiting(self, false, err);
 }
 
 bool conflicts_finish(table_conflicts *self, silt_error *err) {

@@ -1,7 +1,7 @@
 #include "table/constraints.h"
 
 #include "store/keys.h"
-#include "table/row_buffer.h"
+#include "table/row_copies.h"
 
 enum {
     SCANNED_PER_LOOKUP = 16, /* Reading this many entries in order costs about as much as finding one. */
@@ -54,7 +54,7 @@ static bool check_neighbours(const stored_key *key, const silt_batch *entries, s
 typedef struct {
     store_txn *txn;
     const stored_key *key;
-    row_buffer held;
+    row_copies held;
 } key_check;
 
 static bool check_piece(void *context, const silt_batch *entries, silt_arena *arena, silt_error *err) {
@@ -62,8 +62,8 @@ static bool check_piece(void *context, const silt_batch *entries, silt_arena *ar
     if (check->held.rows.row_count)
         TRY(check_pair(check->key, check->held.rows.columns, 0, entries->columns, 0, err));
     silt_batch last = batch_slice(arena, entries, entries->row_count - 1, 1);
-    row_buffer_clear(&check->held);
-    row_buffer_append(&check->held, &last);
+    row_copies_clear(&check->held);
+    row_copies_append(&check->held, &last);
     return check_neighbours(check->key, entries, err);
 }
 
@@ -71,7 +71,7 @@ bool table_check_all(store_txn *txn, const stored_key *key, silt_error *err) {
     key_check check = {txn, key};
     store_query query = {.table = key->id, .sight = STORE_SEES_OWN, .window = STORE_PRESENT};
     bool is_sound = table_visit(txn, &query, true, key->compared, check_piece, &check, err);
-    row_buffer_free(&check.held);
+    row_copies_free(&check.held);
     return is_sound;
 }
 
@@ -111,7 +111,7 @@ bool table_check_values(store_txn *txn, const stored_key *key, const silt_batch 
 
 static bool check_held(key_check *check, silt_error *err) {
     TRY(!check->held.rows.row_count || table_check_values(check->txn, check->key, &check->held.rows, err));
-    row_buffer_clear(&check->held);
+    row_copies_clear(&check->held);
     return true;
 }
 
@@ -120,8 +120,8 @@ static bool check_changed_piece(void *context, const silt_batch *values, silt_ar
     size_t count;
     const uint32_t *rows = keys_last_rows(arena, values, &count);
     silt_batch distinct = batch_filter(arena, values, NULL, rows, count);
-    row_buffer_append(&check->held, &distinct);
-    return !row_buffer_is_full(&check->held) || check_held(check, err);
+    row_copies_append(&check->held, &distinct);
+    return !row_copies_are_full(&check->held) || check_held(check, err);
 }
 
 bool table_check_change(store_txn *txn, const stored_key *key, uint64_t estimate, silt_error *err) {
@@ -132,7 +132,7 @@ bool table_check_change(store_txn *txn, const stored_key *key, uint64_t estimate
     silt_column_list fields = {key->compared.items, key->fields.count};
     bool is_sound =
         table_visit(txn, &query, false, fields, check_changed_piece, &check, err) && check_held(&check, err);
-    row_buffer_free(&check.held);
+    row_copies_free(&check.held);
     return is_sound;
 }
 

@@ -18,7 +18,7 @@ table_edits *edits_open(const table_sink_spec *spec, const sink_request *request
     edits->request = *request;
     edits->writer = table_writer_open(request->txn, spec->table, mode_of(spec), spec->assigned, arena);
     arena_defer(arena, arena_free_untyped, &edits->scratch);
-    arena_defer(arena, row_buffer_free, &edits->returned);
+    arena_defer(arena, row_copies_free, &edits->returned);
     if (spec->check_count) {
         const silt_expr **conditions = ARENA_ARRAY(arena, const silt_expr *, spec->check_count);
         for (int i = 0; i < spec->check_count; i++)
@@ -165,7 +165,7 @@ static bool send_returned(table_edits *edits, silt_error *err) {
         TRY(results->write(results, &sent, err));
         arena_rewind(&edits->scratch, start);
     }
-    row_buffer_clear(&edits->returned);
+    row_copies_clear(&edits->returned);
     return !results || !results->flush || results->flush(results, err);
 }
 
@@ -178,8 +178,8 @@ static bool report(table_edits *edits, const silt_batch *rows, const silt_batch 
     silt_batch both = rows_beside(&edits->scratch, rows, input);
     silt_batch returned = batch_new(&edits->scratch, edits->spec->returning_count, rows->row_count);
     TRY(evaluator_run(edits->returning, &both, &edits->scratch, returned.columns, err));
-    row_buffer_append(&edits->returned, &returned);
-    return !row_buffer_is_full(&edits->returned) || send_returned(edits, err);
+    row_copies_append(&edits->returned, &returned);
+    return !row_copies_are_full(&edits->returned) || send_returned(edits, err);
 }
 
 static bool write_as(table_edits *edits, silt_batch rows, silt_row_kind kind, silt_error *err) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "function/evaluate.h"
-#include "table/row_buffer.h"
+#include "table/row_copies.h"
 #include "table/sink.h"
 #include "table/writer.h"
 
@@ -12,7 +12,7 @@ typedef struct {
     table_writer *writer;
     silt_arena scratch; /* The caller resets it. */
     silt_evaluator *checks, *returning;
-    row_buffer returned; /* Held back, so that a statement that fails returns nothing, unless it is very large. */
+    row_copies returned; /* Held back, so that a statement that fails returns nothing, unless it is very large. */
     uint64_t row_count;
 } table_edits;
 

@@ -2,6 +2,7 @@
 
 #include "column/print.h"
 #include "store/keys.h"
+#include "store/rows.h"
 
 #include <math.h>
 
@@ -63,7 +64,7 @@ stored_key table_key_at(silt_arena *arena, const stored_table *table, int positi
         return table_key_of_index(arena, table, &table->indexes[position]);
     silt_column_list fields = {table->layout.key.items, table->layout.key.count - table->is_key_without_overlaps};
     return with_compared(arena, (stored_key){table, NULL, table->id, true, table->is_key_without_overlaps, fields,
-                                             first_columns(arena, table->width)});
+                                             layout_all(arena, &table->layout)});
 }
 
 bool table_key_is_touched(const stored_key *key, const bool *changed) {

@@ -1,13 +1,13 @@
 #include "table/writer.h"
 
 #include "table/constraints.h"
-#include "table/row_buffer.h"
+#include "table/row_copies.h"
 
 typedef struct {
     stored_key key;
     bool is_touched; /* By updates. */
     bool is_unsettled;
-    row_buffer added;     /* The values that are yet to be checked, until it is full. */
+    row_copies added;     /* The values that are yet to be checked, until it is full. */
     uint64_t added_count; /* Also those that it did not take. */
 } written_key;
 
@@ -17,15 +17,15 @@ struct table_writer {
     table_write_mode mode;
     written_key *keys; /* The primary key, and then each index. */
     int key_count;
-    row_buffer upserts; /* Those that wait for the indexes. */
+    row_copies upserts; /* Those that wait for the indexes. */
     silt_arena scratch;
 };
 
 static void release(void *context) {
     table_writer *writer = context;
     for (int i = 0; i < writer->key_count; i++)
-        row_buffer_free(&writer->keys[i].added);
-    row_buffer_free(&writer->upserts);
+        row_copies_free(&writer->keys[i].added);
+    row_copies_free(&writer->upserts);
     arena_free(&writer->scratch);
 }
 
@@ -64,8 +64,8 @@ static void note_added(table_writer *writer, written_key *written, const silt_ba
     values =
         rows_of_kinds(&writer->scratch, &values, CHANGES_INSERT | (written->is_touched ? CHANGES_UPDATE_AFTER : 0));
     written->added_count += values.row_count;
-    if (!row_buffer_is_full(&written->added))
-        row_buffer_append(&written->added, &values);
+    if (!row_copies_are_full(&written->added))
+        row_copies_append(&written->added, &values);
 }
 
 static bool write_entries(table_writer *writer, written_key *written, store_write_mode mode, unsigned kinds,
@@ -127,7 +127,7 @@ bool table_writer_settle(table_writer *writer, silt_error *err) {
             TRY(write_indexed_upserts(writer, &last, err));
             arena_rewind(scratch, start);
         }
-        row_buffer_clear(&writer->upserts);
+        row_copies_clear(&writer->upserts);
     }
     return settle_keys(writer, err);
 }
@@ -140,8 +140,8 @@ bool table_writer_write(table_writer *writer, const silt_batch *changes, silt_er
     silt_batch numbered = *changes;
     table_number_rows(writer->txn, writer->table, &writer->scratch, &numbered);
     if (writer->mode == TABLE_WRITE_UPSERTS && writer->key_count > 1) {
-        row_buffer_append(&writer->upserts, &numbered);
-        return !row_buffer_is_full(&writer->upserts) || table_writer_settle(writer, err);
+        row_copies_append(&writer->upserts, &numbered);
+        return !row_copies_are_full(&writer->upserts) || table_writer_settle(writer, err);
     }
     if (writer->mode == TABLE_WRITE_UPSERTS)
         return write_entries(writer, primary, STORE_IF_DIFFERENT, CHANGES_ALL, &numbered, err);
@@ -160,7 +160,7 @@ bool table_writer_finish(table_writer *writer, silt_error *err) {
             TRY(table_check_change(writer->txn, &written->key, written->added_count, err));
         else if (written->added_count)
             TRY(table_check_values(writer->txn, &written->key, &written->added.rows, err));
-        row_buffer_clear(&written->added);
+        row_copies_clear(&written->added);
         written->added_count = 0;
     }
     return true;
