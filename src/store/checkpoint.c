@@ -94,7 +94,7 @@ static bool catch_up(const store_state *state, replacement_vector *jobs, silt_er
     return true;
 }
 
-/* The results go in front, since lookups try the last runs first. */
+/* The results take the place of the first source. Lookups try runs in order, and old ones tend to be the largest. */
 static run_list replaced_runs(const table_shape *shape, const run_replacement *job) {
     run_list runs = {0};
     bool is_placed = false;

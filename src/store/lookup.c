@@ -35,7 +35,7 @@ static bool probe_sources(const read_plan *plan, const silt_batch *keys, silt_ar
     bool finds_one = plan->is_one_moment && keys->column_count == plan->layout->key.count;
     size_t left = keys->row_count;
     uint32_t *probes = NULL;
-    for (size_t s = plan->source_count; s-- > 0 && left;) {
+    for (size_t s = 0; s < plan->source_count && left; s++) {
         size_t at = finds->count;
         TRY(probe_source(&plan->sources[s], keys, probes, left, arena, finds, err));
         if (!finds_one || finds->count == at)

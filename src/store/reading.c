@@ -26,8 +26,8 @@ static bool is_one_moment(const store_window *window) {
            window->start_txn.most < window->end_txn.least || window->start_us.most < window->end_us.least;
 }
 
-/* The table as a read of the past sees it. The transaction's own shape stands in for one that has been reformed since,
- * as long as no version is missed by that. */
+/* The table as a read of the past sees it. The transaction's own shape stands in for one that has been altered or
+ * pruned since, as long as no version is missed by that. */
 static bool find_past(store_txn *txn, const store_query *query, silt_arena *arena, const table_shape **shape,
                       int64_t *snapshot, silt_error *err) {
     SCOPED(state_drop) store_state *past = sequencer_past(txn, &query->window);
@@ -36,7 +36,10 @@ static bool find_past(store_txn *txn, const store_query *query, silt_arena *aren
     bool is_own = table && table->draft && table->draft->flags & DRAFT_REFORMED;
     if (!latest || is_own || past->txn <= *snapshot || latest->tally.last_change.txn <= *snapshot)
         return true;
-    if (latest->form == (*shape)->form) {
+    store_stamp whole_from = latest->tally.whole_from;
+    bool is_cut = whole_from.txn != (*shape)->tally.whole_from.txn && is_one_moment(&query->window) &&
+                  query->window.end_txn.least <= whole_from.txn && query->window.end_us.least <= whole_from.time_us;
+    if (latest->form == (*shape)->form && !is_cut) {
         arena_defer(arena, release_shape, shape_retain(latest));
         *shape = latest;
         *snapshot = past->txn;
@@ -46,7 +49,8 @@ static bool find_past(store_txn *txn, const store_query *query, silt_arena *aren
     if (query->window.start_txn.most <= *snapshot || query->window.start_us.most <= seen_us ||
         latest->tally.last_version_us == seen_us)
         return true;
-    error_set(err, SILT_CONFLICT, NO_SPAN, "another transaction has altered table \"%s\"", latest->form->name);
+    error_set(err, SILT_CONFLICT, NO_SPAN, "another transaction has altered or pruned table \"%s\"",
+              latest->form->name);
     return silt_hint(err, "Run the transaction again.");
 }
 

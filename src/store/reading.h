@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     const store_layout *layout;
-    read_source *sources; /* Those with later versions tend to come last. */
+    read_source *sources;
     size_t source_count;
     bool is_one_moment; /* No key has two versions in view. */
 } read_plan;

@@ -143,7 +143,7 @@ bool runs_locate(const run_list *runs, const segment_view *view, const silt_batc
     for (size_t i = 0; i < count; i++)
         probes[i] = (uint32_t)i;
     arena_mark mark = arena_here(arena);
-    for (size_t r = runs->count; r-- > 0 && count;) {
+    for (size_t r = 0; r < runs->count && count; r++) {
         run_rows rows;
         const uint32_t *found_by;
         TRY(run_lookup(runs->items[r], view, keys, count == keys->row_count ? NULL : probes, count, arena, &rows,

@@ -21,7 +21,7 @@ bool txn_reform(store_txn *txn, txn_table *table, table_draft **out, silt_error 
 static void install_rebuilt(store_txn *txn, txn_table *table, table_shape *base, unsigned flags) {
     table_draft *draft = draft_new(base, ++txn->step);
     shape_release(base);
-    draft->flags = flags | DRAFT_REFORMED | DRAFT_REBUILT | (table->draft ? table->draft->flags & DRAFT_ERASES : 0);
+    draft->flags = flags | DRAFT_REFORMED | DRAFT_REBUILT | (table->erasure ? DRAFT_ERASES : 0);
     draft->erased_step = draft->step;
     txn_install(txn, table, &draft);
 }
