@@ -1,6 +1,7 @@
 /* store/store.h: versioned rows and their transactions. README.md says how they are kept.
  *
  * A store is safe from any thread. One thread at a time drives a transaction, while any number read its scans.
+ * Other threads may also describe, scan and look up a table while nothing but store_write is called for that table.
  * Every read and write is a batch. A transaction in which a call has failed can only be ended. */
 #pragma once
 
@@ -178,8 +179,8 @@ MUST_USE bool store_piece_column(store_piece *piece, int column, size_t first, c
 MUST_USE bool store_lookup(store_txn *txn, const store_query *query, const silt_batch *keys, silt_column_list columns,
                            silt_arena *arena, silt_batch *out, const uint32_t **probes, silt_error *err);
 
-/* The earliest snapshot of any other open transaction, or STORE_OPEN_TXN. */
-int64_t store_oldest_snapshot(const store_txn *txn);
+/* The snapshots of the other open transactions, in no order. */
+const int64_t *store_other_snapshots(const store_txn *txn, silt_arena *arena, size_t *count);
 
 /* Upkeep. The store does what it needs of the first two by itself, in the background. A `table` of 0 is all of them. */
 

@@ -72,15 +72,16 @@ int64_t store_snapshot(const store_txn *txn) {
     return txn->state->txn;
 }
 
-int64_t store_oldest_snapshot(const store_txn *txn) {
-    int64_t oldest = STORE_OPEN_TXN;
+const int64_t *store_other_snapshots(const store_txn *txn, silt_arena *arena, size_t *count) {
+    VECTOR(int64_t) snapshots = {0};
     pthread_mutex_lock(&txn->store->lock);
     for (const store_txn *other = txn->store->open; other; other = other->next) {
         if (other != txn)
-            oldest = MIN(oldest, other->began->txn);
+            ARENA_PUSH(arena, &snapshots, other->began->txn);
     }
     pthread_mutex_unlock(&txn->store->lock);
-    return oldest;
+    *count = snapshots.count;
+    return snapshots.items;
 }
 
 const store_table_id *store_written_tables(const store_txn *txn, size_t *count) {

@@ -14,7 +14,8 @@ typedef struct {
     store_scan *scan; /* NULL if the rows were looked up, */
     silt_batch found; /* and are these. */
     size_t piece_count, claimed;
-    int64_t oldest_snapshot;
+    const int64_t *snapshots; /* Of the other open transactions. */
+    size_t snapshot_count;
 } stored_source;
 
 typedef struct {
@@ -63,33 +64,59 @@ static void to_operations(const stored_reader *reader, size_t count, silt_column
     column->texts = texts;
 }
 
-static void to_states(const stored_reader *reader, size_t count, silt_column *column) {
+static bool fetch_column(const stored_reader *reader, int column, const uint32_t *rows, size_t count, silt_column *out,
+                         silt_error *err) {
+    const stored_read *read = reader->source->read;
+    if (reader->piece)
+        return store_piece_column(reader->piece, read_store_column(read->stored, column), reader->first, rows, count,
+                                  out, err);
+    *out = column_slice(&reader->source->found.columns[read->access->places[column]], reader->first);
+    if (rows)
+        *out = column_gather(reader->arena, out, rows, count);
+    return true;
+}
+
+static bool is_seen(const stored_source *source, int64_t start_txn, int64_t end_txn) {
+    for (size_t i = 0; i < source->snapshot_count; i++) {
+        if (start_txn <= source->snapshots[i] && source->snapshots[i] < end_txn)
+            return true;
+    }
+    return false;
+}
+
+/* `column` has the ending commits. A version that this transaction has ended has none yet, and all others still see it.
+ */
+static bool to_states(const stored_reader *reader, const uint32_t *rows, size_t count, silt_column *column,
+                      silt_error *err) {
+    const int hidden = reader->source->read->stored->width;
+    silt_column starts;
+    silt_column endings;
+    TRY(fetch_column(reader, hidden + HIDDEN_START_TXN, rows, count, &starts, err));
+    TRY(fetch_column(reader, hidden + HIDDEN_END_OPERATION, rows, count, &endings, err));
     const silt_text states[] = {text_of("historical"), text_of("transitional"), text_of("current")};
     silt_text *texts = ARENA_ARRAY(reader->arena, silt_text, count);
-    for (size_t i = 0; i < count; i++)
-        texts[i] = states[column_is_null(column, i) ? 2 : column->i64[i] > reader->source->oldest_snapshot];
+    for (size_t i = 0; i < count; i++) {
+        bool is_current = column_is_null(&endings, i);
+        texts[i] =
+            states[is_current ? 2
+                              : column_is_null(column, i) || is_seen(reader->source, starts.i64[i], column->i64[i])];
+    }
     *column = (silt_column){.texts = texts};
+    return true;
 }
 
 static bool read_column(silt_reader *base, int column, const uint32_t *rows, size_t count, silt_column *out,
                         silt_error *err) {
-    stored_reader *reader = (stored_reader *)base;
+    const stored_reader *reader = (stored_reader *)base;
     const stored_read *read = reader->source->read;
-    if (reader->piece) {
-        TRY(store_piece_column(reader->piece, read_store_column(read->stored, column), reader->first, rows, count, out,
-                               err));
-    } else {
-        *out = column_slice(&reader->source->found.columns[read->access->places[column]], reader->first);
-        if (rows)
-            *out = column_gather(reader->arena, out, rows, count);
-    }
+    TRY(fetch_column(reader, column, rows, count, out, err));
     int hidden = column - read->stored->width;
     if (hidden == HIDDEN_ROW_START || hidden == HIDDEN_ROW_END)
         to_local_times(reader, count, out);
     else if (hidden == HIDDEN_OPERATION || hidden == HIDDEN_END_OPERATION)
         to_operations(reader, count, out);
     else if (hidden == HIDDEN_STATE)
-        to_states(reader, count, out);
+        TRY(to_states(reader, rows, count, out, err));
     out->type = read->table.columns[column].type;
     return true;
 }
@@ -177,7 +204,7 @@ static bool open_source(const io_table *table, const source_request *request, si
     source->source.is_small = source->piece_count <= FEW_PIECES;
     source->source.is_small = source->piece_count <= SMALL_PIECE_COUNT;
     if (request->wanted[read->stored->width + HIDDEN_STATE])
-        source->oldest_snapshot = store_oldest_snapshot(request->txn);
+        source->snapshots = store_other_snapshots(request->txn, arena, &source->snapshot_count);
     *out = &source->source;
     return true;
 }

@@ -170,6 +170,9 @@ void stored_read_plan(silt_arena *arena, stored_read *read, const silt_expr *con
         if (!is_served[i])
             expr_mark_columns(conjuncts[i], wanted);
     }
+    bool *hidden = wanted + stored->width;
+    hidden[HIDDEN_START_TXN] |= hidden[HIDDEN_STATE];
+    hidden[HIDDEN_END_OPERATION] |= hidden[HIDDEN_STATE];
     choose_fetched(arena, read, wanted, access);
 }
 

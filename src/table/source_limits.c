@@ -194,7 +194,7 @@ void read_apply_limits(read_opening *opening) {
     }
     store_window *window = &opening->query.window;
     if (access->reads_current)
-        range_narrow(&window->end_txn, STORE_OPEN_TXN, STORE_OPEN_TXN);
+        range_narrow(&window->end_txn, STORE_OPEN_TXN - 1, STORE_OPEN_TXN); /* Also an end that is not yet committed. */
     /* There the latest start also says which commits to wait for. */
     if (opening->query.sight != STORE_SEES_PAST) {
         range_narrow(&window->start_txn, INT64_MIN, opening->latest_start_txn);

@@ -29,12 +29,14 @@ def test_hidden_columns_are_named_in_any_case_and_left_out_of_star(silt):
         + """SELECT *, row_start, Row_End FROM accounts;
         SELECT a.*, body, ROW_OPERATION, a.ROW_STATE FROM notes JOIN accounts AS a USING (id);
         SELECT x, y, ROW_START FROM accounts AS a (x, y);
-        SELECT * FROM accounts NATURAL JOIN accounts AS b;""",
+        SELECT * FROM accounts NATURAL JOIN accounts AS b;
+        SELECT ROW_START, a.id FROM accounts AS a JOIN accounts FOR SYSTEM_TIME ALL AS b USING (ROW_START);""",
     ) == [
         [(1, 70, "2025-01-03 00:00:00", OPEN_END)],
         [(1, 70, "first", "UPDATE", "current")],
         [(1, 70, "2025-01-03 00:00:00")],
         [(1, 70)],
+        [("2025-01-03 00:00:00", 1)],
     ]
 
 
@@ -92,9 +94,10 @@ def test_own_writes_show_in_the_present_and_in_all_versions(silt):
         ACCOUNTS
         + """BEGIN; UPDATE accounts SET balance = 1;
         SELECT balance, ROW_START FROM accounts;
-        SELECT balance FROM accounts FOR SYSTEM_TIME ALL WHERE id = 1;
+        SELECT balance, ROW_STATE FROM accounts FOR SYSTEM_TIME ALL WHERE id = 1;
+        SELECT balance FROM accounts FOR SYSTEM_TIME ALL WHERE ROW_END_TXN IS NULL;
         SELECT balance FROM accounts FOR SYSTEM_TIME AS OF DATE '2025-06-01'; COMMIT;""",
-    ) == [[(1, None)], [(100,), (70,), (1,)], [(70,)]]
+    ) == [[(1, None)], [(100, "historical"), (70, "transitional"), (1, "current")], [(70,), (1,)], [(70,)]]
 
 
 def test_settings_yield_to_a_clause(silt):

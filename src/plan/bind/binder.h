@@ -161,6 +161,8 @@ void scope_widen(silt_binder *binder, bind_scope *scope);
 /* The columns of both, without a node. */
 MUST_USE bool scope_join(silt_binder *binder, const bind_scope *left, const bind_scope *right, silt_span at,
                          bind_scope *out, silt_error *err);
+/* As name_find, among the hidden columns of `only`, or of every table if that is NULL. */
+int scope_find_hidden(const bind_scope *scope, const scope_range *only, const char *name);
 MUST_USE bool scope_resolve(silt_binder *binder, const bind_scope *scope, ast_names path, const silt_expr **out,
                             silt_error *err);
 MUST_USE bool scope_field(silt_binder *binder, const silt_expr *row, ast_name name, silt_span at, const silt_expr **out,

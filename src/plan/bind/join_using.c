@@ -18,14 +18,19 @@ static ast_names common_names(silt_binder *binder, const bind_scope *left, const
     return names;
 }
 
+static bool find_shared(const bind_scope *side, ast_name name, const char *owner, int *out, silt_error *err) {
+    *out = name_find(bare_names(side), name.text) == NAME_MISSING ? scope_find_hidden(side, NULL, name.text) : -1;
+    return *out >= 0 || bind_find_column(bare_names(side), name, owner, out, err);
+}
+
 bool bind_using(silt_binder *binder, const ast_from *join, const bind_scope *left, const bind_scope *right,
                 using_columns *shared, plan_exprs *conjuncts, silt_error *err) {
     ast_names names = join->is_natural ? common_names(binder, left, right, join->right->at) : join->using;
     for (size_t i = 0; i < names.count; i++) {
         ast_name name = names.items[i];
         int columns[2];
-        TRY(bind_find_column(bare_names(left), name, "the left side of the join", &columns[0], err));
-        TRY(bind_find_column(bare_names(right), name, "the right side of the join", &columns[1], err));
+        TRY(find_shared(left, name, "the left side of the join", &columns[0], err));
+        TRY(find_shared(right, name, "the right side of the join", &columns[1], err));
         const silt_expr *pair[] = {
             expr_column(binder->arena, columns[0], left->fields[columns[0]].type, name.at),
             expr_column(binder->arena, left->width + columns[1], right->fields[columns[1]].type, name.at),
@@ -65,7 +70,7 @@ bool bind_merge_using(silt_binder *binder, const ast_from *join, using_columns s
     silt_column_list before = scope_shown(binder, scope);
     silt_field *fields = ARENA_ARRAY(arena, silt_field, scope->node->width);
     memcpy(fields, scope->fields, sizeof(silt_field) * (size_t)scope->width);
-    int *shown = ARENA_ARRAY(arena, int, before.count);
+    int *shown = ARENA_ARRAY(arena, int, before.count + merged.count);
     int count = 0;
     for (; count < merged.count; count++) {
         shown[count] = merged.items[count];

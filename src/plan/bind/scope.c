@@ -166,8 +166,7 @@ static bool fail_unknown_qualifier(const bind_scope *scope, ast_name name, silt_
     return false;
 }
 
-/* A hidden column of `only`, or of any table if that is NULL. */
-static int find_hidden(const bind_scope *scope, const scope_range *only, const char *name) {
+int scope_find_hidden(const bind_scope *scope, const scope_range *only, const char *name) {
     int column = NAME_MISSING;
     for (size_t i = 0; i < scope->ranges.count; i++) {
         const scope_range *range = &scope->ranges.items[i];
@@ -191,7 +190,7 @@ static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_nam
         *parts = 0;
     }
     ast_name name = path.items[(*parts)++];
-    int column = find_hidden(scope, range, name.text);
+    int column = scope_find_hidden(scope, range, name.text);
     if (column != NAME_MISSING && name_find(column_names(scope, range), name.text) == NAME_MISSING) {
         TRY(column >= 0 || fail_ambiguous(name, err));
         *out = expr_column(binder->arena, column, scope->fields[column].type, ast_path_span(path));
@@ -214,7 +213,7 @@ static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_nam
 static bool knows_start(const bind_scope *scope, ast_names path) {
     size_t parts;
     return find_range(scope, path, path.count - 1, &parts) ||
-           find_hidden(scope, NULL, path.items[0].text) != NAME_MISSING ||
+           scope_find_hidden(scope, NULL, path.items[0].text) != NAME_MISSING ||
            name_find(column_names(scope, NULL), path.items[0].text) != NAME_MISSING;
 }
 
