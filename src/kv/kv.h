@@ -59,6 +59,9 @@ typedef enum {
 /* Leaves the batch empty. After a failure, such as a full disk, reads still work, and so do writes once its cause is
  * gone. */
 MUST_USE bool kv_write(silt_kv *kv, kv_batch *batch, kv_durability durability, silt_error *err);
+/* Deletes [first, end), unlogged. Those keys are never used again: if it cannot be done now, it is done later, and
+ * kv_purge does not succeed before that. */
+void kv_discard(silt_kv *kv, kv_space space, kv_key first, kv_key end);
 MUST_USE bool kv_flush(silt_kv *kv, kv_space space, silt_error *err);
 /* Returns once no file of the folder holds a value that was deleted or replaced before the call. */
 MUST_USE bool kv_purge(silt_kv *kv, silt_error *err);

@@ -53,6 +53,37 @@ static void compact_all(const kv_instance *instance) {
         compact(instance, space);
 }
 
+/* Discarding */
+
+static bool discard(silt_kv *kv, const kv_range *ranges, size_t count, silt_error *err) {
+    SCOPED(kv_batch_free) kv_batch *batch = kv_batch_new(kv);
+    for (size_t i = 0; i < count; i++)
+        kv_delete_range(batch, ranges[i].space, ranges[i].first, ranges[i].end);
+    if (count == 0 || kv_write(kv, batch, KV_UNLOGGED, err))
+        return true;
+    pthread_mutex_lock(&kv->reclaimer.lock);
+    for (size_t i = 0; i < count; i++)
+        VECTOR_PUSH(&kv->reclaimer.overdue, ranges[i]);
+    pthread_mutex_unlock(&kv->reclaimer.lock);
+    return false;
+}
+
+void kv_discard(silt_kv *kv, kv_space space, kv_key first, kv_key end) {
+    silt_error ignored;
+    discard(kv, &(kv_range){space, first, end}, 1, &ignored);
+}
+
+/* With `upkeep`, so that no purge passes while the list is taken. */
+static bool discard_overdue(silt_kv *kv, silt_error *err) {
+    pthread_mutex_lock(&kv->reclaimer.lock);
+    range_vector overdue = kv->reclaimer.overdue;
+    kv->reclaimer.overdue = (range_vector){0};
+    pthread_mutex_unlock(&kv->reclaimer.lock);
+    bool is_done = discard(kv, overdue.items, overdue.count, err);
+    free(overdue.items);
+    return is_done;
+}
+
 /* In the background */
 
 static bool reclaim_entered(silt_kv *kv, silt_error *err) {
@@ -77,7 +108,7 @@ static bool reclaim_entered(silt_kv *kv, silt_error *err) {
 static void reclaim(silt_kv *kv) {
     silt_error ignored;
     pthread_mutex_lock(&kv->upkeep);
-    if (kv_enter_to_write(kv, &ignored)) {
+    if (discard_overdue(kv, &ignored) && kv_enter_to_write(kv, &ignored)) {
         reclaim_entered(kv, &ignored);
         kv_leave(kv);
     }
@@ -118,7 +149,7 @@ static void *run_reclaimer(void *context) {
 void reclaim_later(silt_kv *kv) {
     kv_reclaimer *reclaimer = &kv->reclaimer;
     pthread_mutex_lock(&reclaimer->lock);
-    if (!reclaimer->is_started)
+    if (!reclaimer->is_started && !reclaimer->is_closing)
         reclaimer->is_started = pthread_create(&reclaimer->thread, NULL, run_reclaimer, kv) == 0;
     if (!reclaimer->has_work)
         pthread_cond_signal(&reclaimer->wake);
@@ -136,6 +167,7 @@ void reclaim_finish(silt_kv *kv) {
         pthread_join(reclaimer->thread, NULL);
     if (reclaimer->has_work && !kv->is_temporary)
         reclaim(kv);
+    free(reclaimer->overdue.items);
 }
 
 /* Purging. It is judged by what is in the folder, not by what RocksDB says. */
@@ -224,7 +256,7 @@ static bool purge(silt_kv *kv, silt_error *err) {
 
 bool kv_purge(silt_kv *kv, silt_error *err) {
     pthread_mutex_lock(&kv->upkeep);
-    bool is_purged = purge(kv, err);
+    bool is_purged = discard_overdue(kv, err) && purge(kv, err);
     pthread_mutex_unlock(&kv->upkeep);
     return is_purged;
 }

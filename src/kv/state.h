@@ -10,10 +10,18 @@
 #include <stdatomic.h>
 
 typedef struct {
+    kv_space space;
+    kv_key first, end;
+} kv_range;
+
+typedef VECTOR(kv_range) range_vector;
+
+typedef struct {
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t wake;
     bool is_started, has_work, is_closing;
+    range_vector overdue; /* What kv_discard could not delete. */
 } kv_reclaimer;
 
 /* The locks are taken in the order in which they stand. */

@@ -259,6 +259,7 @@ bool store_commit(store_txn *txn, silt_error *err) {
             return leave_failed(txn);
     }
     ticket.wants_merges |= ticket.kept.count > 0;
+    ticket.next_segment_id = txn->store->pool.next_id;
 
     ticket.state = state_new(txn->state, txn->stamp.txn);
     for (txn_table *table = txn->tables; table; table = table->next) {

@@ -146,6 +146,7 @@ struct commit_ticket {
     silt_buffer record;
     run_list kept, discarded; /* Segments that records start to name, and cease to. */
     run_list logged;          /* Those of `kept` that only the log names. */
+    uint64_t next_segment_id; /* Segments from this one on may belong to transactions that build on it. */
     size_t weight;
     bool wants_merges, is_done, has_failed;
     silt_error *err;

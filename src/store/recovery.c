@@ -108,17 +108,29 @@ static int compare_ids(const void *a, const void *b) {
     return KEY_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool note_orphan(void *is_found, kv_key key, const char *value, size_t length, silt_error *err) {
-    (void)key;
+static bool note_orphan(void *id, kv_key key, const char *value, size_t length, silt_error *err) {
     (void)value;
     (void)length;
     (void)err;
-    *(bool *)is_found = true;
+    *(uint64_t *)id = key.parts[0];
     return false;
 }
 
-/* Deletes the chunks between those of the segments that were loaded. If that fails, as on a full disk, the folder can
- * still be read, and new segments must keep clear of the orphans. */
+/* Discards the segments with ids from `first` up to `end`. That may have to wait, so new ones keep clear of them. */
+static bool discard_orphans(silt_store *store, uint64_t first, uint64_t end, silt_error *err) {
+    while (first < end) {
+        uint64_t id = end;
+        if (kv_scan(store->kv, KV_CHUNKS, (kv_key){{first}}, (kv_key){{end}}, note_orphan, &id, err))
+            return true;
+        TRY(id < end);
+        first = id + 1;
+        kv_discard(store->kv, KV_CHUNKS, (kv_key){{id}}, (kv_key){{first}});
+        store->pool.next_id = MAX(store->pool.next_id, first);
+    }
+    return true;
+}
+
+/* Discards the chunks between those of the segments that were loaded. */
 static bool sweep(recovery *self, silt_error *err) {
     silt_store *store = self->store;
     VECTOR(uint64_t) ids = {0};
@@ -126,23 +138,12 @@ static bool sweep(recovery *self, silt_error *err) {
         ARENA_PUSH(&self->scratch, &ids, segment_describe(run->segment).id);
     ARENA_PUSH(&self->scratch, &ids, UINT64_MAX);
     qsort(ids.items, ids.count, sizeof *ids.items, compare_ids);
-    SCOPED(kv_batch_free) kv_batch *batch = kv_batch_new(store->kv);
-    bool has_orphans = false;
     uint64_t first = 0;
     for (size_t i = 0; i < ids.count; i++) {
-        kv_key start = {{first}}, end = {{ids.items[i]}};
-        bool is_found = false;
-        if (first < ids.items[i] && !kv_scan(store->kv, KV_CHUNKS, start, end, note_orphan, &is_found, err))
-            TRY(is_found);
-        if (is_found)
-            kv_delete_range(batch, KV_CHUNKS, start, end);
-        has_orphans |= is_found;
-        store->pool.next_id = MAX(first, 1);
+        store->pool.next_id = MAX(store->pool.next_id, first);
+        TRY(discard_orphans(store, first, ids.items[i], err));
         first = ids.items[i] + 1;
     }
-    silt_error ignored;
-    if (has_orphans && !kv_write(store->kv, batch, KV_UNLOGGED, &ignored))
-        store->pool.next_id += (uint64_t)clock_wall_us();
     return true;
 }
 

@@ -69,10 +69,11 @@ void run_release(store_run *run) {
     free(run);
 }
 
-void pool_condemn(run_pool *pool, store_table_id table, const run_list *spared) {
+void pool_condemn(run_pool *pool, store_table_id table, uint64_t end_id, const run_list *spared) {
     pthread_mutex_lock(&pool->lock);
     for (store_run *run = pool->first; run; run = run->next)
-        run->is_condemned |= run->table == table && !runs_hold(spared, run);
+        run->is_condemned |=
+            run->table == table && segment_describe(run->segment).id < end_id && !runs_hold(spared, run);
     pthread_mutex_unlock(&pool->lock);
 }
 

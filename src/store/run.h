@@ -52,8 +52,8 @@ void runs_set_kept(const run_list *runs, bool is_kept);
 store_delta *runs_open_delta(run_list *runs, const store_layout *layout);
 void runs_seal(const run_list *runs);
 
-/* Condemns the table's segments, but for those in `spared`. */
-void pool_condemn(run_pool *pool, store_table_id table, const run_list *spared);
+/* Condemns the table's segments whose ids are below `end_id`, but for those in `spared`. */
+void pool_condemn(run_pool *pool, store_table_id table, uint64_t end_id, const run_list *spared);
 /* Deletes the chunks of the condemned segments that no record names, whoever is reading them. */
 void pool_execute(run_pool *pool);
 

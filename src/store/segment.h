@@ -43,8 +43,8 @@ void segment_writer_free(segment_writer **handle);
 void segment_retain(store_segment *segment);
 void segment_release(store_segment *segment);
 /* Its chunks are deleted when the last reference goes, or now if `is_urgent`: then reads fail with SILT_TOO_OLD.
- * False if they had to be deleted now and could not be, as on a full disk. It may be called again. */
-bool segment_retire(store_segment *segment, bool is_urgent);
+ * It may be called again. */
+void segment_retire(store_segment *segment, bool is_urgent);
 /* Writes, unlogged and under new keys, the ends up to `txn` that are not yet saved, and appends to `handle` the few
  * bytes that segment_load needs. The handle before it stays good until segment_forget_saved. */
 MUST_USE bool segment_save(store_segment *segment, int64_t txn, silt_buffer *handle, silt_error *err);

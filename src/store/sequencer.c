@@ -181,10 +181,13 @@ static bool note_durable(silt_store *store, const commit_ticket *ticket) {
     runs_set_kept(&ticket->kept, true);
     bool erases = false;
     for (const txn_table *table = ticket->txn->tables; table; table = table->next) {
-        if (table->draft && table->draft->flags & DRAFT_ERASES) {
-            pool_condemn(&store->pool, table->id, &ticket->kept);
-            erases = true;
-        }
+        if (!table->draft)
+            continue;
+        bool is_erased = table->draft->flags & DRAFT_ERASES;
+        /* A dropped table, such as an index, may hold what is later erased from another. */
+        if (is_erased || !table->draft->base)
+            pool_condemn(&store->pool, table->id, ticket->next_segment_id, &ticket->kept);
+        erases |= is_erased;
     }
     return erases;
 }

@@ -430,7 +430,7 @@ TEST(retiring_deletes_the_chunks) {
         model_fill(&model, 50, 3, 3);
         store_segment *segment = model_write(&model, cache, 0);
         uint64_t id = segment_describe(segment).id;
-        assert_true(segment_retire(segment, is_urgent));
+        segment_retire(segment, is_urgent);
         silt_error err = {0};
         assert_int_equal(segment_verify(segment, &model.layout, &err), !is_urgent);
         assert_string_equal(err.sqlstate, is_urgent ? SILT_TOO_OLD : "");

@@ -174,7 +174,7 @@ void segment_set_damaged(uint64_t id, const char *what, silt_error *err);
 MUST_USE bool segment_check_not_erased(const store_segment *segment, silt_error *err);
 /* A value that is missing is an error. */
 MUST_USE bool segment_get(store_segment *segment, kv_key key, silt_buffer *out, silt_error *err);
-bool segment_delete_chunks(segment_cache *cache, uint64_t id);
+void segment_delete_chunks(segment_cache *cache, uint64_t id);
 MUST_USE bool segment_from_list(segment_cache *cache, uint64_t id, const silt_buffer *list, store_segment **out,
                                 silt_error *err);
 /* The segment's column for a position in a reader's layout, or -1. */

@@ -23,13 +23,9 @@ bool segment_get(store_segment *segment, kv_key key, silt_buffer *out, silt_erro
     return is_found || segment_damaged(segment->id, "a page is missing", err);
 }
 
-/* If this fails or is lost in a crash, the store finds the chunks when it next opens, and they belong to nothing. */
-bool segment_delete_chunks(segment_cache *cache, uint64_t id) {
-    silt_kv *kv = segment_cache_kv(cache);
-    SCOPED(kv_batch_free) kv_batch *batch = kv_batch_new(kv);
-    kv_delete_range(batch, KV_CHUNKS, (kv_key){{id}}, (kv_key){{id + 1}});
-    silt_error ignored;
-    return kv_write(kv, batch, KV_UNLOGGED, &ignored);
+/* If this is lost in a crash, the store finds the chunks when it next opens, and they belong to nothing. */
+void segment_delete_chunks(segment_cache *cache, uint64_t id) {
+    kv_discard(segment_cache_kv(cache), KV_CHUNKS, (kv_key){{id}}, (kv_key){{id + 1}});
 }
 
 static store_segment *segment_new(segment_cache *cache, uint64_t id) {
@@ -57,12 +53,12 @@ void segment_release(store_segment *segment) {
     free(segment);
 }
 
-bool segment_retire(store_segment *segment, bool is_urgent) {
+void segment_retire(store_segment *segment, bool is_urgent) {
     segment->is_retired = true;
     if (!is_urgent)
-        return true;
+        return;
     segment->is_erased = true;
-    return segment_delete_chunks(segment->cache, segment->id);
+    segment_delete_chunks(segment->cache, segment->id);
 }
 
 static bool read_list(store_segment *segment, const silt_buffer *list, uint64_t generation, silt_error *err) {
