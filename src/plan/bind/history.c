@@ -1,6 +1,7 @@
 #include "plan/bind/history.h"
 
 #include "function/evaluate.h"
+#include "plan/bind/sameness.h"
 #include "plan/bind/stored.h"
 #include "plan/bind/subquery.h"
 #include "plan/bind/time_clause.h"
@@ -181,7 +182,8 @@ static bool unmatched(silt_binder *binder, plan_node *rows, plan_node *others, s
         const silt_expr *own = plan_column(context, rows, compared.items[i]);
         const silt_expr *other = expr_column(binder->arena, rows->width + own->column, own->type, rows->at);
         const silt_expr *equal;
-        TRY(expr_call(&context->env, "=", (const silt_expr *[]){own, other}, 2, rows->at, &equal, err));
+        const silt_expr *operands[] = {bind_identity(&context->env, own), bind_identity(&context->env, other)};
+        TRY(expr_call(&context->env, "=", operands, 2, rows->at, &equal, err));
         ARENA_PUSH(binder->arena, &conjuncts, equal);
     }
     plan_node *join = plan_regular_join(context, plan_join_of(context, JOIN_ANTI, rows, others, conjuncts, rows->at));

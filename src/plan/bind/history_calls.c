@@ -1,6 +1,7 @@
 /* plan/bind/history_calls.c: CHANGES and DIFF. Both read only the versions that began or ended between their times. */
 #include "plan/bind/stored.h"
 
+#include "plan/bind/sameness.h"
 #include "plan/bind/time_clause.h"
 #include "plan/node/calc.h"
 #include "plan/node/expand.h"
@@ -96,8 +97,9 @@ static plan_node *keyless_difference(const history_call *self) {
 static bool compare_sides(const history_call *self, int column, const char *name, plan_exprs *out, silt_error *err) {
     const silt_type *type = self->scans[BEFORE]->fields[column].type;
     const silt_expr *test;
-    TRY(call_two(self, name, expr_column(self->env->arena, column, type, self->at),
-                 expr_column(self->env->arena, self->scans[BEFORE]->width + column, type, self->at), &test, err));
+    const silt_expr *before = expr_column(self->env->arena, column, type, self->at);
+    const silt_expr *after = expr_column(self->env->arena, self->scans[BEFORE]->width + column, type, self->at);
+    TRY(call_two(self, name, bind_identity(self->env, before), bind_identity(self->env, after), &test, err));
     ARENA_PUSH(self->env->arena, out, test);
     return true;
 }
