@@ -45,7 +45,7 @@ static bool hold(session_transaction *self, const store_table_id *tables, size_t
 static bool validate(silt_session *session, store_stamp *stamp, silt_error *err) {
     store_txn *txn = session->transaction.txn;
     int64_t time_us = INT64_MIN;
-    settings_commit_time(&session->settings, &time_us);
+    bool is_import = settings_commit_time(&session->settings, &time_us) && session->transaction.writes_rows;
     TRY(store_enter(txn, time_us, stamp, err));
     size_t count = 0;
     const store_table_id *written = store_written_tables(txn, &count);
@@ -54,6 +54,8 @@ static bool validate(silt_session *session, store_stamp *stamp, silt_error *err)
         if (!relation)
             continue;
         TRY(table_recheck(txn, relation->stored, err));
+        if (is_import && relation->stored->layout.keeps_history && !relation->is_temporary)
+            catalog_audit(session->catalog, "IMPORT HISTORY", relation, NULL);
         session->transaction.may_expire |= relation->stored->retention_us > 0;
     }
     return true;
