@@ -69,7 +69,13 @@ static int64_t shifted(int64_t us, int64_t by_us) {
     return (int64_t)((uint64_t)us + (uint64_t)by_us);
 }
 
+static bool is_in_last_second(int64_t us) {
+    return us > CALENDAR_MAX_US - US_PER_SECOND && us <= CALENDAR_MAX_US;
+}
+
 int64_t zone_to_local_us(const silt_zone *zone, int64_t instant_us) {
+    if (UNLIKELY(is_in_last_second(instant_us)))
+        return instant_us;
     return shifted(instant_us, change_in_force(zone, within_known_eras(zone, instant_us))->offset_us);
 }
 
@@ -80,6 +86,9 @@ int64_t zone_to_instant_us(const silt_zone *zone, int64_t local_us) {
     /* The old offset serves until the clock is past both the repeated and the skipped times. */
     while (change < last && known_us >= change[1].at_us + MAX(change[0].offset_us, change[1].offset_us))
         change++;
+    /* The calendar's last second stands for "no end". West of UTC it has no instant of its own. */
+    if (UNLIKELY(is_in_last_second(local_us)) && (local_us == CALENDAR_MAX_US || change->offset_us < 0))
+        return local_us;
     return shifted(local_us, -change->offset_us);
 }
 

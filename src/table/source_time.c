@@ -186,6 +186,18 @@ const silt_expr *stored_point(const expr_env *env, const silt_expr *time) {
     return bind_finish(&bind);
 }
 
+static bool copy_instants(const silt_call *call, silt_column *out) {
+    memcpy(out->i64, call->args[0].i64, call->row_count * sizeof *out->i64);
+    return true;
+}
+
+const silt_expr *stored_instant(const expr_env *env, const silt_expr *number) {
+    static const silt_function instant_function = {.name = "INSTANT", .kernel = copy_instants};
+    silt_bind bind = bind_start(env, &instant_function, &number, 1, number->at, NULL);
+    bind.type = type_sized(env->arena, TYPE_TIMESTAMP_LTZ, TIMESTAMP_I64_PRECISION);
+    return bind_finish(&bind);
+}
+
 const silt_expr *stored_checked_point(const expr_env *env, const silt_expr *time, const stored_read *read) {
     /* The table is an argument, so that the checks for two tables are not taken for equal expressions. */
     silt_value table = {.i64 = (int64_t)read->stored->id};

@@ -1,5 +1,6 @@
 /* plan/bind/scope.c: what a name in an expression means. */
 #include "plan/bind/subquery.h"
+#include "table/source.h"
 
 bind_scope scope_of(silt_binder *binder, plan_node *node, const char *name, const char *schema) {
     bind_scope scope = {.node = node, .fields = node->fields, .width = node->width};
@@ -180,6 +181,17 @@ int scope_find_hidden(const bind_scope *scope, const scope_range *only, const ch
     return column;
 }
 
+/* In a time clause, and in its subqueries, ROW_START and ROW_END are instants, as a local time can repeat. A select
+ * list around the clause may be grouped by the local time, so there that is all that can be read. */
+static const silt_expr *read_hidden(silt_binder *binder, const bind_scope *scope, int column, silt_span at) {
+    const silt_type *type = scope->fields[column].type;
+    bool is_for_time = binder->times.plan_number || (binder->is_in_time_clause && !scope->allows_aggregates);
+    if (!is_for_time || type->id != TYPE_TIMESTAMP)
+        return expr_column(binder->arena, column, type, at);
+    column += HIDDEN_START_US - HIDDEN_ROW_START;
+    return stored_instant(&binder->plan.env, expr_column(binder->arena, column, &type_bigint, at));
+}
+
 /* Resolves the start of a path to a column, and says how many parts that took. */
 static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_names path, size_t *parts,
                            const silt_expr **out, silt_error *err) {
@@ -193,7 +205,7 @@ static bool resolve_column(silt_binder *binder, const bind_scope *scope, ast_nam
     int column = scope_find_hidden(scope, range, name.text);
     if (column != NAME_MISSING && name_find(column_names(scope, range), name.text) == NAME_MISSING) {
         TRY(column >= 0 || fail_ambiguous(name, err));
-        *out = expr_column(binder->arena, column, scope->fields[column].type, ast_path_span(path));
+        *out = read_hidden(binder, scope, column, ast_path_span(path));
         return true;
     }
     if (!range && !starts_with_column) {

@@ -36,8 +36,13 @@ bool bind_declared_columns(silt_binder *binder, const catalog_relation *relation
         if (column->kind == AST_COLUMN_PHYSICAL) {
             value = source.items[field++];
         } else if (column->kind != AST_COLUMN_COMPUTED) {
-            hidden_column hidden = column->kind == AST_COLUMN_ROW_START ? HIDDEN_ROW_START : HIDDEN_ROW_END;
-            value = source.items[relation->stored->width + (int)hidden];
+            const silt_expr *const *hidden = source.items + relation->stored->width;
+            bool is_start = column->kind == AST_COLUMN_ROW_START;
+            /* Not by way of local time, which repeats when the clocks go back. */
+            if (column->type && column->type->id == TYPE_TIMESTAMP_LTZ)
+                value = stored_instant(&binder->plan.env, hidden[is_start ? HIDDEN_START_US : HIDDEN_END_US]);
+            else
+                value = hidden[is_start ? HIDDEN_ROW_START : HIDDEN_ROW_END];
             TRY(!column->type ||
                 expr_cast(&binder->plan.env, value, column->type, CAST_EXPLICIT, value->at, &value, err));
         }

@@ -37,8 +37,8 @@ static bool bind_point_value(silt_binder *binder, const ast_expr *ast, const sil
     return is_bound;
 }
 
-/* Text may have an offset, which only an instant keeps through a repeated hour. The open end fits no instant in the
- * west. */
+/* Text may have an offset, which only an instant keeps through a repeated hour. The calendar's last hours fit no
+ * instant in the west. */
 static const silt_type *system_type_for(silt_binder *binder, const silt_expr *value) {
     const silt_type *instant = timestamp_type(binder, TYPE_TIMESTAMP_LTZ);
     const silt_expr *tried;

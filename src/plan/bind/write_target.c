@@ -61,6 +61,9 @@ static bool bind_declared(write_target *target, silt_error *err) {
     source.items[table->width + HIDDEN_ROW_START] = target_null(target, time);
     source.items[table->width + HIDDEN_ROW_END] =
         expr_constant(arena, time, (silt_value){.i64 = STORE_OPEN_END_US}, target->at);
+    source.items[table->width + HIDDEN_START_US] = target_null(target, &type_bigint);
+    source.items[table->width + HIDDEN_END_US] =
+        expr_constant(arena, &type_bigint, (silt_value){.i64 = STORE_OPEN_END_US}, target->at);
     bind_names names = {0};
     TRY(bind_declared_columns(target->binder, target->relation, source, &target->declared, &names, err));
     target->declared_fields = ARENA_ARRAY(arena, silt_field, names.count);
