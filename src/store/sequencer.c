@@ -250,8 +250,7 @@ bool sequencer_commit(commit_ticket *ticket) {
     silt_store *store = ticket->txn->store;
     pthread_cond_init(&ticket->wake, NULL);
     pthread_mutex_lock(&store->lock);
-    SCOPED(state_drop) store_state *tip = store->tip;
-    SCOPED(state_drop) store_state *published = NULL;
+    store_state *tip = store->tip, *published = NULL;
     store->tip = state_retain(ticket->state);
     if (store->is_broken) {
         *ticket->err = store->failure;
@@ -267,6 +266,8 @@ bool sequencer_commit(commit_ticket *ticket) {
         published = lead_group(store);
     pthread_mutex_unlock(&store->lock);
     pthread_cond_destroy(&ticket->wake);
+    state_release(tip);
+    state_release(published);
     return !ticket->has_failed;
 }
 

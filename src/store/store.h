@@ -134,9 +134,9 @@ MUST_USE bool store_settle(store_txn *txn, store_table_id table, silt_arena *are
 /* Deletes the versions that ended before `time_us`, and moves `whole_from` to the last such end, if there is one. Also
  * the way that history expires. The space comes back in the background. */
 MUST_USE bool store_delete_history(store_txn *txn, store_table_id table, int64_t time_us, silt_error *err);
-/* Removes versions, past or current, as if they had never been. `versions` has the key columns, then STORE_START_TXN.
- * May be called many times. The table's other dead versions and dropped columns go too, so an empty batch is of use for
- * a table without history. The bytes leave the disk in store_purge. */
+/* Removes committed versions as if they had never been. `versions` has the key columns, then STORE_START_TXN. Calls add
+ * up until the table's next step, scan or commit. Its other dead versions and dropped columns go too, so an empty batch
+ * is of use for a table without history. The bytes leave the disk in store_purge. */
 MUST_USE bool store_erase(store_txn *txn, store_table_id table, const silt_batch *versions, silt_error *err);
 
 /* Reading */

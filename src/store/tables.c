@@ -152,8 +152,8 @@ bool store_describe(store_txn *txn, store_table_id id, store_table_facts *out) {
     return true;
 }
 
-int64_t store_take_numbers(store_txn *txn, store_table_id id, int counter, int64_t least, int64_t count) {
-    const table_shape *shape = txn_shape(txn, id);
+int64_t store_take_numbers(store_txn *txn, store_table_id table, int counter, int64_t least, int64_t count) {
+    const table_shape *shape = txn_shape(txn, table);
     assert(shape);
     _Atomic int64_t *next = &shape->form->counters[counter];
     int64_t seen = *next, first, after;

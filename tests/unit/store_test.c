@@ -8,7 +8,9 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 enum { KEY, VALUE, PADDING, WIDTH, PADDING_BYTES = 1000 };
 
@@ -440,6 +442,57 @@ TEST(transfers_add_up_and_the_past_stays_while_runs_are_replaced) {
     finish();
 }
 
+static _Atomic int acknowledged_count, refused_count;
+
+static void *count_up(void *unused) {
+    while (writers_left) {
+        store_txn *txn = store_begin(store, &(store_txn_options){"tester", &table, 1});
+        add_to(txn, 0, 1);
+        add_to(txn, 1 + acknowledged_count % (ACCOUNTS - 1), 1);
+        store_stamp stamp;
+        silt_error error;
+        if (try_commit(txn, INT64_MIN, &stamp, &error))
+            acknowledged_count++;
+        else
+            refused_count++;
+    }
+    return unused;
+}
+
+static void await_more(const _Atomic int *count) {
+    for (int goal = *count + 20; *count < goal;)
+        sched_yield();
+}
+
+/* Holders build on commits that are not yet durable, so one failed write has to take back a chain of them. */
+TEST(failed_writes_take_back_the_commits_that_build_on_them) {
+    start(&versioned);
+    change((series){ROW_INSERT, 0, ACCOUNTS, 0});
+    expect(STORE_PRESENT, VALUE, (total){ACCOUNTS, 0});
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    signal(SIGXFSZ, SIG_IGN);
+    pthread_t threads[WRITERS];
+    writers_left = WRITERS;
+    for (int i = 0; i < WRITERS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, count_up, NULL), 0);
+    for (int round = 0; round < 3; round++) {
+        await_more(&acknowledged_count);
+        must(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, usual.rlim_max}) == 0, "cannot limit files");
+        await_more(&refused_count);
+        must(setrlimit(RLIMIT_FSIZE, &usual) == 0, "cannot lift the limit");
+    }
+    await_more(&acknowledged_count);
+    writers_left = 0;
+    for (int i = 0; i < WRITERS; i++)
+        pthread_join(threads[i], NULL);
+    expect(STORE_PRESENT, VALUE, (total){ACCOUNTS, 2 * acknowledged_count});
+    SUCCEEDS(store_verify(store, &err));
+    restart();
+    expect(STORE_PRESENT, VALUE, (total){ACCOUNTS, 2 * acknowledged_count});
+    finish();
+}
+
 TEST(background_merges_keep_every_past) {
     enum { COUNT = 200000, ROUNDS = 30 };
     start(&versioned);
@@ -466,6 +519,7 @@ int main(void) {
         FOLDER_TEST(imported_times_rise_within_a_history),
         FOLDER_TEST(a_dropped_table_stays_dropped_and_counters_stay_taken),
         FOLDER_TEST(transfers_add_up_and_the_past_stays_while_runs_are_replaced),
+        FOLDER_TEST(failed_writes_take_back_the_commits_that_build_on_them),
         FOLDER_TEST(background_merges_keep_every_past),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
