@@ -6,6 +6,7 @@
 enum {
     SCANNED_PER_LOOKUP = 16, /* Reading this many entries in order costs about as much as finding one. */
     FOUND_AT_ONCE = 1 << 16,
+    MOST_PERIODS_SOUGHT = 32,
 };
 
 /* `columns` starts with the key's fields. */
@@ -67,12 +68,36 @@ static bool check_piece(void *context, const silt_batch *entries, silt_arena *ar
     return check_neighbours(check->key, entries, err);
 }
 
-bool table_check_all(store_txn *txn, const stored_key *key, silt_error *err) {
+static bool check_within(store_txn *txn, const stored_key *key, const store_bound *bounds, int bound_count,
+                         silt_error *err) {
     key_check check = {txn, key};
-    store_query query = {.table = key->id, .sight = STORE_SEES_OWN, .window = STORE_PRESENT};
+    store_query query = {key->id, STORE_SEES_OWN, STORE_PRESENT, bounds, bound_count};
     bool is_sound = table_visit(txn, &query, true, key->compared, check_piece, &check, err);
     row_copies_free(&check.held);
     return is_sound;
+}
+
+bool table_check_all(store_txn *txn, const stored_key *key, silt_error *err) {
+    return check_within(txn, key, NULL, 0, err);
+}
+
+/* Reads only around one period, however many its key has. */
+static bool check_period(store_txn *txn, const stored_key *key, const silt_batch *entries, size_t row,
+                         silt_error *err) {
+    const int width = key->fields.count;
+    if (keys_have_null(entries->columns, width, row))
+        return true;
+    SCOPED(arena_free) silt_arena arena = {0};
+    store_bound *bounds = ARENA_ARRAY(&arena, store_bound, width + 2);
+    for (int i = 0; i < width; i++) {
+        silt_value value = column_get(&entries->columns[i], row);
+        bounds[i] = (store_bound){key->compared.items[i], value, value};
+    }
+    silt_value start = column_get(&entries->columns[width], row);
+    silt_value end = column_get(&entries->columns[width + 1], row);
+    bounds[width] = (store_bound){key->compared.items[width], NULL_VALUE, end};
+    bounds[width + 1] = (store_bound){key->compared.items[width + 1], start, NULL_VALUE};
+    return check_within(txn, key, bounds, width + 2, err);
 }
 
 static bool is_scan_cheaper(store_txn *txn, const stored_key *key, uint64_t lookups) {
@@ -81,7 +106,8 @@ static bool is_scan_cheaper(store_txn *txn, const stored_key *key, uint64_t look
            lookups * SCANNED_PER_LOOKUP >= facts.row_estimate;
 }
 
-bool table_check_values(store_txn *txn, const stored_key *key, const silt_batch *values, silt_error *err) {
+/* Checks the entries with these values of the key's fields. */
+static bool check_values(store_txn *txn, const stored_key *key, const silt_batch *values, silt_error *err) {
     if (is_scan_cheaper(txn, key, values->row_count))
         return table_check_all(txn, key, err);
     SCOPED(arena_free) silt_arena arena = {0};
@@ -109,8 +135,16 @@ bool table_check_values(store_txn *txn, const stored_key *key, const silt_batch 
     return true;
 }
 
+bool table_check_entries(store_txn *txn, const stored_key *key, const silt_batch *entries, silt_error *err) {
+    if (!key->is_without_overlaps || entries->row_count > MOST_PERIODS_SOUGHT)
+        return check_values(txn, key, &(silt_batch){entries->row_count, key->fields.count, entries->columns}, err);
+    for (size_t row = 0; row < entries->row_count; row++)
+        TRY(check_period(txn, key, entries, row, err));
+    return true;
+}
+
 static bool check_held(key_check *check, silt_error *err) {
-    TRY(!check->held.rows.row_count || table_check_values(check->txn, check->key, &check->held.rows, err));
+    TRY(!check->held.rows.row_count || check_values(check->txn, check->key, &check->held.rows, err));
     row_copies_clear(&check->held);
     return true;
 }

@@ -8,8 +8,8 @@ static inline bool table_key_needs_check(const stored_key *key) {
     return key->is_without_overlaps || (key->index && key->is_unique);
 }
 
-/* Checks the entries with these values of the key's fields. */
-MUST_USE bool table_check_values(store_txn *txn, const stored_key *key, const silt_batch *values, silt_error *err);
+/* Checks these new entries, which have the key's `compared` columns. */
+MUST_USE bool table_check_entries(store_txn *txn, const stored_key *key, const silt_batch *entries, silt_error *err);
 /* Checks all entries that the transaction has added. There are about `estimate` of them. */
 MUST_USE bool table_check_change(store_txn *txn, const stored_key *key, uint64_t estimate, silt_error *err);
 MUST_USE bool table_check_all(store_txn *txn, const stored_key *key, silt_error *err);

@@ -60,7 +60,8 @@ void table_number_rows(store_txn *txn, const stored_table *table, silt_arena *ar
 static void note_added(table_writer *writer, written_key *written, const silt_batch *changes) {
     if (!table_key_needs_check(&written->key))
         return;
-    silt_batch values = rows_pick(&writer->scratch, changes, written->key.fields);
+    silt_batch entries = rows_pick(&writer->scratch, changes, written->key.held);
+    silt_batch values = rows_pick(&writer->scratch, &entries, written->key.compared);
     values =
         rows_of_kinds(&writer->scratch, &values, CHANGES_INSERT | (written->is_touched ? CHANGES_UPDATE_AFTER : 0));
     written->added_count += values.row_count;
@@ -159,7 +160,7 @@ bool table_writer_finish(table_writer *writer, silt_error *err) {
         if (written->added_count > written->added.rows.row_count)
             TRY(table_check_change(writer->txn, &written->key, written->added_count, err));
         else if (written->added_count)
-            TRY(table_check_values(writer->txn, &written->key, &written->added.rows, err));
+            TRY(table_check_entries(writer->txn, &written->key, &written->added.rows, err));
         row_copies_clear(&written->added);
         written->added_count = 0;
     }
