@@ -150,3 +150,39 @@ def test_order_depends_on_neither_threads_nor_compaction(silt):
 )
 def test_explain_shows_the_path(silt, query, sign):
     assert any(sign in line for (line,) in rows(silt, f"{LARGE} EXPLAIN {query}"))
+
+
+MANY_STEPS = [
+    "SELECT COUNT(*), COUNT(b.id) FROM t AS a LEFT JOIN t AS b ON b.id = a.v * 2",
+    "SELECT COUNT(*), COUNT(a.id) FROM (SELECT v FROM t GROUP BY v) AS b LEFT JOIN t AS a ON a.id = b.v * 3",
+    "WITH w AS (SELECT * FROM t WHERE k < 900) "
+    "SELECT COUNT(*) FROM w AS a JOIN w AS b ON a.v = b.id JOIN t ON t.id = b.v",
+    "SELECT COUNT(*) FROM t WHERE id NOT IN (SELECT a.v FROM t AS a JOIN t AS b ON a.id = b.v + 7)",
+    "SELECT COUNT(*) FROM t WHERE v > (SELECT MAX(k) FROM t)",
+    "SELECT COUNT(*) FROM t JOIN (SELECT id FROM t ORDER BY id LIMIT 70000) AS s ON s.id = t.v",
+    "SELECT COUNT(*) FROM (SELECT id FROM t LIMIT 10) AS s, (SELECT k FROM t UNION SELECT 5000) AS u",
+    "SELECT k, COUNT(*) FROM t GROUP BY k",
+]
+
+
+@pytest.mark.parametrize(("threads", "setting"), [("1", ""), ("4", "SET 'silt.memory-limit' = '16 mb';")])
+def test_joins_of_many_steps_agree_with_sqlite(silt, threads, setting):
+    script = f"""CREATE TABLE t (id INT PRIMARY KEY, k INT, v INT);
+        INSERT INTO t SELECT n, n % 1000, n * 7919 % 110000 FROM {numbers(150000)};"""
+    peer = sqlite3.connect(":memory:")
+    peer.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, k INT, v INT)")
+    peer.executemany("INSERT INTO t VALUES (?, ?, ?)", ((n, n % 1000, n * 7919 % 110000) for n in range(150000)))
+    queries = [(query, peer.execute(query).fetchall()) for query in MANY_STEPS]
+    check_all(silt, setting + script, queries, "--threads", threads)
+
+
+def test_a_stream_finds_its_period_among_many(silt):
+    (silt.folder / "asks.csv").write_text("".join(f"{i % 2},{i * 37 % 1100}\n" for i in range(300)))
+    found = rows(
+        silt,
+        f"""CREATE TABLE periods AS SELECT n % 2 AS k, n AS lo, n + 2 AS hi FROM {numbers(1000)};
+        CREATE TEMPORARY TABLE asks (k INT, x INT)
+        WITH ('connector' = 'filesystem', 'path' = 'asks.csv', 'format' = 'csv');
+        SELECT x, lo FROM asks AS a LEFT JOIN periods AS p ON p.k = a.k AND x >= lo AND x < hi""",
+    )
+    assert found == [(x, x if x < 1000 else None) for x in (i * 37 % 1100 for i in range(300))]
