@@ -184,10 +184,27 @@ static bool indexed_keys(const read_opening *opening, silt_batch *out, bool *is_
     return true;
 }
 
+/* A lookup gives all of a key's periods, of which a rate can have millions. A scan skips to those that are wanted. */
+static bool seeks_period(const read_opening *opening) {
+    enum { FEW_VERSIONS = 1024 };
+    const read_access *access = opening->read->access;
+    const stored_table *stored = opening->read->stored;
+    TRY(access->key.count < stored->layout.key.count && opening->facts.version_count > FEW_VERSIONS);
+    for (int i = 0; i < access->key.count; i++)
+        TRY(access->key.items[i]->values.count == 1);
+    for (size_t i = 0; i < access->limits.count; i++) {
+        int column = access->limits.items[i].column;
+        if (column == stored->period.start || column == stored->period.end)
+            return true;
+    }
+    return false;
+}
+
 bool read_look_up(read_opening *opening, silt_batch *rows, bool *is_found, silt_error *err) {
     const read_access *access = opening->read->access;
     silt_batch keys = {0};
-    *is_found = access->key.count && pinned_keys(opening, access->key, opening->read->stored->layout.key.items, &keys);
+    *is_found = access->key.count && !seeks_period(opening) &&
+                pinned_keys(opening, access->key, opening->read->stored->layout.key.items, &keys);
     if (!*is_found) {
         read_apply_limits(opening);
         *is_found = opening->is_empty;
