@@ -76,8 +76,8 @@ read_seek stored_read_seek(const stored_read *read, size_t first);
 uint64_t stored_read_estimate(const stored_read *read, store_txn *txn, uint64_t row_count);
 
 /* A point as a BIGINT, which is an instant unless it is a transaction's number. It may read columns. */
-const silt_expr *stored_point(const expr_env *env, const silt_expr *point);
+const silt_expr *stored_point(const expr_env *env, const silt_expr *time);
 /* The same, but one before the table's history is whole is an error. `read` must have a `whole_from`. */
-const silt_expr *stored_checked_point(const expr_env *env, const silt_expr *point, const stored_read *read);
+const silt_expr *stored_checked_point(const expr_env *env, const silt_expr *time, const stored_read *read);
 /* The TIMESTAMP_LTZ(6) of such a number, as HIDDEN_START_US and HIDDEN_END_US hold. */
 const silt_expr *stored_instant(const expr_env *env, const silt_expr *number);

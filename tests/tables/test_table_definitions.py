@@ -76,6 +76,7 @@ def data(silt):
         ),
         ("ALTER TABLE t ADD UNIQUE (id, n); ALTER TABLE t DROP n", 'no column "n"'),
         ("ALTER TABLE t DROP id", 'no column "id"'),
+        ("ALTER TABLE t DROP id", "A dropped column is still used here"),
         ("ALTER TABLE t DROP CONSTRAINT none", 'no constraint "none"'),
         ("ALTER TABLE t MODIFY n VARCHAR(1)", 'column "n"'),
         ("ALTER TABLE t RENAME n TO s", "twice"),

@@ -216,3 +216,12 @@ def test_the_first_of_each_key_is_kept_across_batches(silt):
 )
 def test_clash_between_the_ends_of_a_large_statement(silt, statement, code):
     assert code in failure(silt, f"{LARGE} {statement}")
+
+
+def test_only_merge_reads_the_start_of_the_row_that_it_meets(silt):
+    script = """CREATE TABLE t (id INT PRIMARY KEY, seen TIMESTAMP(6), s TIMESTAMP(6) GENERATED ALWAYS AS ROW START,
+        e TIMESTAMP(6) GENERATED ALWAYS AS ROW END) WITH SYSTEM VERSIONING;
+        SET silt.commit_time = '2025-01-01'; INSERT INTO t (id) VALUES (1);"""
+    assert "Use MERGE" in failure(silt, script + "INSERT INTO t (id) VALUES (1) ON DUPLICATE KEY UPDATE seen = s")
+    merge = "MERGE INTO t USING (VALUES (1)) AS n (id) ON t.id = n.id WHEN MATCHED THEN UPDATE SET seen = s;"
+    assert rows(silt, script + merge + "SELECT seen FROM t") == [("2025-01-01 00:00:00",)]

@@ -54,6 +54,9 @@ static bool alter_table(const alteration *change, silt_error *err) {
         return true;
     if (!err->at.length)
         err->at = change->at;
+    bool has_lost_columns = change->relation->definition.columns.count < change->old->definition.columns.count;
+    if (has_lost_columns && strcmp(err->sqlstate, SILT_UNDEFINED_COLUMN) == 0)
+        error_set_hint(err, "A dropped column is still used here. Drop what uses it too, or keep the column.");
     return silt_prefix(err, "table \"%s\" cannot be altered so: ", change->old->name);
 }
 

@@ -106,6 +106,7 @@ const ast_statement *target_select_sources(write_target *target, const ast_state
 typedef struct {
     write_target *target;
     int side_width;
+    const silt_expr *row_start; /* A use of the start of the row that is met, which the sink does not have. */
 } update_layout;
 
 static void add_side(const update_layout *layout, const plan_node *rows, plan_exprs *outputs, silt_field *fields) {
@@ -148,14 +149,17 @@ static bind_scope update_scope(const update_layout *layout, ast_name alias, plan
 }
 
 static const silt_expr *read_in_sink(void *context, const silt_expr *part) {
-    const update_layout *layout = context;
+    update_layout *layout = context;
     write_target *target = layout->target;
     if (part->kind != EXPR_COLUMN)
         return NULL;
     const int width = target->table->width;
     const int own = part->column - layout->side_width;
-    if (own >= width && own < layout->side_width)
+    if (own >= width && own < layout->side_width) {
+        if (target->relation->definition.columns.items[own - width].kind == AST_COLUMN_ROW_START)
+            layout->row_start = part;
         return target->declared.items[own - width];
+    }
     const int column = own >= 0 && own < width ? own : width + target_carry(target, part);
     return expr_column(target->binder->arena, column, part->type, part->at);
 }
@@ -196,6 +200,11 @@ static bool bind_update(write_target *target, const ast_statement *insert, plan_
         target->inputs.items[f] = plan_column(&binder->plan, scope.node, f);
     for (size_t i = 0; i < values.count; i++)
         values.items[i] = expr_rewrite(binder->arena, values.items[i], read_in_sink, &layout);
+    if (layout.row_start) {
+        error_set(err, SILT_UNSUPPORTED, layout.row_start->at,
+                  "an upsert cannot read the ROW START of the row that is there");
+        return silt_hint(err, "Use MERGE.");
+    }
     target->spec->conflict.values = values.items;
     target->spec->conflict.condition = insert->conflict.where ? values.items[width] : NULL;
     *rows = target_project(target, scope.node);
