@@ -15,6 +15,11 @@ struct silt_reader {
     /* Decodes a wanted column for `count` rows of the run: those listed in ascending `rows`, or all if that is NULL. */
     bool (*column)(silt_reader *reader, int column, const uint32_t *rows, size_t count, silt_column *out,
                    silt_error *err);
-    /* The caller found a row of the run at fault: its place is the one that the source will name in the error. */
+    /* Optional. The caller found a row of the run at fault: the source will name its place in the error. */
     void (*blame)(silt_reader *reader, size_t row);
 };
+
+static inline void reader_blame(silt_reader *reader, size_t row) {
+    if (reader->blame)
+        reader->blame(reader, row);
+}

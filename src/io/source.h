@@ -44,7 +44,7 @@ struct silt_source {
     /* Starts decoding a piece, perhaps not for the first time. What it allocates in `arena` may be given up before
      * `settle`. */
     bool (*read)(silt_source *source, void *piece, silt_arena *arena, silt_reader **out, silt_error *err);
-    /* The caller is done with the reader. Keeps in the piece what `settle` needs of it. */
+    /* Optional. The caller is done with the reader. Keeps in the piece what `settle` needs of it. */
     void (*finish)(silt_source *source, void *piece, silt_reader *reader);
     /* Optional. A piece of a large file guesses where its first record starts. If the guess was wrong this corrects it
      * and returns false, and the piece is read again. Otherwise it counts the piece's skipped rows and returns true.
@@ -52,5 +52,5 @@ struct silt_source {
     bool (*settle)(silt_source *source, size_t split, void *piece);
     /* Optional. Puts the file and line before the error of a settled piece that failed, if a row was to blame. */
     void (*locate)(silt_source *source, void *piece, silt_error *err);
-    void (*close)(silt_source *source);
+    void (*close)(silt_source *source); /* Optional. */
 };

@@ -377,7 +377,7 @@ void direct_end(silt_direct *self) {
     self->has_sinks = false;
     for (size_t t = 0; t < self->tables.count; t++) {
         direct_table *table = self->tables.items[t];
-        if (table->source)
+        if (table->source && table->source->close)
             table->source->close(table->source);
         table->source = NULL;
         arena_reset(&table->arena);

@@ -20,7 +20,7 @@ static void feeder_close(void *untyped) {
             queue_free(&table->splits.items[s]->unsettled);
             queue_free(&table->splits.items[s]->settled);
         }
-        if (table->source)
+        if (table->source && table->source->close)
             table->source->close(table->source);
         arena_free(&table->arena);
     }

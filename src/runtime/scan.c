@@ -99,12 +99,12 @@ static bool blame_computed(scanner *self, silt_reader *reader, const silt_batch 
     for (uint32_t i = 0; batch->row_count > 1 && i < batch->row_count; i++) {
         silt_batch row = batch_filter(&self->batch_scratch, &inputs, self->is_early, &i, 1);
         if (!evaluator_run(self->computed, &row, &self->batch_scratch, ignored, err)) {
-            reader->blame(reader, i);
+            reader_blame(reader, i);
             return false;
         }
     }
     if (batch->row_count == 1)
-        reader->blame(reader, 0);
+        reader_blame(reader, 0);
     return false;
 }
 
@@ -112,7 +112,7 @@ static bool check_times(const scanner *self, silt_reader *reader, const silt_bat
     const uint8_t *nulls = batch->columns[self->scan->time_column].nulls;
     for (size_t i = 0; nulls && i < batch->row_count; i++) {
         if (nulls[i] && !row_kind_retracts(batch_kind(batch, i))) {
-            reader->blame(reader, i);
+            reader_blame(reader, i);
             error_set(err, SILT_NOT_NULL, NO_SPAN, "column \"%s\" is the event time of table \"%s\", and is NULL",
                       self->scan->time_name, self->scan->table->name);
             return silt_hint(err, "To give such rows a time, put the WATERMARK on a computed column with COALESCE.");
@@ -251,7 +251,8 @@ static bool scan_piece(scanner *self, scanned_piece *piece, size_t careful_from,
     bool went_well = self->source->read(self->source, piece->source_piece, scratch, &reader, err);
     if (went_well) {
         went_well = scan_rows(self, piece, reader, careful_from, batch_start, err);
-        self->source->finish(self->source, piece->source_piece, reader);
+        if (self->source->finish)
+            self->source->finish(self->source, piece->source_piece, reader);
     }
     arena_reset(scratch);
     return went_well;

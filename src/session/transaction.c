@@ -65,7 +65,7 @@ static bool validate(silt_session *session, store_stamp *stamp, silt_error *err)
 static bool publish(silt_session *session, silt_error *err) {
     session_transaction *self = &session->transaction;
     store_stamp stamp;
-    if (!validate(session, &stamp, err)) {
+    if (!validate(session, &stamp, err) || !catalog_enter(session->catalog, stamp, session->user, err)) {
         size_t count = 0;
         const store_table_id *written = store_written_tables(self->txn, &count);
         bool is_conflict = strcmp(err->sqlstate, SILT_CONFLICT) == 0;
@@ -74,7 +74,6 @@ static bool publish(silt_session *session, silt_error *err) {
             self->must_rerun = hold(self, written, count) || is_conflict;
         return false;
     }
-    TRY(catalog_enter(session->catalog, stamp, session->user, err));
     TRY(store_commit(self->txn, err));
     if (self->writes_rows)
         settings_count_commit(&session->settings);

@@ -121,12 +121,6 @@ static bool read_column(silt_reader *base, int column, const uint32_t *rows, siz
     return true;
 }
 
-/* A stored row has no place that an error could name. */
-static void blame_row(silt_reader *reader, size_t row) {
-    (void)reader;
-    (void)row;
-}
-
 static bool claim_piece(silt_source *base, size_t split, size_t size_hint, silt_arena *arena, source_claim *out,
                         silt_error *err) {
     (void)split;
@@ -150,23 +144,13 @@ static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_r
     const stored_source *source = (stored_source *)base;
     const size_t number = *(const size_t *)piece;
     stored_reader *reader = ARENA_ARRAY(arena, stored_reader, 1);
-    *reader = (stored_reader){{.next = next_run, .column = read_column, .blame = blame_row}, source, arena};
+    *reader = (stored_reader){{.next = next_run, .column = read_column}, source, arena};
     *out = &reader->reader;
     if (source->scan && source->piece_count)
         return store_piece_open(source->scan, number, arena, &reader->piece, &reader->end, err);
     reader->next = number * FOUND_PIECE_ROWS;
     reader->end = MIN(reader->next + FOUND_PIECE_ROWS, source->found.row_count);
     return true;
-}
-
-static void finish_piece(silt_source *source, void *piece, silt_reader *reader) {
-    (void)source;
-    (void)piece;
-    (void)reader;
-}
-
-static void close_source(silt_source *source) {
-    (void)source;
 }
 
 static bool find_rows(read_opening *opening, stored_source *source, silt_error *err) {
@@ -191,9 +175,7 @@ static bool open_source(const io_table *table, const source_request *request, si
                         silt_error *err) {
     const stored_read *read = (const stored_read *)table;
     stored_source *source = ARENA_ARRAY(arena, stored_source, 1);
-    *source = (stored_source){
-        {.split_count = 1, .claim = claim_piece, .read = read_piece, .finish = finish_piece, .close = close_source},
-        read};
+    *source = (stored_source){{.split_count = 1, .claim = claim_piece, .read = read_piece}, read};
     read_opening opening = {read,
                             request->txn,
                             arena,

@@ -84,10 +84,6 @@ static bool make_column(silt_reader *reader, int column, const uint32_t *rows, s
     return true;
 }
 
-static void blame(silt_reader *reader, size_t row) {
-    (void)reader, (void)row;
-}
-
 /* When the next row is due, rounded up to a tick. */
 static int64_t next_due_us(const datagen_source *self) {
     uint128 ticks_per_second = US_PER_SECOND / TICK_US;
@@ -132,18 +128,10 @@ static bool claim(silt_source *source, size_t split, size_t size_hint, silt_aren
 static bool read_piece(silt_source *source, void *piece, silt_arena *arena, silt_reader **out, silt_error *err) {
     (void)err;
     datagen_reader *reader = ARENA_NEW(arena, datagen_reader);
-    *reader = (datagen_reader){{next_run, make_column, blame}, (datagen_source *)source, piece, arena};
+    *reader = (datagen_reader){{next_run, make_column}, (datagen_source *)source, piece, arena};
     reader->run_end = reader->piece->first_row;
     *out = &reader->reader;
     return true;
-}
-
-static void finish(silt_source *source, void *piece, silt_reader *reader) {
-    (void)source, (void)piece, (void)reader;
-}
-
-static void close_source(silt_source *source) {
-    (void)source;
 }
 
 static bool configure(const io_table *table, silt_arena *arena, datagen_source *self, silt_error *err) {
@@ -170,8 +158,7 @@ static bool open_source(const io_table *table, const source_request *request, si
                         silt_error *err) {
     datagen_source *self = ARENA_NEW(arena, datagen_source);
     TRY(configure(table, arena, self, err));
-    self->source = (silt_source){
-        .split_count = 1, .is_live = true, .claim = claim, .read = read_piece, .finish = finish, .close = close_source};
+    self->source = (silt_source){.split_count = 1, .is_live = true, .claim = claim, .read = read_piece};
     self->zone = table->zone;
     self->seed = hash_word((uint64_t)clock_wall_us(), (uintptr_t)self);
     self->row_size = 1;

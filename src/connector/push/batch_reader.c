@@ -28,23 +28,11 @@ static bool read_column(silt_reader *base, int column, const uint32_t *rows, siz
     return true;
 }
 
-/* The rows have no place to name. */
-static void blame_row(silt_reader *reader, size_t row) {
-    (void)reader;
-    (void)row;
-}
-
 bool batch_piece_read(silt_source *source, void *piece, silt_arena *arena, silt_reader **out, silt_error *err) {
     (void)source;
     (void)err;
     batch_reader *self = ARENA_NEW(arena, batch_reader);
-    *self = (batch_reader){{next_run, read_column, blame_row}, piece, arena};
+    *self = (batch_reader){{next_run, read_column}, piece, arena};
     *out = &self->reader;
     return true;
-}
-
-void batch_piece_finish(silt_source *source, void *piece, silt_reader *reader) {
-    (void)source;
-    (void)piece;
-    (void)reader;
 }

@@ -3,6 +3,5 @@
 
 #include "io/source.h"
 
-/* A silt_source's `read` and `finish`, for pieces that start with a silt_batch. */
+/* A silt_source's `read`, for pieces that start with a silt_batch. */
 MUST_USE bool batch_piece_read(silt_source *source, void *piece, silt_arena *arena, silt_reader **out, silt_error *err);
-void batch_piece_finish(silt_source *source, void *piece, silt_reader *reader);

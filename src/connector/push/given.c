@@ -23,22 +23,13 @@ static bool claim_piece(silt_source *base, size_t split, size_t size_hint, silt_
     return true;
 }
 
-static void close_source(silt_source *source) {
-    (void)source;
-}
-
 static bool open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
                         silt_error *err) {
     (void)request;
     (void)err;
     given_source *self = ARENA_NEW(arena, given_source);
     /* Whatever their number, the rows need no decoding, and one thread writes them. */
-    self->source = (silt_source){.split_count = 1,
-                                 .is_small = true,
-                                 .claim = claim_piece,
-                                 .read = batch_piece_read,
-                                 .finish = batch_piece_finish,
-                                 .close = close_source};
+    self->source = (silt_source){.split_count = 1, .is_small = true, .claim = claim_piece, .read = batch_piece_read};
     self->rows = &((const given_table *)table)->rows;
     *out = &self->source;
     return true;

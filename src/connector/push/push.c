@@ -77,12 +77,8 @@ static bool open_source(const io_table *table, const source_request *request, si
     io_traits traits;
     TRY(describe(table, arena, &traits, err));
     push_source *self = ARENA_NEW(arena, push_source);
-    self->source = (silt_source){.split_count = 1,
-                                 .is_live = true,
-                                 .claim = claim_piece,
-                                 .read = batch_piece_read,
-                                 .finish = batch_piece_finish,
-                                 .close = close_source};
+    self->source = (silt_source){
+        .split_count = 1, .is_live = true, .claim = claim_piece, .read = batch_piece_read, .close = close_source};
     self->changes = traits.source_changes;
     self->stream = push_stream_join(request->pushes, table);
     if (!push_reader_open(self->stream, &self->reader, err)) {

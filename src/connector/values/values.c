@@ -48,12 +48,6 @@ static bool read_column(silt_reader *base, int column, const uint32_t *rows, siz
     return true;
 }
 
-/* An error already points at the SQL. */
-static void blame_row(silt_reader *reader, size_t row) {
-    (void)reader;
-    (void)row;
-}
-
 static bool claim_piece(silt_source *base, size_t split, size_t size_hint, silt_arena *arena, source_claim *out,
                         silt_error *err) {
     (void)split;
@@ -76,7 +70,7 @@ static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_r
     (void)err;
     const row_range *range = piece;
     values_reader *reader = ARENA_NEW(arena, values_reader);
-    reader->reader = (silt_reader){.next = next_run, .column = read_column, .blame = blame_row};
+    reader->reader = (silt_reader){.next = next_run, .column = read_column};
     reader->table = ((values_source *)base)->table;
     reader->arena = arena;
     reader->run.end = range->first;
@@ -85,23 +79,12 @@ static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_r
     return true;
 }
 
-static void finish_piece(silt_source *source, void *piece, silt_reader *reader) {
-    (void)source;
-    (void)piece;
-    (void)reader;
-}
-
-static void close_source(silt_source *source) {
-    (void)source;
-}
-
 static bool open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
                         silt_error *err) {
     (void)request;
     (void)err;
     values_source *source = ARENA_NEW(arena, values_source);
-    source->source = (silt_source){
-        .split_count = 1, .claim = claim_piece, .read = read_piece, .finish = finish_piece, .close = close_source};
+    source->source = (silt_source){.split_count = 1, .claim = claim_piece, .read = read_piece};
     source->table = (const values_table *)table;
     source->source.is_small = source->table->row_count <= PIECE_ROWS;
     *out = &source->source;
