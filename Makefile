@@ -56,16 +56,19 @@ engine-test:
 	SILT_TEST_STATE=1 $(CONFORMANCE) --threads 4
 	SILT_TEST_STATE=1 $(CONFORMANCE) --threads 1 --batch-size 7
 
-# What runs on several threads.
+# What runs on several threads. The first race ends a process, as one that is killed later would not report it.
+RACE_TESTS := store_test segment_test removal_test upkeep_test prepared_test kill_test
+race-test: export TSAN_OPTIONS = exitcode=66:halt_on_error=1:suppressions="$(CURDIR)/tests/race-suppressions.txt"
 race-test:
-	$(MAKE) all
+	$(CONFIGURE) -DSILT_TESTS=ON
+	cmake --build $(BUILD) -j $(JOBS) --target silt $(RACE_TESTS)
+	SILT_KILLS=10 ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure -R '^($(subst $() ,|,$(RACE_TESTS)))$$'
 	$(CONFORMANCE) --threads 4
 	$(CONFORMANCE) --threads 4 --batch-size 1
 	SILT=$(abspath $(BUILD)/silt) $(PYTHON) -m pytest -q tests/runtime/test_temporal_join.py tests/runtime/test_expiry.py
 
 # A finding must not pass for a statement that fails as expected, with status 1.
 sanitize: export ASAN_OPTIONS = exitcode=66
-sanitize: export TSAN_OPTIONS = exitcode=66
 sanitize: export UBSAN_OPTIONS = exitcode=66:print_stacktrace=1
 # GCC 12's sanitizers cannot start under the wide address randomisation of newer kernels.
 sanitize: FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
