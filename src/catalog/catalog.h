@@ -12,7 +12,13 @@
 typedef struct silt_catalog silt_catalog;
 typedef struct catalog_schema catalog_schema;
 
-typedef enum { RELATION_CONNECTOR_TABLE, RELATION_STORED_TABLE, RELATION_VIEW } relation_kind;
+typedef enum {
+    RELATION_CONNECTOR_TABLE,
+    RELATION_STORED_TABLE,
+    RELATION_VIEW,
+    RELATION_MATERIALIZED_VIEW,
+    RELATION_METRIC,
+} relation_kind;
 
 typedef VECTOR(silt_value) catalog_cells;
 
@@ -31,7 +37,10 @@ typedef struct {
     ast_names partitioned_by;
     silt_properties options;
     const char *base_folder;
-    const stored_table *stored; /* A stored table's. Its fields have the names of the declared columns. */
+    const stored_table *stored;           /* A stored table's. Its fields have the names of the declared columns. */
+    const struct mapped_history *mapping; /* Of a table or a materialized view, with its versions. May be NULL. */
+    const struct materialization
+        *upkeep; /* Of a materialized view, which also has a query, and `stored` or `mapping`. */
     uint32_t next_column_id;
     bool is_system; /* One of Silt's own, which no statement may write. */
     /* Of one of those whose rows are worked out when it is read. It counts as a connector table. Adds row after row. */

@@ -6,6 +6,15 @@
 
 #define PLAN_DEFAULT_HORIZON_US (INT64_C(7) * 24 * 60 * 60 * 1000 * 1000)
 
+/* What a scan of a stored relation gives. */
+typedef enum {
+    STORED_ONCE, /* Its rows, as the transaction sees them. */
+    /* In a direct run, what job_options.changes says: all its rows at first, and later one commit's changes. There is
+     * no watermark and no end of input: any timestamp drives windows and time joins, and each run's output is whole. */
+    STORED_MAINTAINED,
+    STORED_FOLLOWED, /* In a job: its rows, and then the changes of each commit, as a live source. */
+} plan_stored_mode;
+
 /* Text is borrowed only for the call. */
 typedef struct {
     const silt_zone *zone;
@@ -13,6 +22,9 @@ typedef struct {
     const char *base_folder; /* Where a relative path starts. NULL for the working folder. */
     bool is_batch;
     bool has_mini_batch;
+    plan_stored_mode stored_mode;
+    bool corrects_late;   /* silt.late-rows is `correct`. Always so for STORED_MAINTAINED. */
+    bool is_materialized; /* The result is kept, so an aggregate without GROUP BY has its row before any input. */
     int threads;
     bool splits_distinct; /* Whatever the key. */
     int64_t horizon_us;   /* silt.late-rows.horizon. Negative if it is not set; INT64_MAX for no limit. */

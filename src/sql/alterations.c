@@ -120,12 +120,18 @@ static void parse_change(sql_parser *p, ast_statement *alter) {
 
 static void parse_action(sql_parser *p, ast_statement *action) {
     bool is_table = action->object == AST_OBJECT_TABLE;
+    bool is_materialized = action->object == AST_OBJECT_MATERIALIZED;
     if (take(p, "RENAME")) {
         parse_rename(p, action);
-    } else if (action->object == AST_OBJECT_VIEW) {
+    } else if (action->object == AST_OBJECT_VIEW || (is_materialized && is_at(p, 0, "AS"))) {
         action->alter = AST_ALTER_AS;
         expect_any(p, PHRASES("AS", "RENAME"));
-        action->query = parse_query(p);
+        action->query = parse_view_query(p);
+    } else if (is_materialized && take(p, "REFRESH")) {
+        action->kind = AST_REFRESH;
+    } else if (is_materialized && is_at_any(p, 0, PHRASES("SUSPEND", "RESUME"))) {
+        action->kind = AST_JOB;
+        action->job_action = expect_any(p, PHRASES("SUSPEND", "RESUME")) ? AST_JOB_RESUME : AST_JOB_PAUSE;
     } else if (take(p, "SET")) {
         action->alter = AST_ALTER_SET;
         action->options = parse_properties(p);

@@ -222,7 +222,7 @@ struct ast_from {
 
 /* Queries */
 
-typedef enum { AST_SELECT, AST_VALUES, AST_UNION, AST_INTERSECT, AST_EXCEPT } ast_query_kind;
+typedef enum { AST_SELECT, AST_VALUES, AST_UNION, AST_INTERSECT, AST_EXCEPT, AST_METRICS } ast_query_kind;
 
 typedef struct {
     ast_name name;
@@ -250,6 +250,8 @@ struct ast_query {
     VECTOR(ast_window *) windows;
 
     ast_exprs rows; /* AST_VALUES: each is a call of ROW. */
+
+    VECTOR(ast_names) metrics; /* AST_METRICS, which is a whole view. Its `items` are those of BY. */
 
     VECTOR(ast_query *) inputs; /* Set operations: two or more, from left to right. */
     bool is_all;
@@ -354,13 +356,20 @@ typedef enum {
     AST_COMPACT,        /* tables (none for all) */
     AST_BEGIN,          /* is_read_only */
     AST_COMMIT,
-    AST_ROLLBACK,        /* name: a savepoint, or none */
-    AST_SAVEPOINT,       /* name */
-    AST_RELEASE,         /* name */
-    AST_CREATE_INDEX,    /* name (the table), schema.indexes (one) */
-    AST_STATEMENT_SET,   /* statements: the inserts, in either spelling */
-    AST_CREATE_TABLE,    /* name, schema, comment, partitioned_by, distributed_by, options, like, like_options, query */
-    AST_CREATE_VIEW,     /* name, columns, comment, query */
+    AST_ROLLBACK,      /* name: a savepoint, or none */
+    AST_SAVEPOINT,     /* name */
+    AST_RELEASE,       /* name */
+    AST_CREATE_INDEX,  /* name (the table), schema.indexes (one) */
+    AST_STATEMENT_SET, /* statements: the inserts, in either spelling */
+    AST_CREATE_TABLE,  /* name, schema, comment, partitioned_by, distributed_by, options, like, like_options, query */
+    AST_CREATE_VIEW,   /* name, columns, comment, query */
+    /* name, columns, schema (a primary key and versioning), comment, options, freshness, query */
+    AST_CREATE_MATERIALIZED,
+    AST_CREATE_METRIC,   /* name, comment, query: SELECT the aggregate AS the name FROM the relation */
+    AST_REFRESH,         /* name */
+    AST_CAPTURE,         /* name, is_full */
+    AST_SUBSCRIBE,       /* query, time (AS OF a transaction; or none), skips_rows */
+    AST_JOB,             /* name, job_action */
     AST_CREATE_FUNCTION, /* name, schema.columns (the parameters), returns, body, language, libraries, options */
     AST_CREATE_SCHEMA,   /* name, comment, options */
     AST_USE,             /* object (a schema or catalog), name */
@@ -391,6 +400,8 @@ typedef enum {
     AST_OBJECT_JOB,
     AST_OBJECT_MODULE,
     AST_OBJECT_INDEX,
+    AST_OBJECT_MATERIALIZED,
+    AST_OBJECT_METRIC,
 } ast_object;
 
 typedef enum {
@@ -441,6 +452,8 @@ typedef struct {
     ast_items values; /* The alias is the column, and is absent in an INSERT that lists none. */
 } ast_merge_action;
 
+typedef enum { AST_JOB_PAUSE, AST_JOB_RESUME, AST_JOB_SKIP_ROW, AST_JOB_REBUILD, AST_JOB_STOP } ast_job_action;
+
 enum { AST_EXPLAIN_CHANGELOG_MODE = 1, AST_EXPLAIN_ANALYZE = 2, AST_EXPLAIN_OTHER = 4 /* A detail only Flink has. */ };
 
 struct ast_statement {
@@ -471,6 +484,11 @@ struct ast_statement {
     VECTOR(ast_merge_action) actions;
     VECTOR(ast_names) tables;
     bool is_read_only;
+
+    ast_expr *freshness;
+    bool is_full;
+    bool skips_rows; /* AFTER TRANSACTION: only the changes that follow it are wanted. */
+    ast_job_action job_action;
 
     ast_schema schema;
     ast_names partitioned_by, distributed_by, like;

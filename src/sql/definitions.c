@@ -105,7 +105,22 @@ static void parse_create_view(sql_parser *p, ast_statement *statement) {
         statement->columns = parse_name_list(p, "a column name");
     parse_comment(p, statement);
     expect(p, "AS");
-    statement->query = parse_query(p);
+    statement->query = parse_view_query(p);
+}
+
+static void parse_create_materialized(sql_parser *p, ast_statement *statement) {
+    statement->kind = AST_CREATE_MATERIALIZED;
+    parse_new_name(p, statement, "a name for the view");
+    parse_materialized_clauses(p, statement);
+    expect(p, "AS");
+    statement->query = parse_view_query(p);
+}
+
+static void parse_create_metric(sql_parser *p, ast_statement *statement) {
+    statement->kind = AST_CREATE_METRIC;
+    parse_new_name(p, statement, "a name for the metric");
+    parse_comment(p, statement);
+    parse_metric_body(p, statement);
 }
 
 void parse_function_body(sql_parser *p, ast_statement *statement) {
@@ -146,17 +161,17 @@ static void parse_create_function(sql_parser *p, ast_statement *statement) {
 }
 
 static void parse_object(sql_parser *p, ast_statement *statement) {
-    static const ast_object objects[] = {AST_OBJECT_TABLE, AST_OBJECT_VIEW, AST_OBJECT_FUNCTION, AST_OBJECT_SCHEMA,
-                                         AST_OBJECT_SCHEMA};
+    static const ast_object objects[] = {AST_OBJECT_TABLE,        AST_OBJECT_VIEW,   AST_OBJECT_FUNCTION,
+                                         AST_OBJECT_SCHEMA,       AST_OBJECT_SCHEMA, AST_OBJECT_MATERIALIZED,
+                                         AST_OBJECT_MATERIALIZED, AST_OBJECT_METRIC};
     statement->is_temporary = take_any(p, PHRASES("TEMPORARY", "TEMP")) >= 0;
     statement->is_system = take(p, "SYSTEM");
-    if (is_at(p, 0, "MATERIALIZED"))
-        parser_fail(p, SILT_UNSUPPORTED, span_here(p), "materialized views and tables are not supported yet");
     if (is_at_any(p, 0, PHRASES("CATALOG", "MODEL"))) {
         ast_name word = parse_upper_name(p, "a keyword");
         parser_fail(p, SILT_UNSUPPORTED, word.at, "%s statements are not supported", word.text);
     }
-    statement->object = objects[expect_any(p, PHRASES("TABLE", "VIEW", "FUNCTION", "DATABASE", "SCHEMA"))];
+    statement->object = objects[expect_any(p, PHRASES("TABLE", "VIEW", "FUNCTION", "DATABASE", "SCHEMA",
+                                                      "MATERIALIZED VIEW", "MATERIALIZED TABLE", "METRIC"))];
 }
 
 static void parse_create_index(sql_parser *p, ast_statement *statement) {
@@ -179,12 +194,16 @@ void parse_create(sql_parser *p, ast_statement *statement) {
         parse_create_index(p, statement);
         return;
     }
-    statement->or_replace = take(p, "OR REPLACE");
+    statement->or_replace = take_any(p, PHRASES("OR REPLACE", "OR ALTER")) >= 0;
     parse_object(p, statement);
     if (statement->object == AST_OBJECT_TABLE) {
         parse_create_table(p, statement);
     } else if (statement->object == AST_OBJECT_VIEW) {
         parse_create_view(p, statement);
+    } else if (statement->object == AST_OBJECT_MATERIALIZED) {
+        parse_create_materialized(p, statement);
+    } else if (statement->object == AST_OBJECT_METRIC) {
+        parse_create_metric(p, statement);
     } else if (statement->object == AST_OBJECT_FUNCTION) {
         parse_create_function(p, statement);
     } else {

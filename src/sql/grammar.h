@@ -195,6 +195,20 @@ void parse_erase(sql_parser *p, ast_statement *statement);
 void parse_flashback(sql_parser *p, ast_statement *statement);
 void parse_compact(sql_parser *p, ast_statement *statement);
 
+/* views.c */
+
+void parse_materialized_clauses(sql_parser *p, ast_statement *view);
+/* A query, or METRICS. */
+ast_query *parse_view_query(sql_parser *p);
+void parse_metric_body(sql_parser *p, ast_statement *metric);
+void parse_refresh(sql_parser *p, ast_statement *statement);
+void parse_capture(sql_parser *p, ast_statement *statement);
+void parse_subscribe(sql_parser *p, ast_statement *statement);
+void parse_pause_job(sql_parser *p, ast_statement *statement);
+void parse_resume_job(sql_parser *p, ast_statement *statement);
+void parse_rebuild_job(sql_parser *p, ast_statement *statement);
+void parse_stop_job(sql_parser *p, ast_statement *statement);
+
 /* transactions.c */
 
 void parse_begin(sql_parser *p, ast_statement *statement);

@@ -111,6 +111,9 @@ typedef struct {
 static const object_word singulars[] = {
     {"TABLE", AST_OBJECT_TABLE},
     {"VIEW", AST_OBJECT_VIEW},
+    {"MATERIALIZED VIEW", AST_OBJECT_MATERIALIZED},
+    {"MATERIALIZED TABLE", AST_OBJECT_MATERIALIZED},
+    {"METRIC", AST_OBJECT_METRIC},
     {"FUNCTION", AST_OBJECT_FUNCTION},
     {"DATABASE", AST_OBJECT_SCHEMA},
     {"SCHEMA", AST_OBJECT_SCHEMA},
@@ -121,6 +124,9 @@ static const object_word singulars[] = {
 static const object_word plurals[] = {
     {"TABLES", AST_OBJECT_TABLE},
     {"VIEWS", AST_OBJECT_VIEW},
+    {"MATERIALIZED VIEWS", AST_OBJECT_MATERIALIZED},
+    {"MATERIALIZED TABLES", AST_OBJECT_MATERIALIZED},
+    {"METRICS", AST_OBJECT_METRIC},
     {"FUNCTIONS", AST_OBJECT_FUNCTION},
     {"USER FUNCTIONS", AST_OBJECT_USER_FUNCTION},
     {"FULL FUNCTIONS", AST_OBJECT_FULL_FUNCTION},
@@ -238,6 +244,13 @@ static const struct {
     {"ERASE", parse_erase},
     {"FLASHBACK", parse_flashback},
     {"COMPACT", parse_compact},
+    {"REFRESH", parse_refresh},
+    {"CAPTURE", parse_capture},
+    {"SUBSCRIBE", parse_subscribe},
+    {"PAUSE JOB", parse_pause_job},
+    {"RESUME JOB", parse_resume_job},
+    {"REBUILD JOB", parse_rebuild_job},
+    {"STOP JOB", parse_stop_job},
     {"BEGIN", parse_begin},
     {"START TRANSACTION", parse_begin},
     {"COMMIT", parse_commit},
@@ -287,7 +300,7 @@ static void parse_statement_body(sql_parser *p, ast_statement *statement) {
             return;
         }
     }
-    static const char *const unsupported[] = {"CALL", "LOAD", "UNLOAD", "ANALYZE", "COMPILE", "STOP JOB", NULL};
+    static const char *const unsupported[] = {"CALL", "LOAD", "UNLOAD", "ANALYZE", "COMPILE", NULL};
     for (const char *const *phrase = unsupported; *phrase; phrase++) {
         if (is_at(p, 0, *phrase))
             parser_fail(p, SILT_UNSUPPORTED, span_here(p), "%s statements are not supported", *phrase);
