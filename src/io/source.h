@@ -15,8 +15,9 @@ typedef struct {
      * columns, which follow the table's. */
     const struct silt_expr *filter;
     bool has_watermark;
-    struct store_txn *txn;   /* What a stored table is read in. */
-    struct push_hub *pushes; /* Where a program feeds its tables. May be NULL. */
+    struct store_txn *txn;             /* What a stored table is read in. */
+    const struct stored_feed *changes; /* May be NULL. What is read of it, if its changes are followed. */
+    struct push_hub *pushes;           /* Where a program feeds its tables. May be NULL. */
 } source_request;
 
 typedef enum { CLAIM_READY, CLAIM_BLOCKED, CLAIM_END } claim_status;

@@ -99,6 +99,7 @@ void direct_free(silt_direct **handle) {
 
 bool direct_begin(silt_direct *self, const job_options *options, silt_error *err) {
     self->options.txn = options->txn;
+    self->options.changes = options->changes;
     self->options.result_sink = options->result_sink;
     self->options.changed_rows = options->changed_rows;
     for (size_t t = 0; t < self->tables.count; t++) {
@@ -106,6 +107,7 @@ bool direct_begin(silt_direct *self, const job_options *options, silt_error *err
         const dataflow_scan *scan = table->node->scan;
         silt_source *source = NULL;
         table->request.txn = options->txn;
+        table->request.changes = options->changes;
         TRY(scan->connector->open_source(scan->table, &table->request, &table->arena, &source, err));
         table->source = source;
     }

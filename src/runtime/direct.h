@@ -19,8 +19,8 @@ silt_direct *direct_new(const silt_dataflow *dataflow, const job_options *option
 /* Clears *handle. Harmless if it is NULL. */
 void direct_free(silt_direct **handle);
 
-/* Starts a run by opening the sources. Of `options` it takes what belongs to one run: `txn`, `result_sink` and
- * `changed_rows`. direct_end must follow, also after a failure. */
+/* Starts a run by opening the sources. Of `options` it takes what belongs to one run: `txn`, `changes`, `result_sink`
+ * and `changed_rows`. direct_end must follow, also after a failure. */
 MUST_USE bool direct_begin(silt_direct *self, const job_options *options, silt_error *err);
 /* Whether every source says that it is small. */
 bool direct_is_small(const silt_direct *self);

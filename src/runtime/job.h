@@ -17,8 +17,9 @@ typedef struct {
     bool tests_state;           /* Checkpoints, evicts and restores all state between calls. Very slow. */
     silt_reporter *reporter;
     struct push_hub *pushes;
-    struct store_txn *txn;  /* For stored tables. */
-    silt_sink *result_sink; /* Receives a SELECT's changes. The caller closes it. */
+    struct store_txn *txn;             /* For stored tables. */
+    const struct stored_feed *changes; /* What a run of a maintained plan reads of them: see table/changes.h. */
+    silt_sink *result_sink;            /* Receives a SELECT's changes. The caller closes it. */
     uint64_t *changed_rows; /* May be NULL. Is raised by the rows inserted, updated or deleted in stored tables. */
 } job_options;
 
