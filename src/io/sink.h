@@ -24,6 +24,9 @@ typedef struct {
     silt_sink *results;          /* Takes the rows of RETURNING. */
     uint64_t *changed_rows;      /* May be NULL. A stored table adds the rows that it inserted, updated or deleted. */
     struct state_budget *budget; /* May be NULL. */
+    /* NULL unless the job can be resumed. Then it is the same for this sink in each run, and unlike any other sink's:
+     * letters, digits and hyphens. */
+    const char *durable_name;
 } sink_request;
 
 struct silt_sink {
@@ -37,8 +40,14 @@ struct silt_sink {
      * describes that in `pending`; with `is_last` it must leave nothing out. `commit` then makes it visible. */
     bool (*prepare)(silt_sink *sink, int64_t watermark, bool is_last, silt_buffer *pending, silt_error *err);
     bool (*commit)(silt_sink *sink, const char *pending, size_t length, silt_error *err);
-    /* `commit` by a sink that was opened after a crash, which may have come before, during or after the commit. */
+    /* `commit` by a sink that was opened after a crash, which may have come before, during or after the commit.
+     * A sink with a durable name gets this call before any other, with no `pending` if nothing was ever committed, and
+     * also removes what earlier runs wrote and did not commit. */
     bool (*recover)(silt_sink *sink, const char *pending, size_t length, silt_error *err);
+    /* For a sink that writes in a store transaction, which a job with a keeper replaces at each commit point. There its
+     * `prepare` must settle all that it has written, with or without `is_last`. Then the transaction commits and ends,
+     * and this gives the next one, before `commit` and any further `write`. Such a sink needs no `recover`. */
+    bool (*use_txn)(silt_sink *sink, struct store_txn *txn, silt_error *err);
     /* Optional. Throws away what was written but never prepared. */
     void (*close)(silt_sink *sink);
 };

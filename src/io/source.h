@@ -3,10 +3,18 @@
  * The runtime calls `claim` for one split from one thread at a time, and likewise `settle`, but the two may overlap. */
 #pragma once
 
+#include "base/buffer.h"
 #include "io/reader.h"
 #include "io/table.h"
 
 typedef struct silt_source silt_source;
+
+/* Where a split of an earlier run stood at its last commit. */
+typedef struct {
+    const char *bytes; /* As `position` gave them. */
+    size_t length;
+    bool has_ended; /* It will not be claimed again. */
+} source_position;
 
 typedef struct {
     const bool *wanted; /* For each column of the table. */
@@ -18,7 +26,19 @@ typedef struct {
     struct store_txn *txn;             /* What a stored table is read in. */
     const struct stored_feed *changes; /* May be NULL. What is read of it, if its changes are followed. */
     struct push_hub *pushes;           /* Where a program feeds its tables. May be NULL. */
+    /* When a job resumes: one for each split that the source had. It opens with those splits, in that order, each at
+     * its position, or fails if that cannot be. They last until it closes. */
+    const source_position *positions;
+    size_t position_count;
 } source_request;
+
+/* The record that is to blame for a failure. What is not known stays empty. */
+typedef struct {
+    const char *file;
+    uint64_t line;
+    const char *text;
+    size_t text_length;
+} source_culprit;
 
 typedef enum { CLAIM_READY, CLAIM_BLOCKED, CLAIM_END } claim_status;
 
@@ -53,5 +73,16 @@ struct silt_source {
     bool (*settle)(silt_source *source, size_t split, void *piece);
     /* Optional. Puts the file and line before the error of a settled piece that failed, if a row was to blame. */
     void (*locate)(silt_source *source, void *piece, silt_error *err);
+    /* Optional. Describes that row, and says whether there is one. */
+    bool (*name_culprit)(silt_source *source, void *piece, silt_arena *arena, source_culprit *out);
+    /* Optional. Appends where the split stands after a settled piece or, if that is NULL, where it stood when it was
+     * opened or found. This is a stored format. Read on from there, the split must give the same rows in the same
+     * order, though its pieces may differ. Called under the scheduler's lock, while later pieces are claimed.
+     * Without it a live source goes on with whatever comes, and a job commits nothing while part-way through another.
+     */
+    void (*position)(silt_source *source, size_t split, const void *piece, silt_buffer *out);
+    /* Optional. This position of the split is now durable, and no earlier one will be asked for. Called without the
+     * lock, while later pieces are claimed. */
+    void (*committed)(silt_source *source, size_t split, const char *position, size_t length);
     void (*close)(silt_source *source); /* Optional. */
 };

@@ -40,8 +40,12 @@ source_request scan_request(const dataflow_scan *scan, const job_options *option
     bool *used = early_columns(scan, arena);
     for (int c = 0; c < scan->outputs.count; c++)
         used[scan->outputs.items[c]] = true;
-    return (source_request){used,         options->reporter, scan->filter, scan->watermark != NULL,
-                            options->txn, options->pushes};
+    return (source_request){.wanted = used,
+                            .reporter = options->reporter,
+                            .filter = scan->filter,
+                            .has_watermark = scan->watermark != NULL,
+                            .txn = options->txn,
+                            .pushes = options->pushes};
 }
 
 bool scan_is_read_before(const vertex *a, const vertex *b) {
