@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "catalog/names.h"
+#include "session/commit.h"
 #include "session/history.h"
 
 #define NO_TRANSACTION "25P01"
@@ -42,18 +43,17 @@ static bool hold(session_transaction *self, const store_table_id *tables, size_t
     return self->held.count > before;
 }
 
-static bool validate(silt_session *session, store_stamp *stamp, silt_error *err) {
-    store_txn *txn = session->transaction.txn;
-    int64_t time_us = INT64_MIN;
-    bool is_import = settings_commit_time(&session->settings, &time_us) && session->transaction.writes_rows;
-    TRY(store_enter(txn, time_us, stamp, err));
+static bool note_written_tables(void *context, store_stamp stamp, silt_error *err) {
+    (void)stamp;
+    (void)err;
+    silt_session *session = context;
+    bool is_import = settings_commit_time(&session->settings, &(int64_t){0}) && session->transaction.writes_rows;
     size_t count = 0;
-    const store_table_id *written = store_written_tables(txn, &count);
+    const store_table_id *written = store_written_tables(session->transaction.txn, &count);
     for (size_t i = 0; i < count; i++) {
         const catalog_relation *relation = catalog_find_stored(session->catalog, written[i]);
         if (!relation)
             continue;
-        TRY(table_recheck(txn, relation->stored, err));
         if (is_import && relation->stored->layout.keeps_history && !relation->is_temporary)
             catalog_audit(session->catalog, "IMPORT HISTORY", relation, NULL);
         session->transaction.may_expire |= relation->stored->retention_us > 0;
@@ -64,8 +64,15 @@ static bool validate(silt_session *session, store_stamp *stamp, silt_error *err)
 /* A broken constraint is a conflict too when another commit is its cause: an upsert would now find that row. */
 static bool publish(silt_session *session, silt_error *err) {
     session_transaction *self = &session->transaction;
-    store_stamp stamp;
-    if (!validate(session, &stamp, err) || !catalog_enter(session->catalog, stamp, session->user, err)) {
+    commit_request request = {self->txn,
+                              session->user,
+                              .catalog = session->catalog,
+                              .entered = note_written_tables,
+                              .context = session,
+                              .options = statement_job_options(&(statement_run){session}),
+                              .must_stop = &session->jobs.is_stopping};
+    request.has_time = settings_commit_time(&session->settings, &request.time_us);
+    if (!database_commit(session->database, &request, NULL, err)) {
         size_t count = 0;
         const store_table_id *written = store_written_tables(self->txn, &count);
         bool is_conflict = strcmp(err->sqlstate, SILT_CONFLICT) == 0;
@@ -74,7 +81,6 @@ static bool publish(silt_session *session, silt_error *err) {
             self->must_rerun = hold(self, written, count) || is_conflict;
         return false;
     }
-    TRY(store_commit(self->txn, err));
     if (self->writes_rows)
         settings_count_commit(&session->settings);
     return true;

@@ -1,0 +1,42 @@
+/* catalog/materialized.h: what the catalog knows of a materialized view besides its query and its columns. */
+#pragma once
+
+#include "catalog/catalog.h"
+#include "table/view_sink.h"
+
+/* The settings that its result depends on, as they were when it was created. See plan_settings. */
+typedef struct {
+    bool corrects_late, fails_on_late;
+    bool has_mini_batch, splits_distinct;
+    int64_t horizon_us, idle_timeout_us, state_ttl_us;
+} view_settings;
+
+/* Read-only once built. A stored table with mapped history has one too, and is maintained like a view of itself. */
+typedef struct materialization {
+    bool is_job;       /* It reads a connector table. Otherwise it is maintained in each commit. */
+    bool is_unbounded; /* A job, one of whose connector tables has no end. */
+    /* Differs for each definition, and for each rebuild that is asked for. It is from store_new_table_id. */
+    uint64_t generation;
+    /* What its plan scans: stored tables, and the tables of materialized views and version logs. */
+    const store_table_id *inputs;
+    size_t input_count;
+    view_settings settings;
+    int64_t freshness_us; /* 0 if it has no FRESHNESS. */
+    view_keying keying;
+    ast_names declared_key; /* Its PRIMARY KEY clause. May be empty. */
+} materialization;
+
+/* The table that its dataflow writes. Its id is also what its state is archived under, and lasts through OR REPLACE
+ * unless the key changes. */
+const stored_table *materialized_target(const catalog_relation *view);
+bool materialized_reads(const catalog_relation *view, store_table_id table);
+
+/* Every relation that has an `upkeep`, each after those whose target it reads. */
+catalog_relations catalog_materialized(const silt_catalog *catalog, silt_arena *arena);
+
+/* Gives a view a new generation. If it is maintained, this transaction's commit then throws its state away, runs its
+ * query over all rows, and writes the difference, which flows on to its readers. For a job, that is the caller's to do.
+ * `view` is no longer current afterwards: see catalog_current. */
+MUST_USE bool catalog_rebuild_view(silt_catalog *catalog, const catalog_relation *view, silt_error *err);
+/* The same for every maintained view that reads the table, also through others. */
+MUST_USE bool catalog_rebuild_readers(silt_catalog *catalog, store_table_id table, silt_error *err);

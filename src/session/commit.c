@@ -1,0 +1,24 @@
+#include "session/commit.h"
+
+static bool recheck(const commit_request *request, silt_error *err) {
+    for (size_t i = 0; i < request->table_count; i++)
+        TRY(table_recheck(request->txn, request->tables[i], err));
+    size_t count = 0;
+    const store_table_id *written = store_written_tables(request->txn, &count);
+    for (size_t i = 0; request->catalog && i < count; i++) {
+        const catalog_relation *relation = catalog_find_stored(request->catalog, written[i]);
+        TRY(!relation || table_recheck(request->txn, relation->stored, err));
+    }
+    return true;
+}
+
+bool database_commit(silt_database *database, const commit_request *request, store_stamp *stamp, silt_error *err) {
+    (void)database;
+    store_stamp own;
+    stamp = stamp ? stamp : &own;
+    TRY(store_enter(request->txn, request->has_time ? request->time_us : INT64_MIN, stamp, err));
+    TRY(recheck(request, err));
+    TRY(!request->entered || request->entered(request->context, *stamp, err));
+    TRY(!request->catalog || catalog_enter(request->catalog, *stamp, request->user, err));
+    return store_commit(request->txn, err);
+}
