@@ -13,8 +13,9 @@ typedef struct {
     int time_column;       /* In the input of the node that assigns the windows. It means nothing elsewhere. */
     const silt_zone *zone; /* For a TIMESTAMP_LTZ column, windows follow this zone's wall clock. Otherwise NULL. */
     bool is_processing_time;
-    int64_t size_us; /* CUMULATE's greatest size, or SESSION's gap. */
-    int64_t step_us; /* From one window's end to the next: TUMBLE's size, HOP's slide or CUMULATE's step. */
+    bool has_no_clock; /* No watermark closes them: each is emitted at once, and revised. Never so in batch mode. */
+    int64_t size_us;   /* CUMULATE's greatest size, or SESSION's gap. */
+    int64_t step_us;   /* From one window's end to the next: TUMBLE's size, HOP's slide or CUMULATE's step. */
     int64_t offset_us;
 } window_shape;
 

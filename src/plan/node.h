@@ -31,12 +31,17 @@ typedef struct plan_node plan_node;
 typedef struct plan_pruner plan_pruner;
 typedef struct plan_explainer plan_explainer;
 
-/* Whether a column is a time attribute. */
+/* Whether a column is a time attribute.
+ *
+ * Where plan_corrects holds, an event time promises less: a watermark says when a result is first due, but rows may
+ * come, and be taken back, up to plan_horizon_us behind it. So a node whose results late rows revise is updating, and
+ * keeps its time attributes all the same. In a maintained plan no column is a time attribute. */
 typedef enum { TIME_NONE, TIME_EVENT, TIME_PROCESSING } plan_time;
 
 /* Whether a column is a window's start, end or time. Every row comes before the watermark closes its window, or is
  * late. A node that keeps this true, as a window join or a window Top-N does, copies the roles of its inputs' columns.
- */
+ * Where plan_corrects holds, the rows of a closed window may still change, up to the horizon. A shape that
+ * `has_no_clock`, as all do in a maintained plan, never closes: join or rank its rows as any others. */
 typedef struct {
     const window_shape *shape; /* NULL if it is none of those. The columns of one window have the same pointer. */
     window_column which;
@@ -140,6 +145,16 @@ void plan_pass_demand(const plan_node *node, int input, plan_demand *demand);
 
 static inline bool plan_updates(const plan_node *node) {
     return node->changes != CHANGES_INSERT;
+}
+
+/* Whether a late row revises results. In batch mode no row is late. */
+static inline bool plan_corrects(const plan_context *context) {
+    return context->settings->corrects_late && !context->settings->is_batch;
+}
+
+/* How far behind the watermark a row still does. INT64_MAX for no limit. */
+static inline int64_t plan_horizon_us(const plan_context *context) {
+    return context->settings->horizon_us < 0 ? INT64_MAX : context->settings->horizon_us;
 }
 
 const silt_expr *plan_column(const plan_context *context, const plan_node *node, int column);

@@ -27,8 +27,8 @@ static const silt_option options[] = {
     {SETTING("silt.commit_time", TEXT, commit_time), .help = "Stamps the following commits, to import history."},
     {SETTING("silt.csv.guard-formulas", BOOL, guards_formulas), .fallback = "true",
      .help = "In CSV results, marks text that a spreadsheet would run as a formula."},
-    {SETTING("silt.late-rows", CHOICE, late_rows), .choices = late_row_policies, .fallback = "drop",
-     .help = "What becomes of a row that is too late to be used."},
+    {SETTING("silt.late-rows", CHOICE, late_rows), .choices = late_row_policies,
+     .help = "What becomes of a late row. Unless it is set, materialized views correct and all else drops."},
     {SETTING("silt.late-rows.horizon", DURATION, horizon_us),
      .help = "How far behind the watermark state is kept for late rows."},
     {SETTING("silt.max-future", DURATION, max_future_us), .fallback = "1 d",
@@ -99,20 +99,18 @@ static bool parse_setting(const silt_option *option, const silt_property *proper
     }
     if (is_time(option))
         return parse_time(option, property, values, err);
-    TRY(option_parse(option, property, values, err));
-    if (values->late_rows == LATE_ROWS_CORRECT) {
-        error_set(err, SILT_UNSUPPORTED, property->value_at, "correcting results for late rows is not supported yet");
-        return silt_hint(err, "Use 'drop' or 'fail'.");
-    }
-    return true;
+    return option_parse(option, property, values, err);
 }
 
 /* From the defaults and the written values, all of which have been checked. A time keeps the meaning that it had
  * in the zone that it was set in. */
 static void recompute(session_settings *settings) {
     const setting_values *old = &settings->values;
-    settings->values = (setting_values){
-        .horizon_us = -1, .as_of = old->as_of, .as_recorded = old->as_recorded, .commit_time = old->commit_time};
+    settings->values = (setting_values){.late_rows = LATE_ROWS_NOT_SET,
+                                        .horizon_us = -1,
+                                        .as_of = old->as_of,
+                                        .as_recorded = old->as_recorded,
+                                        .commit_time = old->commit_time};
     settings->version++;
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         if (is_time(&options[i])) {
@@ -236,5 +234,7 @@ const char *settings_name(size_t index) {
 const char *settings_text(const session_settings *settings, size_t index) {
     if (is_for(&options[index], offsetof(setting_values, zone)))
         return zone_name(settings_zone(settings));
+    if (is_for(&options[index], offsetof(setting_values, late_rows)) && !settings->written[index])
+        return late_row_policies[LATE_ROWS_DROP];
     return settings->written[index] ? settings->written[index] : options[index].fallback;
 }

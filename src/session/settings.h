@@ -7,7 +7,7 @@
 #include "column/zone.h"
 
 enum { MODE_STREAMING, MODE_BATCH, MODE_AUTOMATIC };
-enum { LATE_ROWS_DROP, LATE_ROWS_FAIL, LATE_ROWS_CORRECT };
+enum { LATE_ROWS_NOT_SET = -1, LATE_ROWS_DROP, LATE_ROWS_FAIL, LATE_ROWS_CORRECT };
 enum { SETTING_COUNT = 20 };
 
 typedef struct {
@@ -51,6 +51,12 @@ void settings_report_skipped(session_settings *settings, silt_reporter *reporter
 bool settings_commit_time(const session_settings *settings, int64_t *out);
 /* A commit of rows has used that time, so the next is a microsecond later. */
 void settings_count_commit(session_settings *settings);
+
+/* Whether late rows revise results. Unless silt.late-rows is set, they do so only in a materialized view. */
+static inline bool settings_correct_late(const session_settings *settings, bool is_materialized) {
+    const int policy = settings->values.late_rows;
+    return policy == LATE_ROWS_CORRECT || (policy == LATE_ROWS_NOT_SET && is_materialized);
+}
 
 const silt_zone *settings_zone(const session_settings *settings);
 MUST_USE bool settings_find(const silt_property *property, size_t *index, silt_error *err);

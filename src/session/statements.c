@@ -31,6 +31,7 @@ plan_settings statement_planning(const statement_run *run) {
         .base_folder = run->folder ? arena_strdup(run->arena, run->folder) : NULL,
         .is_batch = settings->values.runtime_mode == MODE_BATCH,
         .has_mini_batch = settings->values.has_mini_batch,
+        .corrects_late = settings_correct_late(settings, false),
         .threads = threads_for(run->session),
         .splits_distinct = settings->values.splits_distinct,
         .horizon_us = settings->values.horizon_us,
