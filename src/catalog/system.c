@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "catalog/text.h"
+#include "state/archive.h"
 
 static const silt_type type_instant = {TYPE_TIMESTAMP_LTZ, STORAGE_I64, TIMESTAMP_I64_PRECISION};
 static const int first_columns[] = {0, 1};
@@ -50,7 +51,12 @@ static const stored_table audit_table = {
 bool catalog_open_store(const char *folder, silt_store **out, silt_error *err) {
     const store_given_table tables[] = {{definitions_table.id, definitions_table.name, &definitions_table.layout},
                                         {audit_table.id, audit_table.name, &audit_table.layout}};
-    return store_open_with(folder, tables, COUNT_OF(tables), out, err);
+    TRY(store_open_with(folder, tables, COUNT_OF(tables), out, err));
+    /* A sweep that fails, as on a full disk, is still due at the next open. It must not keep the folder shut. */
+    silt_error ignored;
+    bool is_swept = folder && archive_sweep(*out, &ignored);
+    (void)is_swept;
+    return true;
 }
 
 static void add_row(silt_arena *arena, catalog_cells *cells, const silt_value *row, size_t width) {

@@ -48,7 +48,8 @@ typedef enum { DATAFLOW_SCAN, DATAFLOW_OPERATOR, DATAFLOW_SINK } dataflow_kind;
 
 struct dataflow_node {
     dataflow_kind kind;
-    int id; /* Its position in the dataflow. */
+    int id;                         /* Its position in the dataflow. */
+    const struct plan_node *origin; /* NULL if the planner did not make it. */
     silt_schema schema;
     const dataflow_input *inputs;
     int input_count;

@@ -95,12 +95,7 @@ static void explain_changes(plan_explainer *out, const plan_node *node) {
         explain_columns(out, "upsert key", node->key, node->fields);
 }
 
-static void explain_node(plan_explainer *out, const plan_node *node) {
-    int *label = &out->labels[node->position];
-    if (*label) {
-        buffer_printf(&out->text, "Reused(#%d)\n", *label);
-        return;
-    }
+static void explain_itself(plan_explainer *out, const plan_node *node) {
     buffer_printf(&out->text, "%s(", node->type->name);
     out->has_attributes = false;
     if (node->type->explain)
@@ -108,6 +103,21 @@ static void explain_node(plan_explainer *out, const plan_node *node) {
     if (out->shows_changes)
         explain_changes(out, node);
     buffer_put(&out->text, ')');
+}
+
+void explain_line(const plan_node *node, silt_buffer *text) {
+    plan_explainer out = {.text = *text, .shows_changes = true};
+    explain_itself(&out, node);
+    *text = out.text;
+}
+
+static void explain_node(plan_explainer *out, const plan_node *node) {
+    int *label = &out->labels[node->position];
+    if (*label) {
+        buffer_printf(&out->text, "Reused(#%d)\n", *label);
+        return;
+    }
+    explain_itself(out, node);
     if (node->consumer_count > 1) {
         *label = ++out->label_count;
         buffer_printf(&out->text, " #%d", *label);

@@ -12,3 +12,6 @@ void explain_filter(plan_explainer *out, const char *label, plan_exprs conjuncts
 void explain_outputs(plan_explainer *out, const char *label, plan_exprs exprs, const silt_field *fields,
                      const silt_field *results);
 void explain_duration(plan_explainer *out, const char *label, int64_t duration_us);
+
+/* Appends the node's own line, with its changes, to `text`. */
+void explain_line(const plan_node *node, silt_buffer *text);

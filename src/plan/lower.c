@@ -39,6 +39,7 @@ bool plan_lower(const plan_context *context, plan_graph graph, silt_dataflow *ou
         dataflow_node *lowered = ARENA_NEW(context->arena, dataflow_node);
         lowered->kind = DATAFLOW_OPERATOR;
         lowered->id = (int)i;
+        lowered->origin = node;
         lowered->schema = (silt_schema){node->fields, node->width};
         lowered->ttl_us = context->settings->is_batch ? 0 : node->ttl_us;
         lowered->inputs = inputs;

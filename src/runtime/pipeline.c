@@ -107,6 +107,33 @@ static bool before_call(pipeline *self, arena_mark kept, silt_error *err) {
     return self->options->tests_state ? rehearse_eviction(&self->rehearsal, heap, err) : heap_rest(heap, err);
 }
 
+typedef struct {
+    pipeline *self;
+    int input;
+    const silt_batch *changes;
+    const operator_progress *progress;
+} operator_call;
+
+static bool call_push(void *untyped, silt_error *err) {
+    const operator_call *call = untyped;
+    return call->self->vertex->type->push(call->self->state, call->input, call->changes, err);
+}
+
+static bool call_advance(void *untyped, silt_error *err) {
+    const operator_call *call = untyped;
+    return call->self->vertex->type->advance(call->self->state, call->progress, err);
+}
+
+static bool call_pull(void *untyped, silt_error *err) {
+    pipeline *self = untyped;
+    return self->vertex->type->pull(self->state, &self->output, &self->flow, err);
+}
+
+static bool call_sweep(void *untyped, silt_error *err) {
+    pipeline *self = untyped;
+    return expiry_sweep(&self->context, &self->next_sweep_us, err);
+}
+
 static void stop_clock(pipeline *self) {
     if (self->options->measures_time)
         self->statistics.time_us += clock_steady_us();
@@ -131,7 +158,7 @@ bool pipeline_push(pipeline *self, int input, const silt_batch *changes, silt_er
     }
     self->statistics.rows_in += changes->row_count;
     TRY(before_call(self, (arena_mark){0}, err));
-    TRY(self->vertex->type->push(self->state, input, changes, err));
+    TRY(heap_guard(self->context.heap, call_push, &(operator_call){self, input, changes}, err));
     await_output(self);
     return true;
 }
@@ -140,7 +167,7 @@ bool pipeline_advance(pipeline *self, const operator_progress *progress, silt_er
     if (!self->vertex->type->advance)
         return true;
     TRY(before_call(self, (arena_mark){0}, err));
-    TRY(self->vertex->type->advance(self->state, progress, err));
+    TRY(heap_guard(self->context.heap, call_advance, &(operator_call){self, .progress = progress}, err));
     await_output(self);
     return true;
 }
@@ -149,7 +176,7 @@ static bool pull(pipeline *self, silt_error *err) {
     TRY(before_call(self, self->pull_mark, err));
     self->output = (silt_batch){0};
     self->flow = FLOW_DONE;
-    TRY(self->vertex->type->pull(self->state, &self->output, &self->flow, err));
+    TRY(heap_guard(self->context.heap, call_pull, self, err));
     stop_clock(self);
     self->is_finished |= self->flow == FLOW_FINISHED;
     self->statistics.rows_out += self->output.row_count;
@@ -209,7 +236,7 @@ bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err) {
         self->statistics.watermark = watermark;
     if (!self->context.heap)
         return true;
-    TRY(expiry_sweep(&self->context, &self->next_sweep_us, err));
+    TRY(heap_guard(self->context.heap, call_sweep, self, err));
     size_t state_bytes = heap_size(self->context.heap);
     self->statistics.state_bytes = MAX(self->statistics.state_bytes, state_bytes);
     return self->options->tests_state ? reopen_from_checkpoint(self, err) : heap_rest(self->context.heap, err);

@@ -1,5 +1,6 @@
 /* Backing up, restoring and checking data folders. */
 #include "session/session.h"
+#include "state/archive.h"
 #include "table/verify.h"
 
 static silt_status status_of(silt_session *session, bool is_done) {
@@ -29,7 +30,7 @@ static bool check_tables(void *context, silt_error *err) {
 
 static bool check_open(silt_session *session, silt_error *err) {
     silt_store *store = session->database->store;
-    return kv_verify(store_kv(store), err) && store_verify(store, err) &&
+    return kv_verify(store_kv(store), err) && store_verify(store, err) && archive_verify(store, err) &&
            transaction_run(session, check_tables, session->catalog, err);
 }
 

@@ -59,5 +59,5 @@ void archive_drop(store_txn *txn, uint64_t owner);
 
 /* Deletes what was written for commits that never came. For when a store has just been opened. */
 MUST_USE bool archive_sweep(silt_store *store, silt_error *err);
-/* Reads every saved page, and fails at the first that is damaged or missing. Nothing may commit meanwhile. */
+/* Reads every saved page, and fails at the first that is damaged or missing. */
 MUST_USE bool archive_verify(silt_store *store, silt_error *err);

@@ -1,6 +1,6 @@
 #include "state/heap.h"
 
-#include "state/budget.h"
+#include "state/pager.h"
 #include "state/segments.h"
 
 #include <errno.h>
@@ -65,6 +65,16 @@ static void set_segment_count(state_heap *heap, size_t count) {
         heap->segments[i] = memory + (i - first) * HEAP_SEGMENT_BYTES;
     if (heap->pager)
         pager_resize(heap->pager);
+    if (heap->written && count > first) {
+        /* One more, for a write of no bytes at the very end. */
+        heap->written = memory_resize(heap->written, count * SEGMENT_PAGES + 1);
+        memset(heap->written + first * SEGMENT_PAGES, PAGE_UNWRITTEN, (count - first) * SEGMENT_PAGES);
+    }
+}
+
+void heap_note_pages(state_heap *heap, state_ref ref, size_t size, uint8_t fate) {
+    size_t first = ref >> PAGE_BITS;
+    memset(heap->written + first, fate, ((ref + size - 1) >> PAGE_BITS) - first + 1);
 }
 
 void heap_map_as_recorded(state_heap *heap) {
@@ -93,7 +103,7 @@ state_heap *heap_new(state_budget *budget) {
 }
 
 state_heap *heap_renew(state_heap *heap) {
-    if (heap->pager || heap->segment_count > 1) {
+    if (heap->pager || heap->written || heap->segment_count > 1) {
         state_budget *budget = heap->budget;
         heap_destroy(heap);
         return heap_new(budget);
@@ -113,6 +123,7 @@ void heap_destroy(state_heap *heap) {
     for (size_t i = 0; i < heap->segment_count; i++)
         munmap(heap->segments[i], HEAP_SEGMENT_BYTES);
     free(heap->segments);
+    free(heap->written);
     free(heap->retired.items);
     free(heap);
 }
@@ -152,6 +163,8 @@ static void free_large(state_heap *heap, heap_header *header, state_ref ref, siz
     size_t class = large_class(size);
     if (heap->pager)
         pager_discard(heap->pager, ref, (size_t)HEAP_SEGMENT_BYTES << class);
+    else if (heap->written)
+        heap_note_pages(heap, ref, size, PAGE_EMPTIED);
     zero_pages(heap_address(heap, ref), round_up(size, HEAP_SEGMENT_BYTES));
     state_ref link = heap_alloc(heap, sizeof(large_link));
     *HEAP_WRITE(heap, large_link, link) = (large_link){ref, header->free_large[class]};

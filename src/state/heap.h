@@ -11,6 +11,8 @@
 typedef uint64_t state_ref; /* A multiple of 8, and 0 for none. */
 
 enum { HEAP_SEGMENT_BITS = 21, HEAP_SEGMENT_BYTES = 1 << HEAP_SEGMENT_BITS, HEAP_REF_BITS = 39 };
+enum { HEAP_PAGE_BITS = 12, HEAP_PAGE_BYTES = 1 << HEAP_PAGE_BITS };
+enum { PAGE_UNWRITTEN, PAGE_WRITTEN, PAGE_EMPTIED };
 
 typedef struct state_pager state_pager;
 typedef struct state_budget state_budget;
@@ -24,6 +26,8 @@ typedef struct state_heap {
     char **segments;
     size_t segment_count;
     state_pager *pager; /* Present while pages are tracked or may be absent. */
+    uint8_t *written;   /* Instead of a pager, while only writes are tracked: what has become of each page. */
+    uint64_t keeper;    /* Names whoever holds its last checkpoint. 0 for nobody. */
     VECTOR(heap_block) retired;
     state_budget *budget;
     size_t counted_bytes;
@@ -48,9 +52,17 @@ static inline const void *heap_read(state_heap *heap, state_ref ref, size_t size
     return heap_address(heap, ref);
 }
 
+void heap_note_pages(state_heap *heap, state_ref ref, size_t size, uint8_t fate);
+
 static inline void *heap_write(state_heap *heap, state_ref ref, size_t size) {
-    if (UNLIKELY(heap->pager))
+    if (heap->written) {
+        if (LIKELY(ref % HEAP_PAGE_BYTES + size <= HEAP_PAGE_BYTES))
+            heap->written[ref >> HEAP_PAGE_BITS] = PAGE_WRITTEN;
+        else
+            heap_note_pages(heap, ref, size, PAGE_WRITTEN);
+    } else if (UNLIKELY(heap->pager)) {
         pager_touch(heap->pager, ref, size, true);
+    }
     return heap_address(heap, ref);
 }
 

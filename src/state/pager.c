@@ -1,46 +1,14 @@
 #include "state/pager.h"
 
-#include "state/segments.h"
+#include "state/pager_parts.h"
 
 #include <sys/mman.h>
 
-enum { SEGMENT_PAGES = HEAP_SEGMENT_BYTES / PAGE_BYTES };
-
-/* A page that is neither resident nor on disk is all zeros. */
-enum {
-    PAGE_RESIDENT = 1,
-    PAGE_ON_DISK = 2,   /* The file has its present bytes. */
-    PAGE_PINNED = 4,    /* The operator may hold a pointer into it. */
-    PAGE_USED = 8,      /* Since the clock's hand last passed. */
-    PAGE_CHANGED = 16,  /* Since the last checkpoint. */
-    PAGE_WRITABLE = 32, /* All that a write calls for has been done. */
-    PAGE_SAVED = 64,
-};
-
 #define NO_SLOT UINT64_MAX
 
-typedef struct {
-    uint64_t page;
-    char *bytes;
-} saved_page;
+enum { MOST_COPIED_PAGES = 8192 };
 
-struct state_pager {
-    state_heap *heap;
-    uint8_t *flags;
-    uint64_t *slots; /* For each segment, its place in the file. */
-    size_t page_count, resident_pages, hand;
-    size_t unevictable_pages; /* Pinned pages kept the last eviction from its aim, so the next can wait. */
-    VECTOR(uint64_t) pinned, changed;
-    bool has_savepoint;
-    VECTOR(saved_page) saved;
-    silt_error *failure; /* Of an eviction in the middle of a call. */
-};
-
-static char *page_address(const state_pager *pager, uint64_t page) {
-    return heap_address(pager->heap, page << PAGE_BITS);
-}
-
-static uint64_t file_offset(const state_pager *pager, uint64_t page) {
+uint64_t pager_file_offset(const state_pager *pager, uint64_t page) {
     return pager->slots[page / SEGMENT_PAGES] + page % SEGMENT_PAGES * PAGE_BYTES;
 }
 
@@ -67,13 +35,13 @@ void pager_resize(state_pager *pager) {
     }
 }
 
-static void note_change(state_pager *pager, uint64_t page) {
+void pager_note_change(state_pager *pager, uint64_t page) {
     if (!(pager->flags[page] & PAGE_CHANGED))
-        VECTOR_PUSH(&pager->changed, page);
+        VECTOR_PUSH(&pager->changed, (page_change){page});
     pager->flags[page] |= PAGE_CHANGED;
 }
 
-static state_pager *pager_of(state_heap *heap) {
+state_pager *pager_of(state_heap *heap) {
     if (heap->pager)
         return heap->pager;
     state_pager *pager = memory_new(sizeof *pager);
@@ -88,8 +56,11 @@ static state_pager *pager_of(state_heap *heap) {
             continue;
         pager->flags[page] = PAGE_RESIDENT;
         pager->resident_pages++;
-        note_change(pager, page);
+        if (!heap->written || heap->written[page])
+            pager_note_change(pager, page);
     }
+    free(heap->written);
+    heap->written = NULL;
     heap->pager = pager;
     return pager;
 }
@@ -112,29 +83,76 @@ void pager_free(state_pager *pager) {
     free(pager->flags);
     free(pager->slots);
     free(pager->pinned.items);
-    free(pager->changed.items);
+    page_changes_free(&pager->changed);
     free(pager->saved.items);
     free(pager->failure);
     free(pager);
 }
 
+bool pager_fetch(state_pager *pager, uint64_t page, silt_error *err) {
+    if (!(pager->flags[page] & PAGE_AT_ORIGIN))
+        return true;
+    TRY(pager->origin.read(pager->origin.context, page, page_address(pager, page), err));
+    pager->flags[page] = (pager->flags[page] & ~PAGE_AT_ORIGIN) | PAGE_RESIDENT;
+    pager->resident_pages++;
+    return true;
+}
+
+static void fetch_or_abandon(state_pager *pager, uint64_t page) {
+    silt_error err;
+    if (pager_fetch(pager, page, &err))
+        return;
+    if (!pager->guard)
+        silt_die("%s", err.message);
+    *pager->guard->err = err;
+    longjmp(pager->guard->exit, 1);
+}
+
+static bool run_guarded(state_pager *pager, heap_work work, void *context, silt_error *err) {
+    pager_guard guard = {.err = err};
+    pager->guard = &guard;
+    if (setjmp(guard.exit) != 0) {
+        pager->guard = NULL;
+        return false;
+    }
+    bool is_done = work(context, err);
+    pager->guard = NULL;
+    return is_done;
+}
+
+bool heap_guard(state_heap *heap, heap_work work, void *context, silt_error *err) {
+    if (heap && heap->pager && heap->pager->origin.read)
+        return run_guarded(heap->pager, work, context, err);
+    return work(context, err);
+}
+
 static void bring_in(state_pager *pager, uint64_t page) {
+    if (UNLIKELY(pager->flags[page] & PAGE_AT_ORIGIN))
+        fetch_or_abandon(pager, page);
     if (pager->flags[page] & PAGE_RESIDENT)
         return;
     if (pager->flags[page] & PAGE_ON_DISK)
-        budget_read(pager->heap->budget, file_offset(pager, page), page_address(pager, page), PAGE_BYTES);
+        budget_read(pager->heap->budget, pager_file_offset(pager, page), page_address(pager, page), PAGE_BYTES);
     pager->flags[page] |= PAGE_RESIDENT;
     pager->resident_pages++;
+}
+
+static char *copy_page(const state_pager *pager, uint64_t page) {
+    return memcpy(memory_resize(NULL, PAGE_BYTES), page_address(pager, page), PAGE_BYTES);
 }
 
 static void prepare_change(state_pager *pager, uint64_t page) {
     if (pager->has_savepoint && !(pager->flags[page] & PAGE_SAVED)) {
         bring_in(pager, page);
-        char *copy = memcpy(memory_resize(NULL, PAGE_BYTES), page_address(pager, page), PAGE_BYTES);
-        VECTOR_PUSH(&pager->saved, (saved_page){page, copy});
+        VECTOR_PUSH(&pager->saved, (saved_page){page, copy_page(pager, page)});
         pager->flags[page] |= PAGE_SAVED;
     }
-    note_change(pager, page);
+    if (pager->copies_pages && (pager->flags[page] & (PAGE_CHANGED | PAGE_RESIDENT)) == PAGE_RESIDENT &&
+        pager->changed.count < MOST_COPIED_PAGES) {
+        VECTOR_PUSH(&pager->changed, (page_change){page, copy_page(pager, page)});
+        pager->flags[page] |= PAGE_CHANGED;
+    }
+    pager_note_change(pager, page);
     pager->flags[page] &= ~PAGE_ON_DISK;
 }
 
@@ -154,7 +172,7 @@ void pager_touch(state_pager *pager, state_ref ref, size_t size, bool writes) {
 
 void pager_discard(state_pager *pager, state_ref ref, size_t size) {
     for (uint64_t page = ref >> PAGE_BITS; page << PAGE_BITS < ref + size; page++) {
-        if (!(pager->flags[page] & (PAGE_RESIDENT | PAGE_ON_DISK)))
+        if (!(pager->flags[page] & (PAGE_RESIDENT | PAGE_ON_DISK | PAGE_AT_ORIGIN)))
             continue;
         prepare_change(pager, page);
         pager->resident_pages -= pager->flags[page] & PAGE_RESIDENT;
@@ -176,7 +194,7 @@ static bool evict_run(state_pager *pager, uint64_t first, uint64_t end, silt_err
         uint64_t start = page;
         while (page < end && !(pager->flags[page] & PAGE_ON_DISK))
             page++;
-        TRY(budget_write(pager->heap->budget, file_offset(pager, start), page_address(pager, start),
+        TRY(budget_write(pager->heap->budget, pager_file_offset(pager, start), page_address(pager, start),
                          (page - start) * PAGE_BYTES, err));
     }
     for (uint64_t page = first; page < end; page++)
@@ -236,14 +254,18 @@ void heap_unpin(state_heap *heap, size_t pins) {
         pager->failure = memcpy(memory_new(sizeof err), &err, sizeof err);
 }
 
-bool heap_rest(state_heap *heap, silt_error *err) {
-    /* The pager comes in well before the limit, as only it can keep a growing hash table from overshooting. */
-    const double paging_pressure = 0.6;
-    heap_unpin(heap, 0);
+static bool settle(void *heap, silt_error *err) {
+    (void)err;
     heap_settle(heap);
+    return true;
+}
+
+bool heap_rest(state_heap *heap, silt_error *err) {
+    heap_unpin(heap, 0);
+    TRY(!heap->retired.count || heap_guard(heap, settle, heap, err));
     if (!heap->pager && heap->budget) {
         budget_count(heap->budget, &heap->counted_bytes, heap_mapped_bytes(heap));
-        if (heap->segment_count > 1 && budget_pressure(heap->budget) > paging_pressure)
+        if (heap->segment_count > 1 && budget_pressure(heap->budget) > PAGING_PRESSURE)
             pager_of(heap);
     }
     heap_unpin(heap, 0);
@@ -258,40 +280,14 @@ bool heap_evict_all(state_heap *heap, silt_error *err) {
     return evict(pager_of(heap), 0, err);
 }
 
-static bool is_all_zeros(const char *bytes) {
-    return bytes[0] == 0 && memcmp(bytes, bytes + 1, PAGE_BYTES - 1) == 0;
-}
-
-bool heap_checkpoint(state_heap *heap, const page_writer *writer, silt_error *err) {
-    TRY(heap_rest(heap, err));
-    state_pager *pager = pager_of(heap);
-    assert(!pager->has_savepoint);
-    for (size_t i = 0; i < pager->changed.count; i++) {
-        uint64_t page = pager->changed.items[i];
-        char copy[PAGE_BYTES];
-        const char *bytes = NULL;
-        if (pager->flags[page] & PAGE_RESIDENT) {
-            bytes = page_address(pager, page);
-        } else if (pager->flags[page] & PAGE_ON_DISK) {
-            budget_read(heap->budget, file_offset(pager, page), copy, PAGE_BYTES);
-            bytes = copy;
-        }
-        TRY(writer->put(writer->context, page, bytes && !is_all_zeros(bytes) ? bytes : NULL, err));
-    }
-    for (size_t i = 0; i < pager->changed.count; i++)
-        pager->flags[pager->changed.items[i]] &= ~PAGE_CHANGED;
-    pager->changed.count = 0;
-    return true;
-}
-
-/* Makes the heap all zeros, with no change to checkpoint. */
-static void clear(state_pager *pager) {
+void pager_clear(state_pager *pager) {
     unpin(pager, 0);
     for (uint64_t page = 0; page < pager->page_count; page += SEGMENT_PAGES)
         zero_pages(page_address(pager, page), HEAP_SEGMENT_BYTES);
     memset(pager->flags, 0, pager->page_count);
     pager->resident_pages = 0;
-    pager->changed.count = 0;
+    page_changes_free(&pager->changed);
+    pager->heap->keeper = 0;
     pager->heap->retired.count = 0;
 }
 
@@ -300,7 +296,7 @@ bool heap_load_page(state_heap *heap, uint64_t page, const char *bytes, silt_err
     if (page >= pager->page_count)
         return silt_fail(err, SILT_BAD_DATA, NO_SPAN, "a checkpoint has a page beyond the end of its state");
     if (page == 0)
-        clear(pager);
+        pager_clear(pager);
     bring_in(pager, page);
     memcpy(page_address(pager, page), bytes, PAGE_BYTES);
     pager->flags[page] &= ~PAGE_ON_DISK;
@@ -334,8 +330,10 @@ void heap_undo(state_heap *heap) {
     unpin(pager, 0);
     size_t kept = 0;
     for (size_t i = 0; i < pager->changed.count; i++) {
-        if (pager->changed.items[i] < pager->page_count)
+        if (pager->changed.items[i].page < pager->page_count)
             pager->changed.items[kept++] = pager->changed.items[i];
+        else
+            free(pager->changed.items[i].before);
     }
     pager->changed.count = kept;
 }

@@ -5,7 +5,7 @@
 #include "state/budget.h"
 #include "state/heap.h"
 
-enum { PAGE_BITS = 12, PAGE_BYTES = 1 << PAGE_BITS };
+enum { PAGE_BITS = HEAP_PAGE_BITS, PAGE_BYTES = HEAP_PAGE_BYTES, SEGMENT_PAGES = HEAP_SEGMENT_BYTES / PAGE_BYTES };
 
 /* The runtime calls this between an operator's calls, when nothing points into the heap. It frees retired blocks and,
  * if the budget is overdrawn, moves this heap's share of cold pages to disk. */
@@ -23,6 +23,11 @@ typedef struct {
 MUST_USE bool heap_checkpoint(state_heap *heap, const page_writer *writer, silt_error *err);
 /* To restore, open the operator on a new heap and then load the checkpoint's pages, starting with page 0. */
 MUST_USE bool heap_load_page(state_heap *heap, uint64_t page, const char *bytes, silt_error *err);
+
+/* A heap that was loaded from an archive reads its pages in the middle of an operator's work. If one cannot be read,
+ * `work` is abandoned there and this fails. `heap` may be NULL. */
+typedef bool (*heap_work)(void *context, silt_error *err);
+MUST_USE bool heap_guard(state_heap *heap, heap_work work, void *context, silt_error *err);
 
 /* One savepoint at a time. It holds a copy of each page that is written until it ends, one way or the other. */
 void heap_savepoint(state_heap *heap);

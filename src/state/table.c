@@ -38,8 +38,7 @@ static inline uint64_t slot_get(const slot_array *array, uint64_t index) {
 }
 
 static inline void slot_set(const slot_array *array, uint64_t index, uint64_t slot) {
-    if (UNLIKELY(array->heap->pager))
-        heap_write(array->heap, array->ref + index * 8, 8);
+    heap_write(array->heap, array->ref + index * 8, 8);
     array->slots[index] = slot;
 }
 

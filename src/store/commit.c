@@ -245,6 +245,13 @@ static void ticket_free(commit_ticket *ticket) {
     state_release(ticket->state);
 }
 
+static bool refuse(store_txn *txn) {
+    pthread_mutex_lock(&txn->store->lock);
+    txn->store->refusal_count++;
+    pthread_mutex_unlock(&txn->store->lock);
+    return leave_failed(txn);
+}
+
 bool store_commit(store_txn *txn, silt_error *err) {
     assert(txn->is_entered);
     arena_reset(&txn->scratch);
@@ -253,10 +260,10 @@ bool store_commit(store_txn *txn, silt_error *err) {
                             txn->store->next_table_id};
     record_put_header(&ticket.record, &header);
     if (!stage(txn, err))
-        return leave_failed(txn);
+        return refuse(txn);
     for (txn_table *table = txn->tables; table; table = table->next) {
         if (table->draft && !prepare_table(&ticket, table, err))
-            return leave_failed(txn);
+            return refuse(txn);
     }
     ticket.wants_merges |= ticket.kept.count > 0;
     ticket.next_segment_id = txn->store->pool.next_id;

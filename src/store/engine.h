@@ -62,6 +62,7 @@ struct silt_store {
     commit_ticket *queue, *queue_last;
     bool is_broken; /* A write has failed, and `tip` is yet to be taken back. */
     uint64_t failure_count;
+    uint64_t refusal_count; /* Of the commits that failed before they were queued. */
     silt_error failure;
     pthread_cond_t settled; /* A commit under way has ended, one way or the other. */
     store_upkeep upkeep;
@@ -88,6 +89,9 @@ typedef struct {
     const void *value;
     size_t length;
     int64_t step;
+    kv_space space;
+    bool is_range; /* It deletes from `key` up to `end`. */
+    kv_key end;
 } txn_attachment;
 
 enum { TXN_BUCKETS = 64 };

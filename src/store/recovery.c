@@ -1,5 +1,6 @@
 /* Opening a data folder: the tables' records, and then the log. */
 #include "base/clock.h"
+#include "store/attach.h"
 #include "store/commit.h"
 #include "store/engine.h"
 #include "store/keys.h"
@@ -136,7 +137,7 @@ static bool sweep(recovery *self, silt_error *err) {
     VECTOR(uint64_t) ids = {0};
     for (const store_run *run = store->pool.first; run; run = run->next)
         ARENA_PUSH(&self->scratch, &ids, segment_describe(run->segment).id);
-    ARENA_PUSH(&self->scratch, &ids, UINT64_MAX);
+    ARENA_PUSH(&self->scratch, &ids, STORE_FIRST_FOREIGN_CHUNK);
     qsort(ids.items, ids.count, sizeof *ids.items, compare_ids);
     uint64_t first = 0;
     for (size_t i = 0; i < ids.count; i++) {

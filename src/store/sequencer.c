@@ -166,10 +166,12 @@ static bool write_group(silt_store *store, const commit_ticket *first, const com
             kv_put(batch, KV_LOG, log_key(txn->stamp.txn), ticket->record.data, ticket->record.length);
         for (size_t i = 0; i < txn->attachments.count; i++) {
             const txn_attachment *change = &txn->attachments.items[i];
-            if (change->value)
-                kv_put(batch, KV_META, change->key, change->value, change->length);
+            if (change->is_range)
+                kv_delete_range(batch, change->space, change->key, change->end);
+            else if (change->value)
+                kv_put(batch, change->space, change->key, change->value, change->length);
             else
-                kv_delete(batch, KV_META, change->key);
+                kv_delete(batch, change->space, change->key);
         }
     }
     return !batch || kv_write(store->kv, batch, KV_SYNCED, err);

@@ -89,12 +89,6 @@ const store_table_id *store_written_tables(const store_txn *txn, size_t *count) 
     return txn->written.items;
 }
 
-void store_attach(store_txn *txn, kv_key key, const void *value, size_t length) {
-    assert(key.parts[0] >= STORE_FIRST_FOREIGN_KEY);
-    const void *copy = value ? arena_copy(&txn->arena, value, length) : NULL;
-    ARENA_PUSH(&txn->arena, &txn->attachments, (txn_attachment){key, copy, length, ++txn->step});
-}
-
 txn_table *txn_find(const store_txn *txn, store_table_id id) {
     txn_table *table = atomic_load_explicit(&txn->buckets[id % TXN_BUCKETS], memory_order_acquire);
     while (table && table->id != id)
