@@ -156,7 +156,7 @@ static bool flush_table(checkpointer *self, run_replacement *job, silt_buffer *r
     const table_shape *shape = still_there(self->state, job);
     if (!shape)
         return true;
-    segment_view view = shape_view(shape, self->state->txn, STORE_ALL_VERSIONS);
+    segment_view view = pins_view(shape, self->state->txn, pins_floor(self->store, shape->id));
     for (size_t i = 0; i < shape->runs.count; i++) {
         store_run *run = shape->runs.items[i];
         if (!run->delta)
@@ -205,6 +205,8 @@ static bool install(checkpointer *self, silt_error *err) {
         shape->saved_txn = self->state->txn;
         runs_set_kept(&job->sources, false);
         runs_set_kept(&job->results, true);
+        for (size_t r = 0; r < job->results.count; r++)
+            job->results.items[r]->written_txn = self->state->txn;
         state_put(next, shape->id, shape);
     }
     sequencer_resume(store, next);

@@ -13,6 +13,8 @@ typedef struct delta_key delta_key;
 struct delta_version {
     delta_version *older;
     delta_key *key;
+    delta_version *added_before;
+    _Atomic(delta_version *) ended_before;
     store_stamp start;
     _Atomic int64_t end_txn; /* The two fields that describe the end are set before it. */
     int64_t end_us;
@@ -36,6 +38,7 @@ struct store_delta {
     delta_key *head;
     delta_key *last[MOST_LEVELS];      /* Keys that rise are added without a search. */
     delta_version **pages[PAGE_COUNT]; /* The versions by number. Each page is twice the last, so none ever moves. */
+    _Atomic(delta_version *) last_added, last_ended;
     uint32_t count;
     _Atomic size_t weight;
 };
@@ -183,6 +186,8 @@ void delta_add(store_delta *delta, const silt_batch *rows, const uint8_t *ops, s
         if (!delta->pages[page])
             delta->pages[page] = arena_alloc(&delta->arena, sizeof(void *) << (page + FIRST_PAGE_BITS));
         *slot_of(delta, version->number) = version;
+        version->added_before = atomic_load_explicit(&delta->last_added, memory_order_relaxed);
+        atomic_store_explicit(&delta->last_added, version, memory_order_release);
     }
     if (values != few)
         free(values);
@@ -200,10 +205,16 @@ void delta_end(store_delta *delta, segment_place place, store_stamp end, bool is
     delta_version *version = *slot_of(delta, place.block << PLACE_BITS | place.row);
     version->end_us = end.time_us;
     version->ended_by_update = is_update;
+    atomic_store_explicit(&version->ended_before, delta->last_ended, memory_order_release);
     atomic_store_explicit(&version->end_txn, end.txn, memory_order_release);
+    atomic_store_explicit(&delta->last_ended, version, memory_order_release);
 }
 
 void delta_undo(store_delta *delta, int64_t txn) {
+    while (delta->last_added && delta->last_added->start.txn > txn)
+        delta->last_added = delta->last_added->added_before;
+    while (delta->last_ended && delta->last_ended->end_txn > txn)
+        delta->last_ended = delta->last_ended->ended_before;
     for (uint32_t i = delta->count; i-- > 0;) {
         delta_version *version = *slot_of(delta, i);
         if (version->start.txn > txn) {
@@ -241,6 +252,28 @@ static void select_versions(const delta_key *key, const segment_view *view, silt
         out->items[first] = out->items[last - 1];
         out->items[last - 1] = newer;
     }
+}
+
+static bool is_in_view(const delta_version *version, const segment_view *view) {
+    const store_window *window = &view->window;
+    const store_stamp end = end_of(version, view->snapshot);
+    return version->start.txn <= view->snapshot && range_holds(window->start_txn, version->start.txn) &&
+           range_holds(window->start_us, version->start.time_us) && range_holds(window->end_txn, end.txn) &&
+           range_holds(window->end_us, end.time_us);
+}
+
+bool delta_select_recent(const store_delta *delta, const segment_view *view, silt_arena *arena, delta_versions *out) {
+    const store_window *window = &view->window;
+    const bool by_start = window->start_txn.least != INT64_MIN;
+    TRY(by_start || (window->end_txn.least != INT64_MIN && window->end_txn.most <= view->snapshot));
+    const int64_t least = by_start ? window->start_txn.least : window->end_txn.least;
+    const delta_version *version = by_start ? delta->last_added : delta->last_ended;
+    while (version && (by_start ? version->start.txn : version->end_txn) >= least) {
+        if (is_in_view(version, view))
+            ARENA_PUSH(arena, out, version);
+        version = by_start ? version->added_before : version->ended_before;
+    }
+    return true;
 }
 
 void delta_find(const store_delta *delta, const segment_view *view, const silt_value *prefix, int width,

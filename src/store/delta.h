@@ -21,8 +21,11 @@ void delta_undo(store_delta *delta, int64_t txn);
 /* As rows_weight, with text. */
 size_t delta_weight(const store_delta *delta);
 
-/* Reading. These two add the versions in view to `out`, whose items are in `arena`. */
+/* Reading. These add the versions in view to `out`, whose items are in `arena`. */
 void delta_select(const store_delta *delta, const segment_view *view, silt_arena *arena, delta_versions *out);
+/* In no order, and at a cost that follows the commits since the window's. False, with nothing added, unless it asks
+ * for the versions that started, or for those that ended, after some commit. */
+bool delta_select_recent(const store_delta *delta, const segment_view *view, silt_arena *arena, delta_versions *out);
 /* `prefix` is the first `width` columns of a key. */
 void delta_find(const store_delta *delta, const segment_view *view, const silt_value *prefix, int width,
                 silt_arena *arena, delta_versions *out);

@@ -196,6 +196,8 @@ table_shape *draft_apply(const table_draft *draft, store_stamp commit, silt_aren
         shape->reformed_txn = commit.txn;
         runs_seal(&shape->runs);
     }
+    if (draft->flags & (DRAFT_ALTERS | DRAFT_REBUILT))
+        shape->altered_txn = commit.txn;
     if (draft->flags & DRAFT_REBUILT) {
         shape->rebuilt_txn = commit.txn;
         shape->saved_txn = commit.txn - 1;

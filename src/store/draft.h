@@ -11,6 +11,7 @@ enum {
     DRAFT_REBUILT = 2,        /* No run of `base` is the committed table's. */
     DRAFT_STARTS_HISTORY = 4, /* History is whole from this commit. */
     DRAFT_ERASES = 8,
+    DRAFT_ALTERS = 16,
 };
 
 typedef struct table_draft {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/draft.h"
+#include "store/follow.h"
 
 #include <semaphore.h>
 
@@ -56,6 +57,7 @@ struct silt_store {
     store_state *tip; /* With the commits that are not yet durable. Changed only by who also has the sequencer. */
     store_txn *open;
     table_claim *claims;
+    store_pin *pins;
     int64_t clock_us;       /* The clock's next stamp is later. */
     int64_t saved_clock_us; /* The same after a restart. */
     store_stamp entered;    /* Of the transaction that has the sequencer. Zero if there is none. */
@@ -172,6 +174,18 @@ void sequencer_resume(silt_store *store, store_state *state);
 /* A reference to the state that a read under STORE_SEES_PAST sees. */
 store_state *sequencer_past(store_txn *txn, const store_window *window);
 store_state *sequencer_published(silt_store *store);
+
+/* follow.c */
+
+/* The table's versions that ended after this commit are to be kept. */
+int64_t pins_floor(silt_store *store, store_table_id table);
+/* What a flush or a merge writes. */
+segment_view pins_view(const table_shape *shape, int64_t snapshot, int64_t floor);
+/* With the lock, or before the store is shared. A kv_scan visitor, whose context is the store. */
+MUST_USE bool pins_take_record(void *context, kv_key key, const char *value, size_t length, silt_error *err);
+/* With the lock, once the commit is seen. */
+void pins_note_commit(const store_txn *txn);
+void pins_free(silt_store *store);
 
 /* recovery.c. Loads the tables, replays the log, and deletes the chunks that no record names. */
 MUST_USE bool recover(silt_store *store, silt_error *err);

@@ -18,7 +18,8 @@ static void class_free(segment_class *class) {
     runs_free(&class->runs);
 }
 
-merge_choice policy_choose_all(const table_shape *shape) {
+merge_choice policy_choose_all(const table_shape *shape, int64_t floor) {
+    (void)floor;
     merge_choice choice = {0};
     for (size_t i = 0; i < shape->runs.count; i++) {
         if (shape->runs.items[i]->segment && !shape->runs.items[i]->is_merging)
@@ -42,24 +43,31 @@ static merge_choice choose_diluted(const segment_class *live) {
     return choice;
 }
 
-merge_choice policy_choose(const table_shape *shape) {
+merge_choice policy_choose(const table_shape *shape, int64_t floor) {
     SCOPED(class_free) segment_class live = {0};
     SCOPED(class_free) segment_class dead = {0};
+    run_list spent = {0};
+    uint64_t pinned_count = 0;
     for (size_t i = 0; i < shape->runs.count; i++) {
         store_run *run = shape->runs.items[i];
         if (!run->segment || run->is_merging)
             continue;
         segment_facts facts = segment_describe(run->segment);
         class_add(facts.current_count ? &live : &dead, run, facts);
+        /* Until the pins have passed it, writing it again may free nothing. */
+        if (floor < run->written_txn)
+            pinned_count += facts.version_count - facts.current_count;
+        else if (!shape->form->layout.keeps_history && !facts.current_count)
+            VECTOR_PUSH(&spent, run_retain(run));
     }
-    if (!shape->form->layout.keeps_history && dead.runs.count)
-        return (merge_choice){runs_copy(&dead.runs)};
+    if (spent.count)
+        return (merge_choice){spent};
 
     merge_choice choice = {0};
-    uint64_t stored = live.version_count + dead.version_count;
+    uint64_t stored = live.version_count + dead.version_count - pinned_count;
     if (3 * stored > 4 * shape->tally.version_count) {
         /* A quarter of what is stored can no longer be read. */
-        choice = policy_choose_all(shape);
+        choice = policy_choose_all(shape, floor);
         choice.splits = true;
     }
     if (choice.sources.count == 0)

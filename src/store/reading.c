@@ -112,11 +112,13 @@ bool read_plan_make(store_txn *txn, const store_query *query, bool is_lasting, s
     int64_t snapshot = txn->state->txn;
     if (query->sight == STORE_SEES_PAST)
         TRY(find_past(txn, query, arena, &shape, &snapshot, err));
-    if (query->sight == STORE_SEES_PAST || query->sight == STORE_SEES_SNAPSHOT)
+    if (query->sight != STORE_SEES_OWN && query->sight != STORE_SEES_CHANGE)
         draft = NULL;
 
     bool is_change = query->sight == STORE_SEES_CHANGE;
     segment_view committed = shape_view(shape, snapshot, query->window);
+    if (query->sight == STORE_SEES_KEPT)
+        committed.window = query->window;
     size_t most = draft ? 2 * shape->runs.count + draft->made.count : shape->runs.count;
     *out = (read_plan){committed.layout, ARENA_ARRAY(arena, read_source, most), 0,
                        !is_change && is_one_moment(&committed.window)};

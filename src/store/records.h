@@ -4,7 +4,7 @@
 #include "store/draft.h"
 #include "store/segment/bytes.h"
 
-enum { META_HEAD = 1, META_TABLE = 2, META_CLOCK = 3, META_ERASED = 4 };
+enum { META_HEAD = 1, META_TABLE = 2, META_CLOCK = 3, META_ERASED = 4, META_PIN = 5 };
 
 static inline kv_key meta_key(uint64_t kind, uint64_t id) {
     return (kv_key){{kind, id, 0}};

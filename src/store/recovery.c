@@ -160,6 +160,7 @@ bool recover(silt_store *store, silt_error *err) {
     bool is_done =
         load_head(store, self.state, err) &&
         kv_scan(store->kv, KV_META, meta_key(META_TABLE, 0), meta_key(META_TABLE + 1, 0), load_table, &self, err) &&
+        kv_scan(store->kv, KV_META, meta_key(META_PIN, 0), meta_key(META_PIN + 1, 0), pins_take_record, store, err) &&
         kv_scan(store->kv, KV_LOG, log_key(self.state->txn + 1), log_key(INT64_MAX), replay_commit, &self, err) &&
         check_complete(&self, err) && sweep(&self, err);
     arena_free(&self.scratch);

@@ -28,6 +28,7 @@ struct store_run {
     bool is_flushed;        /* Its chunks are durable. */
     _Atomic bool is_sealed; /* A delta that gets no more rows. */
     bool is_merging;        /* Upkeep's own. */
+    int64_t written_txn;    /* Likewise: the commit that it was flushed or merged at. */
     bool is_condemned;      /* It may hold what was erased. Under the pool's lock, like the links. */
     run_pool *pool;
     store_run *previous, *next;

@@ -26,6 +26,7 @@ typedef struct {
 
 struct store_scan {
     read_plan plan;
+    bool is_following;
     stretch_vector stretches;
     stretch_span *spans;                   /* For each source. */
     VECTOR(const silt_value *) boundaries; /* The least key of each piece, if pieces are blended. */
@@ -65,7 +66,8 @@ static void add_delta(store_scan *scan, const read_source *source, bool needs_ke
         mark_span marks = marks_of_run(arena, source->marks, source->index);
         for (size_t i = 0; i < marks.count; i++)
             ARENA_PUSH(arena, &found, delta_version_at(source->run->delta, mark_place(marks.items[i])));
-    } else {
+    } else if (needs_keys || !scan->is_following ||
+               !delta_select_recent(source->run->delta, source->view, arena, &found)) {
         delta_select(source->run->delta, source->view, arena, &found);
     }
     for (size_t first = 0; first < found.count; first += DELTA_STRETCH) {
@@ -118,6 +120,7 @@ bool store_scan_open(store_txn *txn, const store_query *query, bool in_key_order
     TRY(!table || table->step || rebuild_erased(txn, table, err));
     store_scan *scan = ARENA_NEW(arena, store_scan);
     TRY(read_plan_make(txn, query, true, arena, &scan->plan, err));
+    scan->is_following = query->sight == STORE_SEES_KEPT;
     scan->spans = ARENA_ARRAY(arena, stretch_span, scan->plan.source_count);
     size_t used_count = 0;
     for (size_t s = 0; s < scan->plan.source_count; s++) {

@@ -198,6 +198,7 @@ static void note_published(silt_store *store, const commit_ticket *ticket) {
     store_upkeep *upkeep = &store->upkeep;
     store_stamp stamp = ticket->txn->stamp;
     store->saved_clock_us = MAX(store->saved_clock_us, stamp.time_us);
+    pins_note_commit(ticket->txn);
     upkeep->log_weight += ticket->weight;
     upkeep->wants_merges |= ticket->wants_merges;
     for (size_t i = 0; i < ticket->logged.count; i++)

@@ -62,6 +62,7 @@ table_shape *shape_copy(const table_shape *shape) {
     copy->runs = runs_copy(&shape->runs);
     copy->tally = shape->tally;
     copy->reformed_txn = shape->reformed_txn;
+    copy->altered_txn = shape->altered_txn;
     copy->rebuilt_txn = shape->rebuilt_txn;
     copy->saved_txn = shape->saved_txn;
     return copy;

@@ -33,6 +33,7 @@ typedef struct {
     run_list runs;
     table_tally tally;
     int64_t reformed_txn; /* The last commit that did more than write rows. */
+    int64_t altered_txn;  /* The last one that did more than write rows and delete history. */
     int64_t rebuilt_txn;  /* The last one that replaced all its runs. */
     int64_t saved_txn;    /* Its record holds the commits up to this one, and the log the rest. */
 } table_shape;

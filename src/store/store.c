@@ -17,6 +17,7 @@ static void store_free(silt_store *store) {
     for (size_t i = 0; i < store->upkeep.logged.count; i++)
         run_release(store->upkeep.logged.items[i].run);
     free(store->upkeep.logged.items);
+    pins_free(store);
     segment_cache_free(store->pool.cache);
     kv_close(&store->kv);
     pthread_mutex_destroy(&store->lock);

@@ -151,6 +151,9 @@ typedef enum {
     /* Its own net change, before it commits: the versions that it has made, and those that it has ended, which have a
      * STORE_END_OP. The window is not used. Costs by the size of that change. */
     STORE_SEES_CHANGE,
+    /* The snapshot, and the versions that only a pin keeps: see follow.h. For a scan in no order, of the versions that
+     * started or ended in some recent commits, it costs by their number. */
+    STORE_SEES_KEPT,
 } store_sight;
 
 typedef struct {

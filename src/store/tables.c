@@ -76,6 +76,7 @@ bool store_alter_table(store_txn *txn, store_table_id id, const char *name, cons
     SCOPED(draft_drop) table_draft *draft = NULL;
     TRY(rebuild_erased(txn, table, err));
     TRY(txn_reform(txn, table, &draft, err));
+    draft->flags |= DRAFT_ALTERS;
     table_shape *base = draft->base;
     bool starts_history = layout->keeps_history && !base->form->layout.keeps_history;
     shape_set_form(base, form_new(name, layout, base->form));

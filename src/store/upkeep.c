@@ -68,7 +68,7 @@ static bool write_merged(void *context, version_batch *versions, silt_arena *scr
 /* Takes over the choice, and adds what it has made of it to `merges`. */
 static bool merge_segments(silt_store *store, table_shape *shape, int64_t txn, merge_choice choice,
                            replacement_vector *merges, silt_error *err) {
-    segment_view view = shape_view(shape, txn, STORE_ALL_VERSIONS);
+    segment_view view = pins_view(shape, txn, pins_floor(store, shape->id));
     run_writer writer = {&store->pool, shape->id, view.layout};
     segment_merge merge = {store, writer, writer, choice.splits, policy_cost(&choice)};
     for (size_t i = 0; i < choice.sources.count; i++)
@@ -96,7 +96,7 @@ static void set_crowded(silt_store *store, bool is_crowded) {
 }
 
 /* Makes at most one merge in each table that `id` stands for. */
-static bool merge_tables(silt_store *store, store_table_id id, merge_choice (*choose)(const table_shape *),
+static bool merge_tables(silt_store *store, store_table_id id, merge_choice (*choose)(const table_shape *, int64_t),
                          uint64_t most_cost, bool *has_merged, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     SCOPED(replacements_free) replacement_vector merges = {0};
@@ -116,7 +116,7 @@ static bool merge_tables(silt_store *store, store_table_id id, merge_choice (*ch
         /* An earlier merge may have made way for others, which have changed this table. */
         SCOPED(state_drop) store_state *state = sequencer_published(store);
         table_shape *shape = state_find(state, ids[i]);
-        merge_choice choice = shape ? choose(shape) : (merge_choice){0};
+        merge_choice choice = shape ? choose(shape, pins_floor(store, shape->id)) : (merge_choice){0};
         uint64_t cost = policy_cost(&choice);
         if (cost == 0 || cost > most_cost) {
             runs_free(&choice.sources);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "plan/dataflow.h"
-#include "store/store.h"
+#include "table/backlog.h"
 
 typedef enum {
     FEED_ROWS,       /* All rows, as the transaction sees them. */
@@ -21,13 +21,13 @@ typedef struct stored_feed {
     /* For FEED_ROWS and FEED_OWN_CHANGE, what store_enter gave: the hidden columns of the transaction's own versions
      * then have their final values. Zero if it has not entered. For the other two only `txn` is read. */
     store_stamp stamp;
+    /* For those two, optional, and much quicker over many commits. Who gives it has called feed_check_whole. */
+    feed_backlog *backlog;
 } stored_feed;
 
 static inline bool feed_gives_rows(const stored_feed *feed) {
     return !feed || feed->kind == FEED_ROWS || feed->kind == FEED_ROWS_AT;
 }
-
-typedef VECTOR(store_table_id) feed_tables;
 
 /* The tables that the dataflow scans, each once. */
 feed_tables feed_tables_of(const silt_dataflow *dataflow, silt_arena *arena);
@@ -43,6 +43,13 @@ typedef enum {
 /* What the transaction's own change, so far, means to the dataflow. Reads no rows. */
 feed_effect feed_own_effect(const silt_dataflow *dataflow, store_txn *txn);
 
+struct stored_read;
+/* Fail if a commit after `after` has done to a table what would need a rebuild. */
+MUST_USE bool feed_check_followed(const struct stored_read *read, store_txn *txn, int64_t after, silt_error *err);
+MUST_USE bool feed_check_unaltered(const silt_dataflow *dataflow, store_txn *txn, int64_t after, silt_error *err);
+/* Fails with SILT_TOO_OLD unless the tables still have every version that ended after this commit. */
+MUST_USE bool feed_check_whole(store_txn *txn, feed_tables tables, int64_t after, silt_error *err);
+
 /* The first commit after `after`, and in the snapshot, that made or ended a version of one of the tables. Its `txn` is
- * 0 if there is none. Fails with SILT_TOO_OLD if what ended after `after` is no longer kept. */
+ * 0 if there is none. This is feed_check_whole and backlog_next, for a single use. */
 MUST_USE bool feed_next_commit(store_txn *txn, feed_tables tables, int64_t after, store_stamp *out, silt_error *err);

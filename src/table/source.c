@@ -4,7 +4,6 @@
 enum {
     FOUND_PIECE_ROWS = 8192,
     SMALL_PIECE_COUNT = 4,
-    FEW_PIECES = 4,
     USUAL_PIECE_ROWS = 4096,
 };
 
@@ -36,12 +35,11 @@ static bool next_run(silt_reader *base, size_t max_rows, size_t *count, uint8_t 
     return true;
 }
 
-static void to_local_times(const stored_reader *reader, size_t count, silt_column *column) {
-    const silt_zone *zone = reader->source->read->table.zone;
+static void to_local_times(const silt_zone *zone, size_t count, silt_arena *arena, silt_column *column) {
     if (zone == zone_utc())
         return;
     const int64_t *instants = column->i64;
-    int64_t *local = column->i64 = ARENA_ARRAY(reader->arena, int64_t, count);
+    int64_t *local = column->i64 = ARENA_ARRAY(arena, int64_t, count);
     for (size_t i = 0; i < count; i++) {
         if (column_is_null(column, i) || instants[i] >= STORE_OPEN_END_US)
             local[i] = STORE_OPEN_END_US;
@@ -56,12 +54,21 @@ static silt_text text_of(const char *word) {
     return text_view(word, strlen(word));
 }
 
-static void to_operations(const stored_reader *reader, size_t count, silt_column *column) {
+static void to_operations(size_t count, silt_arena *arena, silt_column *column) {
     const silt_text names[] = {text_of("INSERT"), text_of("UPDATE"), text_of("UPDATE"), text_of("DELETE")};
-    silt_text *texts = ARENA_ARRAY(reader->arena, silt_text, count);
+    silt_text *texts = ARENA_ARRAY(arena, silt_text, count);
     for (size_t i = 0; i < count; i++)
         texts[i] = names[column->i64[i] & 3];
     column->texts = texts;
+}
+
+void read_present_column(const stored_read *read, int column, size_t count, silt_arena *arena, silt_column *values) {
+    const int hidden = column - read->stored->width;
+    if (hidden == HIDDEN_ROW_START || hidden == HIDDEN_ROW_END)
+        to_local_times(read->table.zone, count, arena, values);
+    else if (hidden == HIDDEN_OPERATION || hidden == HIDDEN_END_OPERATION)
+        to_operations(count, arena, values);
+    values->type = read->table.columns[column].type;
 }
 
 static bool fetch_column(const stored_reader *reader, int column, const uint32_t *rows, size_t count, silt_column *out,
@@ -110,14 +117,9 @@ static bool read_column(silt_reader *base, int column, const uint32_t *rows, siz
     const stored_reader *reader = (stored_reader *)base;
     const stored_read *read = reader->source->read;
     TRY(fetch_column(reader, column, rows, count, out, err));
-    int hidden = column - read->stored->width;
-    if (hidden == HIDDEN_ROW_START || hidden == HIDDEN_ROW_END)
-        to_local_times(reader, count, out);
-    else if (hidden == HIDDEN_OPERATION || hidden == HIDDEN_END_OPERATION)
-        to_operations(reader, count, out);
-    else if (hidden == HIDDEN_STATE)
+    if (column == read->stored->width + HIDDEN_STATE)
         TRY(to_states(reader, rows, count, out, err));
-    out->type = read->table.columns[column].type;
+    read_present_column(read, column, count, reader->arena, out);
     return true;
 }
 
@@ -174,6 +176,8 @@ static bool find_rows(read_opening *opening, stored_source *source, silt_error *
 static bool open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
                         silt_error *err) {
     const stored_read *read = (const stored_read *)table;
+    if (read->mode != READ_ONCE)
+        return read_open_maintained(read, request, arena, out, err);
     stored_source *source = ARENA_ARRAY(arena, stored_source, 1);
     *source = (stored_source){{.split_count = 1, .claim = claim_piece, .read = read_piece}, read};
     read_opening opening = {read,
@@ -183,7 +187,6 @@ static bool open_source(const io_table *table, const source_request *request, si
                             .latest_start_txn = INT64_MAX,
                             .latest_start_us = INT64_MAX};
     TRY(find_rows(&opening, source, err));
-    source->source.is_small = source->piece_count <= FEW_PIECES;
     source->source.is_small = source->piece_count <= SMALL_PIECE_COUNT;
     if (request->wanted[read->stored->width + HIDDEN_STATE])
         source->snapshots = store_other_snapshots(request->txn, arena, &source->snapshot_count);

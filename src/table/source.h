@@ -46,7 +46,10 @@ enum { STORED_ORDERED_VERSIONS = 1 << 15 };
 
 typedef struct read_access read_access;
 
-typedef struct {
+/* As plan_stored_mode. */
+typedef enum { READ_ONCE, READ_MAINTAINED, READ_FOLLOWED } read_mode;
+
+typedef struct stored_read {
     io_table table;
     const stored_table *stored;
     read_time time;
@@ -55,7 +58,14 @@ typedef struct {
     bool needs_key_order;
     /* Optional. When the source opens, gets the earliest whole instant and transaction, for stored_checked_point. */
     store_stamp *whole_from;
+    read_mode mode;
 } stored_read;
+
+/* Whether it gives at most one version of each key. */
+static inline bool read_is_one_moment(const stored_read *read) {
+    const read_form form = read->time.form;
+    return form == READ_PRESENT || form == READ_AS_OF || form == READ_LOST || form == READ_GAINED;
+}
 
 /* Its io_table is the first member of a stored_read. */
 extern const silt_connector stored_source_connector;

@@ -151,6 +151,8 @@ void stored_read_plan(silt_arena *arena, stored_read *read, const silt_expr *con
         access->reads_current |= says_current(read, conjuncts[i]);
         is_served[i] = false;
     }
+    if (read->mode != READ_ONCE)
+        return;
     read_pins key = access->key_start = find_pins(arena, access, stored->layout.key);
     if (key.count && key.count >= stored->layout.key.count - stored->is_key_without_overlaps)
         access->key = key;

@@ -44,6 +44,7 @@ typedef struct {
     store_query query;
     int64_t latest_start_txn, latest_start_us; /* To be applied unless the sight is STORE_SEES_PAST. */
     bool is_empty;
+    bool is_following; /* Later commits will be read as they come, so none is waited for. */
 } read_opening;
 
 static inline int read_store_column(const stored_table *stored, int column) {
@@ -64,6 +65,13 @@ static inline void range_narrow(store_range *range, int64_t least, int64_t most)
 
 /* source.c. About the most rows that it gives with the present parameters, from how much of the table it would read. */
 uint64_t read_most_rows(const stored_read *read, store_txn *txn);
+
+/* Makes a column of the source out of the store's, unless it is HIDDEN_STATE. */
+void read_present_column(const stored_read *read, int column, size_t count, silt_arena *arena, silt_column *values);
+
+/* change_set.c. */
+MUST_USE bool read_open_maintained(const stored_read *read, const source_request *request, silt_arena *arena,
+                                   silt_source **out, silt_error *err);
 
 /* source_time.c. Sets the query's window and sight. */
 MUST_USE bool read_choose_window(read_opening *opening, silt_error *err);

@@ -73,7 +73,7 @@ static void see_until(read_opening *opening, point time) {
     store_query *query = &opening->query;
     bool is_in_snapshot =
         time.is_txn ? time.number <= store_snapshot(opening->txn) : time.number <= opening->facts.last_change.time_us;
-    bool is_past = !is_in_snapshot && (time.is_txn || time.number <= clock_wall_us());
+    bool is_past = !is_in_snapshot && !opening->is_following && (time.is_txn || time.number <= clock_wall_us());
     query->sight = is_past ? STORE_SEES_PAST : STORE_SEES_SNAPSHOT;
     range_narrow(time.is_txn ? &query->window.start_txn : &query->window.start_us, INT64_MIN, time.number);
 }

@@ -1,6 +1,7 @@
 #include "connector/values/values.h"
 
 #include "function/evaluate.h"
+#include "table/changes.h"
 
 enum { PIECE_ROWS = 4096 };
 
@@ -81,11 +82,11 @@ static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_r
 
 static bool open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
                         silt_error *err) {
-    (void)request;
     (void)err;
     values_source *source = ARENA_NEW(arena, values_source);
     source->source = (silt_source){.split_count = 1, .claim = claim_piece, .read = read_piece};
     source->table = (const values_table *)table;
+    source->claimed = feed_gives_rows(request->changes) ? 0 : source->table->row_count;
     source->source.is_small = source->table->row_count <= PIECE_ROWS;
     *out = &source->source;
     return true;

@@ -160,6 +160,7 @@ static bool keyed_difference(const history_call *self, plan_node **out, silt_err
 /* Whether these rows are printed as they come. Anywhere else their order means nothing, and is not worth a sort. */
 static bool is_printed(const silt_binder *binder, const ast_from *from) {
     const ast_query *select = binder->select;
+    TRY(binder->plan.settings->stored_mode == STORED_ONCE);
     TRY(binder->depth == 1 && select && select->from == from && !select->order_by.count && !select->has_group_by);
     for (size_t i = 0; i < select->items.count; i++)
         TRY(select->items.items[i].expr->kind != AST_CALL || !bind_is_aggregate(select->items.items[i].expr));

@@ -21,6 +21,7 @@ silt_binder binder_new(silt_catalog *catalog, const plan_settings *settings, sil
 void binder_make_batch(silt_binder *binder) {
     plan_settings *settings = arena_copy(binder->arena, binder->plan.settings, sizeof *settings);
     settings->is_batch = true;
+    settings->stored_mode = STORED_ONCE;
     binder->plan.settings = settings;
 }
 

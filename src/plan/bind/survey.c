@@ -153,10 +153,12 @@ table_survey bind_survey_from(const silt_binder *binder, const ast_from *from) {
 
 static void choose_mode(silt_binder *binder) {
     const table_survey *survey = bind_survey(binder);
-    if (survey->has_stored_table && !survey->has_outside_rows)
+    const bool is_batch =
+        survey->has_stored_table && !survey->has_outside_rows && binder->plan.settings->stored_mode == STORED_ONCE;
+    if (is_batch)
         binder_make_batch(binder);
     binder->plan.txn = catalog_txn(binder->catalog);
-    binder->plan.has_sizes = survey->has_stored_table && !survey->has_outside_rows;
+    binder->plan.has_sizes = is_batch;
 }
 
 static void allow_probes(silt_binder *binder, const ast_statement *statement) {
@@ -172,7 +174,8 @@ static void allow_probes(silt_binder *binder, const ast_statement *statement) {
 void binder_take_statement(silt_binder *binder, const ast_statement *statement) {
     binder->statement = statement;
     choose_mode(binder);
-    allow_probes(binder, statement);
+    if (binder->plan.settings->stored_mode == STORED_ONCE)
+        allow_probes(binder, statement);
     if (statement->kind == AST_QUERY || statement->kind == AST_COPY_TO)
         bind_setting_times(binder);
 }

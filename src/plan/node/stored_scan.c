@@ -20,9 +20,42 @@ typedef struct {
     silt_value *slots;          /* as are these. */
 } stored_detail;
 
+/* What tells its rows apart, among the columns of the source. */
+static silt_column_list source_key(silt_arena *arena, const stored_read *read) {
+    const silt_column_list key = read->stored->layout.key;
+    if (read_is_one_moment(read))
+        return key;
+    int *items = ARENA_ARRAY(arena, int, key.count + 1);
+    memcpy(items, key.items, sizeof *items * (size_t)key.count);
+    items[key.count] = read->stored->width + HIDDEN_START_TXN;
+    return (silt_column_list){items, key.count + 1};
+}
+
+/* A filter on other columns may remove the new row of an update, and leave the old. */
+static void derive_key(const plan_context *context, plan_node *node) {
+    const stored_detail *detail = node->detail;
+    const silt_column_list key = source_key(context->arena, &detail->read);
+    int *places = ARENA_ARRAY(context->arena, int, key.count);
+    node->has_key = true;
+    for (int k = 0; k < key.count; k++) {
+        places[k] = node->width - 1;
+        while (places[k] >= 0 && detail->outputs.items[places[k]] != key.items[k])
+            places[k]--;
+        node->has_key &= places[k] >= 0;
+    }
+    for (size_t i = 0; i < detail->filter.count; i++)
+        node->has_key &= expr_reads_only(detail->filter.items[i], key);
+    node->key = (silt_column_list){places, node->has_key ? key.count : 0};
+}
+
 static void derive(const plan_context *context, plan_node *node) {
-    (void)context;
-    node->table = ((const stored_detail *)node->detail)->read.table.name;
+    const stored_read *read = &((const stored_detail *)node->detail)->read;
+    node->table = read->table.name;
+    if (read->mode == READ_ONCE)
+        return;
+    node->changes = CHANGES_ALL;
+    node->is_unbounded = read->mode == READ_FOLLOWED;
+    derive_key(context, node);
 }
 
 static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
@@ -52,6 +85,23 @@ static uint64_t estimate(const plan_context *context, const plan_node *node) {
     return stored_read_estimate(&detail.read, context->txn, detail.row_count);
 }
 
+/* Whether all that the scan gives changes only by commits to its table. */
+static bool check_followable(const plan_context *context, const stored_detail *detail, silt_error *err) {
+    const stored_read *read = &detail->read;
+    bool *is_read = ARENA_ZEROS(context->arena, bool, read->table.column_count);
+    columns_mark(detail->outputs, is_read);
+    exprs_mark_columns(detail->filter, is_read);
+    const char *reason = NULL;
+    if (is_read[read->stored->width + HIDDEN_STATE])
+        reason = "ROW_STATE changes without a commit";
+    else if (read->stored->retention_us && read->time.form != READ_PRESENT)
+        reason = "its past expires by 'history.retention'";
+    else if (read->stored->id == STORE_TRANSACTIONS && context->settings->is_materialized)
+        reason = "every commit adds to it";
+    return !reason || silt_fail(err, SILT_UNSUPPORTED, read->table.at,
+                                "this read of table \"%s\" cannot be kept current: %s", read->table.name, reason);
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)inputs;
@@ -60,6 +110,8 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     *scan =
         (dataflow_scan){&stored_source_connector, &detail->read.table, .time_column = -1, .outputs = detail->outputs};
     scan->turn = node->read_turn;
+    scan->is_unbounded = node->is_unbounded;
+    TRY(detail->read.mode == READ_ONCE || check_followable(context, detail, err));
     out->kind = DATAFLOW_SCAN;
     out->scan = scan;
     return exprs_conjunction(&context->env, plan_access(context->arena, detail), &scan->filter, err);
@@ -102,6 +154,8 @@ static const plan_node_type stored_scan_node = {
 };
 
 plan_node *plan_stored_scan(const plan_context *context, stored_read read, uint64_t row_count) {
+    static const read_mode modes[] = {[STORED_MAINTAINED] = READ_MAINTAINED, [STORED_FOLLOWED] = READ_FOLLOWED};
+    read.mode = MAX(read.mode, modes[context->settings->stored_mode]);
     const int width = read.table.column_count;
     silt_field *row = ARENA_ARRAY(context->arena, silt_field, width);
     for (int i = 0; i < width; i++)

@@ -1,0 +1,80 @@
+#include "table/changes.h"
+
+#include "store/follow.h"
+#include "table/source.h"
+
+static const stored_read *followed_read(const dataflow_node *node) {
+    if (!node->scan || node->scan->connector != &stored_source_connector)
+        return NULL;
+    return (const stored_read *)node->scan->table;
+}
+
+feed_tables feed_tables_of(const silt_dataflow *dataflow, silt_arena *arena) {
+    feed_tables tables = {0};
+    for (int i = 0; i < dataflow->node_count; i++) {
+        const stored_read *read = followed_read(dataflow->nodes[i]);
+        bool is_new = read != NULL;
+        for (size_t t = 0; is_new && t < tables.count; t++)
+            is_new = tables.items[t] != read->stored->id;
+        if (is_new)
+            ARENA_PUSH(arena, &tables, read->stored->id);
+    }
+    return tables;
+}
+
+static feed_effect effect_of(const stored_read *read, unsigned events) {
+    if (events & STORE_WAS_ALTERED || (events & STORE_WAS_PRUNED && read->time.form != READ_PRESENT))
+        return FEED_NEEDS_REBUILD;
+    return events & STORE_WAS_WRITTEN ? FEED_CHANGED : FEED_UNTOUCHED;
+}
+
+feed_effect feed_own_effect(const silt_dataflow *dataflow, store_txn *txn) {
+    feed_effect effect = FEED_UNTOUCHED;
+    for (int i = 0; i < dataflow->node_count; i++) {
+        const stored_read *read = followed_read(dataflow->nodes[i]);
+        const feed_effect own = read ? effect_of(read, store_own_events(txn, read->stored->id)) : FEED_UNTOUCHED;
+        effect = MAX(effect, own);
+    }
+    return effect;
+}
+
+bool feed_check_followed(const stored_read *read, store_txn *txn, int64_t after, silt_error *err) {
+    const unsigned events = store_events_since(txn, read->stored->id, after);
+    if (effect_of(read, events) != FEED_NEEDS_REBUILD)
+        return true;
+    store_table_facts facts;
+    const char *what = events & STORE_WAS_ALTERED ? "was altered or erased from" : "lost some of its history";
+    return silt_fail(err, "55000", NO_SPAN, "table \"%s\" %s while it was being followed", read->table.name,
+                     store_describe(txn, read->stored->id, &facts) ? what : "was dropped");
+}
+
+bool feed_check_unaltered(const silt_dataflow *dataflow, store_txn *txn, int64_t after, silt_error *err) {
+    for (int i = 0; i < dataflow->node_count; i++) {
+        const stored_read *read = followed_read(dataflow->nodes[i]);
+        TRY(!read || feed_check_followed(read, txn, after, err));
+    }
+    return true;
+}
+
+bool feed_check_whole(store_txn *txn, feed_tables tables, int64_t after, silt_error *err) {
+    for (size_t t = 0; t < tables.count; t++) {
+        store_table_facts facts;
+        if (tables.items[t] == STORE_TRANSACTIONS || !store_describe(txn, tables.items[t], &facts) ||
+            facts.whole_from.txn <= after)
+            continue;
+        if (facts.layout->keeps_history) {
+            return silt_fail(err, SILT_TOO_OLD, NO_SPAN,
+                             "the history of table \"%s\" is whole only from transaction %lld", facts.name,
+                             (long long)facts.whole_from.txn);
+        }
+        error_set(err, SILT_TOO_OLD, NO_SPAN, "table \"%s\" keeps no history, and has changed since transaction %lld",
+                  facts.name, (long long)after);
+        return silt_hint(err, "Only a table WITH SYSTEM VERSIONING can be followed from the past.");
+    }
+    return true;
+}
+
+bool feed_next_commit(store_txn *txn, feed_tables tables, int64_t after, store_stamp *out, silt_error *err) {
+    SCOPED(backlog_free) feed_backlog *backlog = backlog_new(tables);
+    return feed_check_whole(txn, tables, after, err) && backlog_next(backlog, txn, after, out, err);
+}
