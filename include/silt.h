@@ -132,6 +132,8 @@ silt_datum silt_rows_value(silt_rows *rows, size_t row, int column);
 silt_vector silt_rows_column(const silt_rows *rows, int column);
 /* A silt_change for each row. May be NULL when all are inserts. */
 const uint8_t *silt_rows_changes(const silt_rows *rows);
+/* In a SUBSCRIBE to stored relations, the commit that made these changes, or that the first rows are as of. Else 0. */
+int64_t silt_rows_transaction(const silt_rows *rows);
 
 typedef enum {
     SILT_FORM_VALUES,    /* Results go to `on_rows`. In the other forms they go to `on_text`, as whole lines. */

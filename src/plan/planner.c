@@ -5,6 +5,7 @@
 #include "plan/bind/copy.h"
 #include "plan/bind/define.h"
 #include "plan/bind/history.h"
+#include "plan/bind/subscribe.h"
 #include "plan/bind/survey.h"
 #include "plan/bind/table.h"
 #include "plan/bind/user_function.h"
@@ -94,10 +95,13 @@ static bool gather_stored_sinks(silt_arena *arena, silt_plan *plan, silt_error *
 
 static bool build(const plan_context *context, plan_graph sinks, silt_plan *out, silt_error *err) {
     *out = (silt_plan){.is_single_use = context->is_single_use};
+    if (context->settings->stored_mode == STORED_MAINTAINED && sinks.count == 1)
+        out->result_key = plan_unique_key(context->arena, sinks.items[0]->inputs[0]);
     TRY(plan_make_dataflow(context, sinks, &out->dataflow, err));
     for (int i = 0; i < out->dataflow.node_count; i++) {
         const dataflow_scan *scan = out->dataflow.nodes[i]->scan;
-        out->reads_store |= scan ? scan->connector == &stored_source_connector : out->dataflow.nodes[i]->type == &stored_probe_operator;
+        out->reads_store |=
+            scan ? scan->connector == &stored_source_connector : out->dataflow.nodes[i]->type == &stored_probe_operator;
         out->reads_outside |= scan && scan->connector != &stored_source_connector &&
                               scan->connector != &values_connector && scan->connector != &given_connector;
     }

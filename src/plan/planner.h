@@ -43,10 +43,11 @@ typedef struct {
 } plan_settings;
 
 typedef struct {
-    silt_dataflow dataflow; /* Has no nodes if there is nothing to run. */
-    bool has_result;        /* A query, whose changes go to the caller's sink. */
-    silt_schema result;     /* Its columns, with distinct names. */
-    bool is_updating;       /* A sink gets other changes than +I. */
+    silt_dataflow dataflow;             /* Has no nodes if there is nothing to run. */
+    bool has_result;                    /* A query, whose changes go to the caller's sink. */
+    silt_schema result;                 /* Its columns, with distinct names. */
+    const silt_column_list *result_key; /* Of a maintained query: what tells its rows apart. May be NULL. */
+    bool is_updating;                   /* A sink gets other changes than +I. */
     bool is_unbounded;
     bool reads_store, reads_outside;  /* Of stored tables, and of connector tables. */
     bool is_single_use;               /* It holds values that were read while it was made. */

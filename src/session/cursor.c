@@ -2,7 +2,7 @@
 #include "session/cursor.h"
 
 #include "base/deadline.h"
-#include "session/session.h"
+#include "session/subscription.h"
 
 enum { PAGE_BYTES = 2 << 20 };
 
@@ -23,9 +23,10 @@ void cursors_stop(cursor_set *set) {
     pthread_mutex_unlock(&set->lock);
 }
 
-static void page_add(cursor_page *page, const silt_batch *rows) {
-    silt_batch plain = {rows->row_count, rows->column_count, rows->columns, rows->kinds};
-    VECTOR_PUSH(&page->batches, batch_clone(&page->arena, &plain));
+static void page_add(cursor_page *page, const silt_rows *rows) {
+    const silt_batch *batch = rows->batch;
+    silt_batch plain = {batch->row_count, batch->column_count, batch->columns, batch->kinds};
+    VECTOR_PUSH(&page->batches, (cursor_batch){batch_clone(&page->arena, &plain), rows->commit});
 }
 
 static bool page_is_full(const cursor_page *page) {
@@ -52,7 +53,7 @@ static bool take_rows(void *context, silt_rows *rows) {
         self->rows.zone = rows->zone;
         self->has_overflowed = self->refuses_overflow && page_is_full(&self->reading);
         if (!self->has_overflowed)
-            page_add(&self->reading, rows->batch);
+            page_add(&self->reading, rows);
         return !self->has_overflowed;
     }
     pthread_mutex_lock(&self->lock);
@@ -60,7 +61,7 @@ static bool take_rows(void *context, silt_rows *rows) {
         pthread_cond_wait(&self->change, &self->lock);
     bool is_wanted = !self->is_abandoned;
     if (is_wanted)
-        page_add(&self->filling, rows->batch);
+        page_add(&self->filling, rows);
     pthread_cond_signal(&self->change);
     pthread_mutex_unlock(&self->lock);
     return is_wanted;
@@ -82,46 +83,64 @@ static void raise_flag(result_cursor *self, bool *flag) {
 
 static void *run_query(void *untyped) {
     result_cursor *self = untyped;
-    self->has_failed = !jobs_run(&self->jobs, self->job, &self->error);
+    if (self->subscription) {
+        self->has_failed = !subscription_follow(self->subscription, &self->jobs, true, &self->error);
+        subscription_close(self->subscription);
+    } else {
+        self->has_failed = !jobs_run(&self->jobs, self->job, &self->error);
+    }
     self->was_stopped = jobs_are_stopping(&self->jobs);
     store_end(&self->own_txn);
     raise_flag(self, &self->has_ended);
     return NULL;
 }
 
-static bool start_thread(result_cursor *self, const silt_dataflow *dataflow, const job_options *options,
-                         silt_error *err) {
-    TRY(jobs_open(&self->jobs, dataflow, *options, &self->job, err));
+static bool start_thread(result_cursor *self, const silt_sink *results, silt_error *err) {
+    cursor_set *set = &self->session->cursors;
+    self->has_ended = self->is_abandoned = self->has_no_limit = false;
     self->has_thread = true;
     int failure = pthread_create(&self->thread, NULL, run_query, self);
-    if (!failure)
-        return true;
-    self->has_thread = false;
-    jobs_discard(&self->jobs, self->job);
-    return silt_fail(err, SILT_LIMIT, NO_SPAN, "cannot start a thread for the query: %s", strerror(failure));
-}
-
-bool cursor_start(result_cursor *self, const silt_dataflow *dataflow, const job_options *options, bool is_borrowed,
-                  silt_error *err) {
-    cursor_set *set = &self->session->cursors;
-    self->own_txn = is_borrowed ? NULL : options->txn;
-    self->has_ended = self->is_abandoned = self->has_no_limit = false;
-    jobs_init(&self->jobs);
-    if (!start_thread(self, dataflow, options, err)) {
-        jobs_free(&self->jobs);
-        store_end(&self->own_txn);
-        return false;
+    if (failure) {
+        self->has_thread = false;
+        return silt_fail(err, SILT_LIMIT, NO_SPAN, "cannot start a thread for the query: %s", strerror(failure));
     }
-    self->result = result_of(options->result_sink);
+    self->result = result_of(results);
     self->rows.zone = settings_zone(&self->session->settings);
-    if (is_borrowed)
-        set->borrower = self;
     pthread_mutex_lock(&set->lock);
     VECTOR_PUSH(&set->running, self);
     pthread_mutex_unlock(&set->lock);
     if (jobs_are_stopping(&self->session->jobs))
         jobs_stop(&self->jobs);
     return true;
+}
+
+bool cursor_start(result_cursor *self, const silt_dataflow *dataflow, const job_options *options, bool is_borrowed,
+                  silt_error *err) {
+    self->own_txn = is_borrowed ? NULL : options->txn;
+    self->subscription = NULL;
+    jobs_init(&self->jobs);
+    if (jobs_open(&self->jobs, dataflow, *options, &self->job, err)) {
+        if (start_thread(self, options->result_sink, err)) {
+            if (is_borrowed)
+                self->session->cursors.borrower = self;
+            return true;
+        }
+        jobs_discard(&self->jobs, self->job);
+    }
+    jobs_free(&self->jobs);
+    store_end(&self->own_txn);
+    return false;
+}
+
+bool cursor_subscribe(result_cursor *self, subscription *followed, const silt_sink *results, silt_error *err) {
+    TRY(subscription_open(followed, err));
+    self->subscription = followed;
+    jobs_init(&self->jobs);
+    if (start_thread(self, results, err))
+        return true;
+    jobs_free(&self->jobs);
+    subscription_close(followed);
+    return false;
 }
 
 static void join_thread(result_cursor *self) {
@@ -214,7 +233,9 @@ silt_status cursor_fetch(result_cursor *self, int timeout_ms, silt_rows **out) {
         if (!self->reading.batches.count)
             return status_at_end(self);
     }
-    self->rows.batch = &self->reading.batches.items[self->next_batch++];
+    const cursor_batch *next = &self->reading.batches.items[self->next_batch++];
+    self->rows.batch = &next->rows;
+    self->rows.commit = next->commit;
     *out = &self->rows;
     return SILT_DONE;
 }

@@ -15,8 +15,13 @@ typedef struct {
 } cursor_set;
 
 typedef struct {
+    silt_batch rows;
+    int64_t commit;
+} cursor_batch;
+
+typedef struct {
     silt_arena arena;
-    VECTOR(silt_batch) batches;
+    VECTOR(cursor_batch) batches;
 } cursor_page;
 
 struct result_cursor {
@@ -33,6 +38,7 @@ struct result_cursor {
     pthread_t thread;
     job_set jobs;
     session_job *job;
+    struct subscription *subscription; /* In the place of a job. */
     struct store_txn *own_txn;
     bool has_failed, was_stopped; /* Once the thread has ended. */
     silt_error error;
@@ -57,6 +63,9 @@ void cursor_clear(result_cursor *self);
 /* Starts a query whose sink sends to `output`. It ends `options->txn` when it is done, unless that `is_borrowed`. */
 MUST_USE bool cursor_start(result_cursor *self, const silt_dataflow *dataflow, const job_options *options,
                            bool is_borrowed, silt_error *err);
+/* Likewise a subscription, which it opens and closes. `results` is its sink. */
+MUST_USE bool cursor_subscribe(result_cursor *self, struct subscription *followed, const silt_sink *results,
+                               silt_error *err);
 /* Gathers the rest of the borrower's result, so that its session can go on with the transaction. */
 void cursor_return_transaction(result_cursor *self);
 /* silt_fetch. */

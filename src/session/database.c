@@ -1,6 +1,7 @@
 #include "session/database.h"
 
 #include "catalog/catalog.h"
+#include "store/follow.h"
 
 bool database_open(const char *folder, silt_database **out, silt_error *err) {
     silt_store *store = NULL;
@@ -14,10 +15,13 @@ bool database_open(const char *folder, silt_database **out, silt_error *err) {
 
 silt_database *database_join(silt_database *database) {
     atomic_fetch_add(&database->session_count, 1);
+    atomic_fetch_add(&database->writer_count, 1);
     return database;
 }
 
 void database_leave(silt_database *database) {
+    atomic_fetch_sub(&database->writer_count, 1);
+    store_wake_followers(database->store);
     if (atomic_fetch_sub(&database->session_count, 1) > 1)
         return;
     budget_free(database->budget);

@@ -1,6 +1,7 @@
 #include "session/jobs.h"
 
 #include "base/clock.h"
+#include "store/follow.h"
 
 #include <strings.h>
 
@@ -78,6 +79,8 @@ static void close_job(session_job *job) {
     pthread_mutex_lock(&job->set->lock);
     silt_job *ended = job->job;
     job->job = NULL;
+    if (job->set->follower)
+        store_pin_wake(job->set->follower);
     pthread_mutex_unlock(&job->set->lock);
     job_close(&ended);
 }
@@ -153,6 +156,8 @@ bool jobs_wait(job_set *set, bool *was_stopped, silt_error *err) {
 static void stop_each(job_set *set, void (*stop)(silt_job *job)) {
     pthread_mutex_lock(&set->lock);
     set->is_stopping = true;
+    if (set->follower)
+        store_pin_wake(set->follower);
     for (size_t i = 0; i < set->jobs.count; i++) {
         if (set->jobs.items[i]->job)
             stop(set->jobs.items[i]->job);
@@ -166,6 +171,12 @@ void jobs_stop(job_set *set) {
 
 void jobs_abandon(job_set *set) {
     stop_each(set, job_abandon);
+}
+
+void jobs_set_follower(job_set *set, store_pin *pin) {
+    pthread_mutex_lock(&set->lock);
+    set->follower = pin;
+    pthread_mutex_unlock(&set->lock);
 }
 
 bool jobs_are_stopping(job_set *set) {

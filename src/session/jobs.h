@@ -16,6 +16,7 @@ typedef struct {
     atomic_bool is_stopping; /* Also stops any job that starts, until jobs_wait. */
     bool has_failed;         /* In the background, with `failure`. */
     silt_error failure;
+    struct store_pin *follower; /* Of a SUBSCRIBE that is under way. */
 } job_set;
 
 void jobs_init(job_set *set);
@@ -38,6 +39,8 @@ MUST_USE bool jobs_start(job_set *set, session_job *job, const char *name, silt_
 MUST_USE bool jobs_wait(job_set *set, bool *was_stopped, silt_error *err);
 void jobs_stop(job_set *set);
 void jobs_abandon(job_set *set);
+/* The pin, which may be NULL, is woken when the set is stopped, and when one of its jobs ends. */
+void jobs_set_follower(job_set *set, struct store_pin *pin);
 bool jobs_are_stopping(job_set *set);
 /* Of those in the background. */
 const char **jobs_running_names(job_set *set, silt_arena *arena, size_t *count);

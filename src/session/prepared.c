@@ -1,5 +1,7 @@
 #include "session/prepared.h"
 
+#include "session/subscription.h"
+
 silt_statement *prepared_new(silt_session *session) {
     silt_statement *self = memory_new(sizeof *self);
     self->session = session;
@@ -185,7 +187,24 @@ static bool check_bound(const silt_statement *self, silt_error *err) {
     return true;
 }
 
+static bool plan_subscription(void *context, silt_error *err) {
+    silt_statement *self = context;
+    forget_plan(self);
+    pin_parameters(self, true);
+    return subscription_plan(&self->run, &self->planned, &self->subscription, err);
+}
+
+static bool subscribe(void *context, silt_error *err) {
+    silt_statement *self = context;
+    TRY(plan_subscription(self, err));
+    if (!self->subscription)
+        return run_query(self, err);
+    return cursor_subscribe(&self->cursor, self->subscription, self->planned.options.result_sink, err);
+}
+
 static bool execute(silt_statement *self, silt_error *err) {
+    if (self->syntax->kind == AST_SUBSCRIBE)
+        return transaction_run(self->session, subscribe, self, err);
     if (!keeps_plan(self->syntax))
         return run_afresh(self, false, err);
     TRY(transaction_run(self->session, run_plan, self, err));
@@ -236,8 +255,9 @@ static bool only_shows(const ast_statement *syntax) {
 }
 
 static bool describe_next_result(silt_statement *self, const silt_result **out, silt_error *err) {
-    if (keeps_plan(self->syntax)) {
-        TRY(transaction_run(self->session, refresh_plan, self, err));
+    const bool subscribes = self->syntax->kind == AST_SUBSCRIBE;
+    if (subscribes || keeps_plan(self->syntax)) {
+        TRY(transaction_run(self->session, subscribes ? plan_subscription : refresh_plan, self, err));
         *out = self->planned.plan.has_result ? result_of(self->planned.options.result_sink) : NULL;
     } else if (only_shows(self->syntax)) {
         bool is_done = run_afresh(self, true, err);

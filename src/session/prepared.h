@@ -34,6 +34,7 @@ struct silt_statement {
     uint64_t catalog_version, settings_version;
     int64_t now_us; /* Its own, as its query may go on while the session runs others. */
 
+    struct subscription *subscription; /* What the plan is for, if it follows stored relations. */
     result_cursor cursor;
     bool is_executed;
 };

@@ -132,7 +132,11 @@ bool result_end(silt_sink *sink, bool has_failed, silt_error *err) {
     return !has_failed && check_wanted(is_wanted, err);
 }
 
-static bool write_batch(silt_arena *arena, silt_sink *sink, const silt_batch *batch, silt_error *err) {
+void result_set_commit(silt_sink *sink, int64_t txn) {
+    ((result_sink *)sink)->rows.commit = txn;
+}
+
+bool result_write(silt_arena *arena, silt_sink *sink, const silt_batch *batch, silt_error *err) {
     if (!sink->encoder)
         return sink->write(sink, batch, err);
     silt_batch lines = batch_new(arena, 1, batch->row_count);
@@ -155,6 +159,6 @@ bool result_send_strings(silt_arena *arena, const silt_config *config, const res
         }
     }
     silt_sink *sink = result_sink_new(arena, config, shape);
-    bool is_sent = result_begin(sink, err) && write_batch(arena, sink, &batch, err);
+    bool is_sent = result_begin(sink, err) && result_write(arena, sink, &batch, err);
     return result_end(sink, !is_sent, err);
 }

@@ -19,6 +19,10 @@ silt_result result_describe(silt_arena *arena, const result_shape *shape);
 silt_sink *result_sink_new(silt_arena *arena, const silt_config *config, const result_shape *shape);
 const silt_result *result_of(const silt_sink *sink);
 MUST_USE bool result_begin(silt_sink *sink, silt_error *err);
+/* For rows that no dataflow writes, and so encodes. */
+MUST_USE bool result_write(silt_arena *arena, silt_sink *sink, const silt_batch *batch, silt_error *err);
+/* What silt_rows_transaction gives for the rows that follow. */
+void result_set_commit(silt_sink *sink, int64_t txn);
 /* Must follow result_begin. `has_failed` says that `err` is already filled in. False if it is afterwards. */
 MUST_USE bool result_end(silt_sink *sink, bool has_failed, silt_error *err);
 

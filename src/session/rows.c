@@ -22,6 +22,10 @@ silt_string silt_string_of(const char *bytes, size_t length) {
     return string;
 }
 
+int64_t silt_rows_transaction(const silt_rows *rows) {
+    return rows->commit;
+}
+
 size_t silt_rows_count(const silt_rows *rows) {
     return rows->batch->row_count;
 }

@@ -9,6 +9,7 @@
 struct silt_rows {
     const silt_batch *batch;
     const silt_zone *zone;
+    int64_t commit;
     silt_buffer text;  /* Of the last silt_rows_text. */
     silt_arena values; /* Of the last silt_rows_value. */
 };

@@ -114,6 +114,10 @@ silt_status session_statement_failed(const statement_run *run) {
     return session_end_early(run->session, run->is_cut_short ? SILT_CUT_SHORT : SILT_STOPPED);
 }
 
+bool session_has_company(silt_session *session) {
+    return session->database->writer_count > 1 || jobs_progress(&session->jobs).running > 0;
+}
+
 bool session_enter(silt_session *session) {
     if (session->cursors.borrower)
         cursor_return_transaction(session->cursors.borrower);

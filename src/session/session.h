@@ -47,6 +47,8 @@ typedef struct {
 
 /* What a call that runs SQL starts with. False if the session has no data, which is then in its `error`. */
 MUST_USE bool session_enter(silt_session *session);
+/* Whether anything but its own statements can commit. When that ceases, store_wake_followers is called. */
+bool session_has_company(silt_session *session);
 /* Makes its `error` the last problem. Always SILT_FAILED. */
 silt_status session_fail(silt_session *session);
 /* Stops its jobs and waits for them. Gives `status` unless one has failed. */

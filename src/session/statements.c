@@ -1,6 +1,7 @@
 /* What each kind of statement does. */
 #include "session/execution.h"
 #include "session/history.h"
+#include "session/subscription.h"
 
 #include <strings.h>
 
@@ -148,6 +149,7 @@ static bool changes_anything(const ast_statement *statement) {
         return (statement->explain & AST_EXPLAIN_ANALYZE) && changes_anything(statement->statements.items[0]);
     case AST_QUERY:
     case AST_COPY_TO:
+    case AST_SUBSCRIBE:
     case AST_COMPACT:
     case AST_USE:
     case AST_SET:
@@ -189,6 +191,8 @@ static bool execute_in_transaction(void *context, silt_error *err) {
     case AST_DROP:
     case AST_ALTER:
         return define(run, err);
+    case AST_SUBSCRIBE:
+        return statement_subscribe(run, err);
     case AST_DELETE_HISTORY:
         return statement_delete_history(run, err);
     case AST_USE:

@@ -83,6 +83,15 @@ void store_pin_wake(store_pin *pin) {
     eventfd_write(pin->fd, 1);
 }
 
+void store_wake_followers(silt_store *store) {
+    pthread_mutex_lock(&store->lock);
+    for (store_pin *pin = store->pins; pin; pin = pin->next) {
+        if (pin->fd >= 0)
+            store_pin_wake(pin);
+    }
+    pthread_mutex_unlock(&store->lock);
+}
+
 int64_t pins_floor(silt_store *store, store_table_id table) {
     int64_t floor = STORE_OPEN_TXN - 1;
     pthread_mutex_lock(&store->lock);

@@ -18,6 +18,7 @@ void store_pin_move(store_pin *pin, int64_t after);
 int store_pin_watch(store_pin *pin);
 /* Makes that descriptor readable. Safe from any thread, and from a signal handler. */
 void store_pin_wake(store_pin *pin);
+void store_wake_followers(silt_store *store);
 
 /* Makes or moves a pin that outlasts the process, as part of the commit. With no tables, removes it. */
 void store_save_pin(store_txn *txn, uint64_t owner, const store_table_id *tables, size_t count, int64_t after);

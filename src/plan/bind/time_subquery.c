@@ -32,7 +32,7 @@ static silt_binder separate_binder(silt_binder *binder) {
 
 bool bind_computed_now(silt_binder *binder, const ast_expr *ast, const silt_expr **out, silt_error *err) {
     if (binder->plan.settings->is_materialized)
-        return silt_fail(err, SILT_UNSUPPORTED, ast->at, "a time clause in a materialized view cannot have a subquery");
+        return silt_fail(err, SILT_UNSUPPORTED, ast->at, "a time clause with a subquery cannot be kept current");
     silt_binder separate = separate_binder(binder);
     ast_item item = {.expr = (ast_expr *)ast};
     const ast_query query = {.kind = AST_SELECT, .at = ast->at, .items = {&item, 1}};
