@@ -290,6 +290,8 @@ static bool inherit(const mapping_outline *self, const catalog_relation *old, co
     mapping->versions.id = before->versions.id;
     mapping->next_column_id = before->next_column_id;
     mapping->whole_from_us = before->whole_from_us;
+    mapping->whole_from_txn = before->whole_from_txn;
+    mapping->first_capture_us = before->first_capture_us;
     return true;
 }
 
@@ -370,17 +372,30 @@ bool catalog_keep_versions(silt_catalog *catalog, const catalog_relation *old, c
     return true;
 }
 
+static void add_instant(silt_buffer *facts, const char *name, int64_t instant_us) {
+    SCOPED(buffer_free) silt_buffer text = {0};
+    buffer_printf(&text, "%" PRId64, instant_us);
+    facts_add(facts, name, buffer_string(&text));
+}
+
+/* INT64_MIN if there is none. */
+static int64_t find_instant(record_facts facts, const char *name) {
+    const char *text = facts_next(facts, name, &(size_t){0});
+    return text ? strtoll(text, NULL, 10) : INT64_MIN;
+}
+
 void mapping_add_facts(silt_buffer *facts, const catalog_relation *relation) {
     const mapped_history *mapping = relation->mapping;
     if (!mapping)
         return;
     facts_add_number(facts, "versions", mapping->versions.id);
     facts_add_number(facts, "next-version-column", mapping->next_column_id);
+    if (mapping->is_log)
+        add_instant(facts, "first-capture", mapping->first_capture_us);
     if (mapping->whole_from_us == INT64_MIN)
         return;
-    SCOPED(buffer_free) silt_buffer instant = {0};
-    buffer_printf(&instant, "%" PRId64, mapping->whole_from_us);
-    facts_add(facts, "whole-from", buffer_string(&instant));
+    add_instant(facts, "whole-from", mapping->whole_from_us);
+    facts_add_number(facts, "whole-from-txn", (uint64_t)mapping->whole_from_txn);
 }
 
 bool mapping_load(silt_catalog *catalog, record_facts facts, catalog_relation *relation, silt_error *err) {
@@ -392,9 +407,9 @@ bool mapping_load(silt_catalog *catalog, record_facts facts, catalog_relation *r
     stored_table *table = &mapping->versions;
     table->id = facts_next_number(facts, "versions", &(size_t){0});
     mapping->next_column_id = (uint32_t)facts_next_number(facts, "next-version-column", &(size_t){0});
-    const char *whole_from = facts_next(facts, "whole-from", &(size_t){0});
-    if (whole_from)
-        mapping->whole_from_us = strtoll(whole_from, NULL, 10);
+    mapping->first_capture_us = find_instant(facts, "first-capture");
+    mapping->whole_from_us = find_instant(facts, "whole-from");
+    mapping->whole_from_txn = (int64_t)facts_next_number(facts, "whole-from-txn", &(size_t){0});
     store_table_facts kept;
     bool agrees = store_describe(catalog->txn, table->id, &kept) && kept.layout->column_count == table->width;
     for (int i = 0; agrees && i < table->width; i++) {

@@ -207,11 +207,16 @@ static bool join_parts(const read_blend *blend, int column, silt_column *out, si
     return true;
 }
 
+read_blend blend_in_order(const read_plan *plan, const read_part *parts, size_t part_count, silt_arena *arena) {
+    read_blend blend = {.parts = parts, .part_count = part_count, .layout = plan->layout, .arena = arena};
+    for (size_t i = 0; i < part_count; i++)
+        blend.count += parts[i].count;
+    return blend;
+}
+
 bool blend_open(const read_plan *plan, const read_part *parts, size_t part_count, int64_t *probes, int key_from,
                 silt_arena *arena, read_blend *out, silt_error *err) {
-    *out = (read_blend){.parts = parts, .part_count = part_count, .layout = plan->layout, .arena = arena};
-    for (size_t i = 0; i < part_count; i++)
-        out->count += parts[i].count;
+    *out = blend_in_order(plan, parts, part_count, arena);
     if (part_count <= 1)
         return true;
     silt_column_list key = plan->layout->key;
@@ -236,5 +241,29 @@ bool blend_column(const read_blend *blend, int column, silt_column *out, silt_er
     TRY(join_parts(blend, column, out, err));
     if (blend->order)
         *out = column_gather(blend->arena, out, blend->order, blend->count);
+    return true;
+}
+
+bool blend_pick(const read_blend *blend, int column, size_t first, const uint32_t *rows, size_t count, silt_column *out,
+                silt_error *err) {
+    *out = column_new(blend->arena, layout_type(blend->layout, column), count);
+    uint32_t *joined = ARENA_ARRAY(blend->arena, uint32_t, 3 * count);
+    uint32_t *own = joined + count, *targets = own + count;
+    for (size_t i = 0; i < count; i++)
+        joined[i] = blend->order ? blend->order[first + rows[i]] : (uint32_t)first + rows[i];
+    uint32_t start = 0;
+    for (size_t p = 0; p < blend->part_count; start += (uint32_t)blend->parts[p++].count) {
+        size_t found = 0;
+        for (size_t i = 0; i < count; i++) {
+            own[found] = joined[i] - start;
+            targets[found] = (uint32_t)i;
+            found += own[found] < blend->parts[p].count;
+        }
+        if (!found)
+            continue;
+        silt_column values;
+        TRY(part_column(&blend->parts[p], column, 0, own, found, &values, err));
+        column_scatter(blend->arena, out, count, &values, targets, found);
+    }
     return true;
 }

@@ -59,3 +59,8 @@ typedef struct {
 MUST_USE bool blend_open(const read_plan *plan, const read_part *parts, size_t part_count, int64_t *probes,
                          int key_from, silt_arena *arena, read_blend *out, silt_error *err);
 MUST_USE bool blend_column(const read_blend *blend, int column, silt_column *out, silt_error *err);
+/* The same, for the rows first + rows[i], which ascend. No others are decoded. */
+MUST_USE bool blend_pick(const read_blend *blend, int column, size_t first, const uint32_t *rows, size_t count,
+                         silt_column *out, silt_error *err);
+/* For parts that follow one another in key order. */
+read_blend blend_in_order(const read_plan *plan, const read_part *parts, size_t part_count, silt_arena *arena);

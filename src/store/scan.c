@@ -1,4 +1,5 @@
 /* Scans. A piece is a stretch of one run, or in key order, a range of keys from all of them. */
+#include "store/groups.h"
 #include "store/keys.h"
 #include "store/reading.h"
 #include "store/rows.h"
@@ -102,11 +103,22 @@ static int compare_boundaries(const void *a, const void *b, void *layout) {
     return compare_keys(layout, *(const silt_value *const *)a, *(const silt_value *const *)b);
 }
 
-static void choose_boundaries(store_scan *scan, size_t stride, silt_arena *arena) {
+/* The least key that starts with the first `width` parts of this one. */
+static const silt_value *group_start(const store_scan *scan, const silt_value *key, int width, silt_arena *arena) {
+    const int key_width = scan->plan.layout->key.count;
+    if (width == key_width)
+        return key;
+    silt_value *least = ARENA_ARRAY(arena, silt_value, key_width);
+    for (int c = 0; c < key_width; c++)
+        least[c] = c < width ? key[c] : NULL_VALUE;
+    return least;
+}
+
+static void choose_boundaries(store_scan *scan, size_t stride, int width, silt_arena *arena) {
     size_t count = scan->stretches.count;
     const silt_value **keys = ARENA_ARRAY(arena, const silt_value *, count);
     for (size_t i = 0; i < count; i++)
-        keys[i] = scan->stretches.items[i].least;
+        keys[i] = group_start(scan, scan->stretches.items[i].least, width, arena);
     qsort_r(keys, count, sizeof(void *), compare_boundaries, (void *)scan->plan.layout);
     for (size_t i = 0; i < count; i += stride) {
         if (i == 0 || compare_keys(scan->plan.layout, keys[i - stride], keys[i]) < 0)
@@ -114,8 +126,9 @@ static void choose_boundaries(store_scan *scan, size_t stride, silt_arena *arena
     }
 }
 
-bool store_scan_open(store_txn *txn, const store_query *query, bool in_key_order, silt_arena *arena, store_scan **out,
-                     silt_error *err) {
+/* `group_width` is 0 unless rows are grouped. */
+static bool open_scan(store_txn *txn, const store_query *query, bool in_key_order, int group_width, silt_arena *arena,
+                      store_scan **out, silt_error *err) {
     txn_table *table = txn_find(txn, query->table);
     TRY(!table || table->step || rebuild_erased(txn, table, err));
     store_scan *scan = ARENA_NEW(arena, store_scan);
@@ -133,10 +146,22 @@ bool store_scan_open(store_txn *txn, const store_query *query, bool in_key_order
         scan->spans[s] = (stretch_span){first, scan->stretches.count - first};
         used_count += scan->stretches.count > first;
     }
-    if (in_key_order && used_count > 1)
-        choose_boundaries(scan, MAX(used_count, LEAST_BLEND), arena);
+    if (group_width && scan->stretches.count > 1)
+        choose_boundaries(scan, MAX(used_count, LEAST_BLEND), group_width, arena);
+    else if (in_key_order && used_count > 1)
+        choose_boundaries(scan, MAX(used_count, LEAST_BLEND), scan->plan.layout->key.count, arena);
     *out = scan;
     return true;
+}
+
+bool store_scan_open(store_txn *txn, const store_query *query, bool in_key_order, silt_arena *arena, store_scan **out,
+                     silt_error *err) {
+    return open_scan(txn, query, in_key_order, 0, arena, out, err);
+}
+
+bool store_scan_open_grouped(store_txn *txn, const store_query *query, int width, silt_arena *arena, store_scan **out,
+                             silt_error *err) {
+    return open_scan(txn, query, true, width, arena, out, err);
 }
 
 size_t store_piece_count(const store_scan *scan) {
@@ -202,6 +227,7 @@ bool store_piece_open(const store_scan *scan, size_t index, silt_arena *arena, s
                       silt_error *err) {
     VECTOR(read_part) parts = {0};
     read_part part;
+    size_t source_count = 0;
     if (scan->boundaries.count == 0) {
         TRY(open_stretch(&scan->stretches.items[index], arena, &part, err));
         ARENA_PUSH(arena, &parts, part);
@@ -210,6 +236,7 @@ bool store_piece_open(const store_scan *scan, size_t index, silt_arena *arena, s
         const silt_value *least = scan->boundaries.items[index];
         const silt_value *end = index + 1 < scan->boundaries.count ? scan->boundaries.items[index + 1] : NULL;
         stretch_span span = scan->spans[s];
+        const size_t earlier_count = parts.count;
         for (size_t i = first_reaching(scan, span, least); i < span.first + span.count; i++) {
             const scan_stretch *stretch = &scan->stretches.items[i];
             if (end && compare_keys(scan->plan.layout, stretch->least, end) >= 0)
@@ -218,9 +245,13 @@ bool store_piece_open(const store_scan *scan, size_t index, silt_arena *arena, s
             if (part.count)
                 ARENA_PUSH(arena, &parts, part);
         }
+        source_count += parts.count > earlier_count;
     }
     store_piece *piece = ARENA_NEW(arena, store_piece);
-    TRY(blend_open(&scan->plan, parts.items, parts.count, NULL, 0, arena, &piece->blend, err));
+    if (parts.count > 1 && source_count == 1)
+        piece->blend = blend_in_order(&scan->plan, parts.items, parts.count, arena);
+    else
+        TRY(blend_open(&scan->plan, parts.items, parts.count, NULL, 0, arena, &piece->blend, err));
     if (parts.count != 1)
         piece->columns = ARENA_ZEROS(arena, silt_column, scan->plan.layout->column_count + HIDDEN_COLUMNS);
     *row_count = piece->blend.count;
@@ -233,6 +264,8 @@ bool store_piece_column(store_piece *piece, int column, size_t first, const uint
     if (!piece->columns)
         return part_column(piece->blend.parts, column, first, rows, count, out, err);
     silt_column *whole = &piece->columns[column + HIDDEN_COLUMNS];
+    if (!whole->type && rows && count && 2 * count <= rows[count - 1])
+        return blend_pick(&piece->blend, column, first, rows, count, out, err);
     if (!whole->type) {
         silt_column values;
         TRY(blend_column(&piece->blend, column, &values, err));

@@ -3,6 +3,7 @@
 #include "table/change_set.h"
 
 #include "store/keys.h"
+#include "table/mapped/read.h"
 #include "table/source_parts.h"
 
 typedef struct {
@@ -257,6 +258,8 @@ static bool read_column(silt_reader *base, int column, const uint32_t *rows, siz
 }
 
 bool change_set_read(const change_set *set, size_t piece, silt_arena *arena, silt_reader **out, silt_error *err) {
+    if (set->mapped)
+        return mapped_set_read(set->mapped, piece, arena, out, err);
     change_reader *self = ARENA_NEW(arena, change_reader);
     *self = (change_reader){{.next = next_run, .column = read_column}, set, arena};
     *out = &self->reader;

@@ -2,6 +2,7 @@
 #include "table/change_set.h"
 
 #include "store/follow.h"
+#include "table/mapped/read.h"
 #include "table/source_parts.h"
 
 enum { SMALL_PIECE_COUNT = 4 };
@@ -62,6 +63,8 @@ bool change_set_open(const stored_read *read, const bool *wanted, store_txn *txn
     feed = &out->feed;
     if (txn && !read->whole_from && !is_touched(read, txn, feed))
         return true;
+    if (read->mapped)
+        return mapped_set_open(read, wanted, txn, feed, NULL, arena, &out->mapped, &out->piece_count, err);
     store_table_id table = read->stored->id;
     read_opening opening = {read, txn, arena, .query.table = table, .is_following = true};
     opening.latest_start_txn = opening.latest_start_us = INT64_MAX;

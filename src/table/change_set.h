@@ -11,7 +11,8 @@ typedef struct {
     stored_feed feed;
     store_window window; /* The versions that the scan gives. */
     store_scan *scans[2];
-    silt_batch held; /* From a backlog, if there is no scan. */
+    silt_batch held;           /* From a backlog, if there is no scan. */
+    struct mapped_set *mapped; /* Takes the place of those, for a mapped history. */
     size_t piece_count;
 } change_set;
 

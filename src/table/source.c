@@ -1,6 +1,8 @@
 /* table/source.c: the pieces of a stored table, and its hidden columns. */
 #include "table/source_parts.h"
 
+#include "table/mapped/read.h"
+
 enum {
     FOUND_PIECE_ROWS = 8192,
     SMALL_PIECE_COUNT = 4,
@@ -10,8 +12,9 @@ enum {
 typedef struct {
     silt_source source;
     const stored_read *read;
-    store_scan *scan; /* NULL if the rows were looked up, */
-    silt_batch found; /* and are these. */
+    store_scan *scan;   /* NULL if the rows were looked up, */
+    silt_batch found;   /* and are these. */
+    mapped_set *mapped; /* Takes the place of both, for a mapped history. */
     size_t piece_count, claimed;
     const int64_t *snapshots; /* Of the other open transactions. */
     size_t snapshot_count;
@@ -145,6 +148,8 @@ static bool claim_piece(silt_source *base, size_t split, size_t size_hint, silt_
 static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_reader **out, silt_error *err) {
     const stored_source *source = (stored_source *)base;
     const size_t number = *(const size_t *)piece;
+    if (source->mapped)
+        return mapped_set_read(source->mapped, number, arena, out, err);
     stored_reader *reader = ARENA_ARRAY(arena, stored_reader, 1);
     *reader = (stored_reader){{.next = next_run, .column = read_column}, source, arena};
     *out = &reader->reader;
@@ -186,7 +191,9 @@ static bool open_source(const io_table *table, const source_request *request, si
                             .query.table = read->stored->id,
                             .latest_start_txn = INT64_MAX,
                             .latest_start_us = INT64_MAX};
-    TRY(find_rows(&opening, source, err));
+    TRY(read->mapped ? mapped_set_open(read, request->wanted, request->txn, NULL, request->reporter, arena,
+                                       &source->mapped, &source->piece_count, err)
+                     : find_rows(&opening, source, err));
     source->source.is_small = source->piece_count <= SMALL_PIECE_COUNT;
     if (request->wanted[read->stored->width + HIDDEN_STATE])
         source->snapshots = store_other_snapshots(request->txn, arena, &source->snapshot_count);

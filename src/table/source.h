@@ -59,12 +59,15 @@ typedef struct stored_read {
     /* Optional. When the source opens, gets the earliest whole instant and transaction, for stored_checked_point. */
     store_stamp *whole_from;
     read_mode mode;
+    const struct mapped_read *mapped; /* NULL unless it reads a mapped history: see mapped/read.h. */
+    bool spans_valid_time;            /* Of such a read. */
 } stored_read;
 
 /* Whether it gives at most one version of each key. */
 static inline bool read_is_one_moment(const stored_read *read) {
     const read_form form = read->time.form;
-    return form == READ_PRESENT || form == READ_AS_OF || form == READ_LOST || form == READ_GAINED;
+    return !read->spans_valid_time &&
+           (form == READ_PRESENT || form == READ_AS_OF || form == READ_LOST || form == READ_GAINED);
 }
 
 /* Its io_table is the first member of a stored_read. */

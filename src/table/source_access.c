@@ -65,6 +65,16 @@ static bool find_limit(silt_arena *arena, const stored_read *read, const silt_ex
     return add_candidates(arena, read, test, limit) && limit->values.count;
 }
 
+/* A mapped history chooses among all versions of a key before any other column is tested. */
+static bool can_limit(const stored_read *read, int column) {
+    const silt_column_list key = read->stored->layout.key;
+    for (int k = 0; read->mapped && k < key.count; k++) {
+        if (key.items[k] == column)
+            return true;
+    }
+    return !read->mapped;
+}
+
 static bool says_current(const stored_read *read, const silt_expr *test) {
     return expr_is_call(test, "IS NULL") && test->args[0]->kind == EXPR_COLUMN &&
            test->args[0]->column == read->stored->width + HIDDEN_END_TXN;
@@ -144,9 +154,12 @@ void stored_read_plan(silt_arena *arena, stored_read *read, const silt_expr *con
     const stored_table *stored = read->stored;
     read_access *access = ARENA_NEW(arena, read_access);
     read->access = access;
+    access->outputs = outputs;
     for (size_t i = 0; i < count; i++) {
         read_limit limit = {.conjunct = i};
-        if (find_limit(arena, read, conjuncts[i], &limit))
+        if (read->mapped)
+            ARENA_PUSH(arena, &access->conjuncts, conjuncts[i]);
+        if (find_limit(arena, read, conjuncts[i], &limit) && can_limit(read, limit.column))
             ARENA_PUSH(arena, &access->limits, limit);
         access->reads_current |= says_current(read, conjuncts[i]);
         is_served[i] = false;
@@ -204,10 +217,11 @@ uint64_t stored_read_estimate(const stored_read *read, store_txn *txn, uint64_t 
     uint64_t combinations = 1;
     for (int i = 0; i < pins.count; i++)
         combinations *= pins.items[i]->values.count;
-    if (pins.count)
+    if (pins.count && (!read->mapped || read_is_one_moment(read)))
         return combinations;
-    const uint64_t most =
-        txn && access->limits.count && row_count > STORED_ORDERED_VERSIONS ? read_most_rows(read, txn) : row_count;
+    const uint64_t most = txn && !read->mapped && access->limits.count && row_count > STORED_ORDERED_VERSIONS
+                              ? read_most_rows(read, txn)
+                              : row_count;
     for (size_t i = 0; i < access->limits.count; i++)
         row_count /= access->limits.items[i].kind == LIMIT_AMONG ? GUESSED_SHARE_OF_EQUAL : GUESSED_SHARE_OF_RANGE;
     return MIN(row_count, most);

@@ -31,8 +31,10 @@ struct read_access {
     const stored_index *index;
     read_pins indexed;
     silt_column_list index_columns;
-    silt_column_list fetched; /* The store's columns that a lookup gets, */
-    const int *places;        /* and where each column of the source is among them. */
+    silt_column_list fetched;            /* The store's columns that a lookup gets, */
+    const int *places;                   /* and where each column of the source is among them. */
+    VECTOR(const silt_expr *) conjuncts; /* Of a mapped history, as are the outputs. */
+    silt_column_list outputs;
 };
 
 /* A source that is being opened. */

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "plan/bind/binder.h"
+#include "table/mapped/sink.h"
 
 /* The sink that adds the changes of `rows`, which has the mapping's columns, to relation->mapping. It has `use_txn`.
  * `replaces` is as in view_sink_spec: the run reads all its input anew, and only what is new is to be added.
  * Under STORED_MAINTAINED a run is one commit. Otherwise versions are judged after each source record. */
 plan_node *bind_mapped_sink(silt_binder *binder, const catalog_relation *relation, plan_node *rows,
                             const bool *replaces);
+/* The same, where `spec` has what the rows do not tell. */
+plan_node *bind_mapped_sink_as(silt_binder *binder, const catalog_relation *relation, plan_node *rows,
+                               mapped_sink_spec spec);
 /* For a stored table that has a mapping: its present rows, into that sink. */
 MUST_USE bool bind_mapped_table_sink(silt_binder *binder, const catalog_relation *table, const bool *replaces,
                                      plan_node **out, silt_error *err);
@@ -17,3 +21,7 @@ bool bind_reads_versions(const silt_binder *binder, const catalog_relation *rela
 /* The scope has one range, which has no name yet. Its scan's table is relation->mapping->versions. */
 MUST_USE bool bind_mapped_relation(silt_binder *binder, const catalog_relation *relation, silt_span at, bind_scope *out,
                                    silt_error *err);
+/* The declared columns over a scan that starts with the mapping's. Its others follow, and the first of them have names.
+ */
+MUST_USE bool bind_mapped_scope(silt_binder *binder, const catalog_relation *relation, plan_node *scan,
+                                int named_hidden, bind_scope *out, silt_error *err);

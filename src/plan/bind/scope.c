@@ -186,7 +186,7 @@ int scope_find_hidden(const bind_scope *scope, const scope_range *only, const ch
 static const silt_expr *read_hidden(silt_binder *binder, const bind_scope *scope, int column, silt_span at) {
     const silt_type *type = scope->fields[column].type;
     bool is_for_time = binder->times.plan_number || (binder->is_in_time_clause && !scope->allows_aggregates);
-    if (!is_for_time || type->id != TYPE_TIMESTAMP)
+    if (!is_for_time || type->id != TYPE_TIMESTAMP || strncmp(scope->fields[column].name, "ROW_", 4) != 0)
         return expr_column(binder->arena, column, type, at);
     column += HIDDEN_START_US - HIDDEN_ROW_START;
     return stored_instant(&binder->plan.env, expr_column(binder->arena, column, &type_bigint, at));

@@ -33,7 +33,7 @@ bool bind_declared_columns(silt_binder *binder, const catalog_relation *relation
     for (size_t i = 0, field = 0; i < schema->columns.count; i++) {
         const ast_column *column = &schema->columns.items[i];
         const silt_expr *value = NULL;
-        if (column->kind == AST_COLUMN_PHYSICAL) {
+        if (column->kind == AST_COLUMN_PHYSICAL || column->kind == AST_COLUMN_METADATA) {
             value = source.items[field++];
         } else if (column->kind != AST_COLUMN_COMPUTED) {
             const silt_expr *const *hidden = source.items + relation->stored->width;

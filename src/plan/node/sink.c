@@ -4,6 +4,7 @@
 #include "plan/node/calc.h"
 #include "plan/node/group_aggregate.h"
 #include "plan/node/repeat.h"
+#include "table/mapped/sink.h"
 
 typedef struct {
     const silt_connector *connector; /* NULL for a query's result, */
@@ -40,6 +41,7 @@ static void prepare(const plan_context *context, plan_node *node) {
     bool can_drop_update_before = plan_as_calc(input) && input->consumer_count <= 1;
     /* A table that has rows already must hear of deletes, also in batch mode. */
     bool needs_deletes = sink->traits.sink_keeps_latest && !sink->traits.sink_discards;
+    needs_deletes |= sink->connector == &mapped_sink_connector;
     if (context->settings->is_batch && plan_updates(input) && !needs_deletes)
         node->inputs[0] = plan_final_rows(context, input);
     else if ((input->changes & ~sink->traits.sink_changes & CHANGES_UPDATE_BEFORE) && !can_drop_update_before)
@@ -124,6 +126,7 @@ plan_node *plan_result(const plan_context *context, plan_node *input) {
 plan_node *plan_sink(const plan_context *context, plan_node *input, const silt_connector *connector,
                      const io_table *table, const io_traits *traits, silt_span at) {
     sink_detail detail = {connector, table, *traits, traits->sink_keeps_latest || context->settings->has_mini_batch};
+    detail.allows_folding &= connector != &mapped_sink_connector; /* Each change may be a version. */
     plan_node *node = plan_node_over(context, &sink_node, input, &detail, sizeof detail, NULL, 0);
     node->at = at;
     return node;

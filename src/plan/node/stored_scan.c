@@ -4,6 +4,7 @@
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/group_aggregate.h"
+#include "table/mapped/read.h"
 #include "table/probe.h"
 
 /* A seek costs about as much as scanning this many rows for a join. */
@@ -25,10 +26,11 @@ static silt_column_list source_key(silt_arena *arena, const stored_read *read) {
     const silt_column_list key = read->stored->layout.key;
     if (read_is_one_moment(read))
         return key;
-    int *items = ARENA_ARRAY(arena, int, key.count + 1);
+    int *items = ARENA_ARRAY(arena, int, key.count + 2);
     memcpy(items, key.items, sizeof *items * (size_t)key.count);
-    items[key.count] = read->stored->width + HIDDEN_START_TXN;
-    return (silt_column_list){items, key.count + 1};
+    items[key.count] = read->stored->width + (read->mapped ? HIDDEN_START_US : HIDDEN_START_TXN);
+    items[key.count + 1] = read->stored->width + HIDDEN_VALID_FROM;
+    return (silt_column_list){items, key.count + (read->mapped ? 2 : 1)};
 }
 
 /* A filter on other columns may remove the new row of an update, and leave the old. */
@@ -134,6 +136,10 @@ static void explain(const plan_node *node, plan_explainer *out) {
     const stored_detail *detail = node->detail;
     buffer_puts(explain_attribute(out, "table"), detail->read.table.name);
     explain_time(&detail->read.time, out);
+    if (detail->read.mapped && detail->read.mapped->valid.form != READ_PRESENT) {
+        explain_flag(out, "valid", true);
+        explain_time(&detail->read.mapped->valid, out);
+    }
     const char *path = stored_read_path(&detail->read);
     if (path)
         buffer_puts(explain_attribute(out, "by"), path);

@@ -32,8 +32,10 @@ typedef struct mapped_history {
     history_kind kind;
     const silt_zone *zone; /* In which a commit's time is compared with the row's local times. */
     uint32_t next_column_id;
-    int64_t whole_from_us; /* The recorded instant before which history was deleted, or INT64_MIN. */
+    int64_t whole_from_us;  /* The recorded instant before which history was deleted, or INT64_MIN, */
+    int64_t whole_from_txn; /* and the last commit before that was done, or 0. */
 
     bool is_log; /* Of a connector table, which alone has the rest. */
+    int64_t first_capture_us;
     int64_t allowed_lateness_us, capture_interval_us, full_capture_interval_us;
 } mapped_history;
