@@ -39,6 +39,13 @@ size_t format_after_first_line(const silt_decoder *decoder, const char *bytes, s
     return line_feed ? (size_t)(line_feed - bytes) + 1 : NO_OFFSET;
 }
 
+size_t format_first_record(const silt_decoder *decoder, const char *bytes, size_t length) {
+    if (decoder->first_record)
+        return decoder->first_record(decoder, &(format_input){bytes, length, length, .ends_input = true});
+    size_t after = format_after_first_line(decoder, bytes, length);
+    return MIN(after, length);
+}
+
 size_t format_whole_lines(const silt_decoder *decoder, const char *bytes, size_t length) {
     (void)decoder;
     const char *line_feed = memrchr(bytes, '\n', length);

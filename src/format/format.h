@@ -22,7 +22,7 @@ typedef struct {
     silt_reader reader;  /* Its errors name the column and the value. The connector adds the file and the line. */
     size_t consumed;     /* Once `next` has given 0: where the first record that was not decoded starts. It is short of
                             `limit` if that record goes on past `length`. */
-    size_t fault_offset; /* A byte of the record that the last error or `blame` was about, or NO_OFFSET. */
+    size_t fault_offset; /* The start of the record that the last error or `blame` was about, or NO_OFFSET. */
     uint64_t skipped;    /* Records and values passed over under ignore-parse-errors, */
     size_t first_skipped_offset;
     silt_error first_skipped; /* and why the first was. */
@@ -48,6 +48,8 @@ struct silt_decoder {
     size_t (*guess_start)(const silt_decoder *decoder, const char *bytes, size_t length);
     /* The length of the whole records at `bytes`, which starts with a record. */
     size_t (*whole_records)(const silt_decoder *decoder, const char *bytes, size_t length);
+    /* Optional, where a record may hold line feeds. The length of the first, sound or not, with its line end. */
+    size_t (*first_record)(const silt_decoder *decoder, const format_input *input);
     format_reader *(*open)(const silt_decoder *decoder, const format_input *input, silt_arena *arena);
 };
 
@@ -72,6 +74,9 @@ extern const silt_format *const silt_formats[];
 /* guess_start and whole_records, for a format whose records end at line feeds and hold none. */
 size_t format_after_first_line(const silt_decoder *decoder, const char *bytes, size_t length);
 size_t format_whole_lines(const silt_decoder *decoder, const char *bytes, size_t length);
+
+/* `first_record`, for any decoder. */
+size_t format_first_record(const silt_decoder *decoder, const char *bytes, size_t length);
 
 /* The position of a key in a list of metadata, which may be NULL. -1 if it is not there. */
 int format_find_metadata(const io_metadata *metadata, const char *key);

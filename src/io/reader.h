@@ -17,6 +17,8 @@ struct silt_reader {
                    silt_error *err);
     /* Optional. The caller found a row of the run at fault: the source will name its place in the error. */
     void (*blame)(silt_reader *reader, size_t row);
+    /* Optional. After `next` has failed: moves past the record at fault, and says whether there was one. */
+    bool (*pass_over)(silt_reader *reader);
 };
 
 static inline void reader_blame(silt_reader *reader, size_t row) {

@@ -9,6 +9,9 @@
 
 typedef struct silt_source silt_source;
 
+/* A job cannot go on from its last commit. */
+#define SILT_NEEDS_REBUILD "55000"
+
 /* Where a split of an earlier run stood at its last commit. */
 typedef struct {
     const char *bytes; /* As `position` gave them. */
@@ -38,6 +41,7 @@ typedef struct {
     uint64_t line;
     const char *text;
     size_t text_length;
+    source_position position; /* Just before it. */
 } source_culprit;
 
 typedef enum { CLAIM_READY, CLAIM_BLOCKED, CLAIM_END } claim_status;
@@ -75,6 +79,9 @@ struct silt_source {
     void (*locate)(silt_source *source, void *piece, silt_error *err);
     /* Optional. Describes that row, and says whether there is one. */
     bool (*name_culprit)(silt_source *source, void *piece, silt_arena *arena, source_culprit *out);
+    /* Optional. The file of a piece or, if that is NULL, of a split, as a user knows it. It may be NULL, and lasts as
+     * long as the source. Called under the scheduler's lock. */
+    const char *(*name_file)(silt_source *source, size_t split, const void *piece);
     /* Optional. Appends where the split stands after a settled piece or, if that is NULL, where it stood when it was
      * opened or found. This is a stored format. Read on from there, the split must give the same rows in the same
      * order, though its pieces may differ. Called under the scheduler's lock, while later pieces are claimed.

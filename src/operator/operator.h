@@ -28,13 +28,14 @@ typedef struct {
     const silt_schema *inputs;
     int input_count;
     silt_schema output;
-    size_t batch_rows;     /* A pull gives about this many rows at most; a few times more does no harm. */
-    bool emits_watermarks; /* Output must have `watermarks`, and input has them. */
-    bool emits_places;     /* Output must have `places`, and input has them and comes in their order. */
-    bool is_live;          /* A source of the job is live, so there is no order between sources to reproduce. */
-    bool fails_on_late;    /* silt.late-rows is `fail`. */
-    uint64_t *late_rows;   /* For EXPLAIN ANALYZE. */
-    int64_t ttl_us;        /* 0 for none. See expiry.h. */
+    size_t batch_rows;         /* A pull gives about this many rows at most; a few times more does no harm. */
+    bool emits_watermarks;     /* Output must have `watermarks`, and input has them. */
+    bool emits_places;         /* Output must have `places`, and input has them and comes in their order. */
+    bool is_live;              /* A source of the job is live, so there is no order between sources to reproduce. */
+    bool fails_on_late;        /* silt.late-rows is `fail`. */
+    uint64_t *late_rows;       /* For EXPLAIN ANALYZE. */
+    struct late_log *late_log; /* May be NULL. */
+    int64_t ttl_us;            /* 0 for none. See expiry.h. */
     expiring_table *expiring;
     struct store_txn *const *txn; /* What stored tables are read in. It may change between runs. */
 } operator_context;
@@ -53,6 +54,12 @@ typedef enum {
     FLOW_FINISHED, /* Done, and no input can bring more output, so the job may end without reading it all. */
 } operator_flow;
 
+/* What an operator holds until the watermark moves. */
+typedef struct {
+    uint64_t rows;   /* Or windows, or groups. */
+    int64_t awaited; /* Nothing is released before the watermark reaches this. */
+} operator_waiting;
+
 typedef struct {
     const char *name;
     /* Keeps nothing between batches, and gives output in the order of its input. It has no heap and no `advance`, and
@@ -70,6 +77,8 @@ typedef struct {
     /* Optional. The watermark to pass on after an advance to `watermark`, if rows are still held that it would make
      * late. All key groups must agree. */
     int64_t (*hold_back)(const void *self, int64_t watermark);
+    /* Optional, and quick. Between steps, to tell a user why there is no output. */
+    operator_waiting (*waiting)(void *self);
 } operator_type;
 
 /* Labels the rows of `out` that a watermark released, as far as the context asks for labels. Row i was due at the time
@@ -81,3 +90,7 @@ void operator_label_due(const operator_context *context, silt_batch *out, const 
  * them, as in "left out". `time_us` is the time of one of them, and `watermark` what it was judged by. */
 MUST_USE bool operator_count_late(const operator_context *context, const char *table, const char *fate, uint64_t count,
                                   int64_t time_us, int64_t watermark, silt_error *err);
+/* Keeps one such row of `rows` for the job's list of its latest late rows, if it has one. `table` and `fate` last as
+ * long as the job. */
+void operator_note_late(const operator_context *context, const char *table, const char *fate, const silt_batch *rows,
+                        size_t row, int64_t time_us, int64_t watermark);

@@ -66,6 +66,7 @@ struct dataflow_node {
     /* A sink has one input, whose route the runtime chooses. No connector means the caller's own sink: a SELECT. */
     const silt_connector *sink_connector;
     const io_table *sink_table;
+    bool only_appends; /* It gets only inserts, and is not a view, whose rows must all come from one query. */
 };
 
 typedef struct {

@@ -19,6 +19,7 @@ static void feeder_close(void *untyped) {
         for (size_t s = 0; s < table->splits.count; s++) {
             queue_free(&table->splits.items[s]->unsettled);
             queue_free(&table->splits.items[s]->settled);
+            buffer_free(&table->splits.items[s]->progress.position);
         }
         if (table->source && table->source->close)
             table->source->close(table->source);
@@ -55,7 +56,7 @@ static uint64_t origin_of(const feeder *self, const feeder_split *split, uint64_
     return split->first_origin | (piece_number & ((UINT64_C(1) << self->piece_bits) - 1)) << PIECE_ROW_BITS;
 }
 
-static void rank_split(feeder *self, feeder_split *split) {
+void split_rank_to_read(feeder *self, feeder_split *split) {
     if (split->table->source->is_live)
         return;
     if (split_is_drained(split) && !split->failure)
@@ -74,7 +75,7 @@ static void rank_split(feeder *self, feeder_split *split) {
     ranking_set(&self->to_claim, &split->to_claim, order_key_of(foreseen, split->first_origin));
 }
 
-static bool open_table(feeder *self, vertex *root, silt_arena *arena, silt_error *err) {
+static bool open_table(feeder *self, vertex *root, job_record *record, silt_arena *arena, silt_error *err) {
     feeder_table *table = ARENA_NEW(arena, feeder_table);
     table->root = root;
     table->shown_watermark = WATERMARK_NONE;
@@ -90,6 +91,8 @@ static bool open_table(feeder *self, vertex *root, silt_arena *arena, silt_error
     }
     source_request *request = ARENA_NEW(arena, source_request);
     *request = scan_request(root->scan, self->options, arena);
+    if (self->options->keeper)
+        TRY(table_request_positions(self, table, record, request, err));
     silt_source *source = NULL;
     TRY(root->scan->connector->open_source(root->scan->table, request, &table->arena, &source, err));
     table->source = source;
@@ -104,6 +107,7 @@ static void add_splits(feeder *self, feeder_table *table, size_t split_count) {
                                 .first_origin = ++self->split_count << (self->piece_bits + PIECE_ROW_BITS),
                                 .watermark = WATERMARK_NONE,
                                 .shipped_watermark = WATERMARK_NONE,
+                                .least_left = WATERMARK_NONE,
                                 .to_claim.member = split,
                                 .frontier.member = split,
                                 .to_ship.member = split};
@@ -111,7 +115,7 @@ static void add_splits(feeder *self, feeder_table *table, size_t split_count) {
         ARENA_PUSH(self->arena, &table->splits, split);
         if (table->source->is_live)
             ARENA_PUSH(self->arena, &self->live_splits, split);
-        rank_split(self, split);
+        split_rank_to_read(self, split);
     }
 }
 
@@ -129,8 +133,8 @@ static void add_first_splits(feeder *self) {
         add_splits(self, self->tables.items[t], self->tables.items[t]->source->split_count);
 }
 
-bool feeder_open(const job_graph *graph, const job_options *options, crate_pool *pool, exchange *const *exchanges,
-                 silt_arena *arena, feeder **out, silt_error *err) {
+bool feeder_open(const job_graph *graph, const job_options *options, job_record *record, crate_pool *pool,
+                 exchange *const *exchanges, silt_arena *arena, feeder **out, silt_error *err) {
     feeder *self = ARENA_NEW(arena, feeder);
     *self = (feeder){.graph = graph, .options = options, .pool = pool, .exchanges = exchanges, .arena = arena};
     self->step_rows = MIN(options->batch_rows * options->batch_rows, (size_t)STEP_MOST_ROWS);
@@ -138,9 +142,11 @@ bool feeder_open(const job_graph *graph, const job_options *options, crate_pool 
     arena_defer(arena, feeder_close, self);
     for (size_t v = 0; v < graph->vertices.count; v++) {
         if (graph->vertices.items[v]->scan)
-            TRY(open_table(self, graph->vertices.items[v], arena, err));
+            TRY(open_table(self, graph->vertices.items[v], record, arena, err));
     }
     add_first_splits(self);
+    if (options->keeper)
+        TRY(feeder_restore(self, record, err));
     for (size_t t = 0; t < self->tables.count; t++) {
         feeder_table *table = self->tables.items[t];
         table->scanners = ARENA_ZEROS(arena, scanner *, options->threads);
@@ -262,6 +268,12 @@ static void accept_piece(feeder *self, feeder_split *split, feeder_piece *piece)
         split->watermark_per_piece = scanned->watermark_after - start;
     split->watermark = scanned->watermark_after;
     split->pieces_settled++;
+    /* An earlier run may have cut this part of the split into other pieces, and shipped some of its rows. */
+    piece->least_left = split->least_left;
+    if (piece->least_left != WATERMARK_NONE)
+        piece->marks_passed = marks_up_to(scanned, piece->least_left - 1);
+    if (self->options->keeper)
+        piece_note_settled(self, piece);
 
     if (scanned->row_count < FEW_PIECE_ROWS)
         split->size_hint = MIN(piece->size_hint * 2, most_piece_bytes(self, split));
@@ -278,11 +290,19 @@ static void accept_piece(feeder *self, feeder_split *split, feeder_piece *piece)
         split_rank_to_ship(self, split);
 }
 
-static void settle_pieces(feeder *self, feeder_split *split) {
+/* False if it must be decoded again. */
+static bool settle_piece(feeder *self, feeder_split *split, feeder_piece *piece) {
     silt_source *source = split->table->source;
+    void *source_piece = piece->scanned.source_piece;
+    if (split->failure || !source_piece)
+        return true;
+    TRY(!self->options->keeper || piece_find_address(self, piece));
+    return !source->settle || source->settle(source, split->index, source_piece);
+}
+
+static void settle_pieces(feeder *self, feeder_split *split) {
     for (feeder_piece *piece; (piece = queue_at(&split->unsettled, 0)) && piece->is_decoded;) {
-        void *source_piece = piece->scanned.source_piece;
-        if (!split->failure && source_piece && source->settle && !source->settle(source, split->index, source_piece)) {
+        if (!settle_piece(self, split, piece)) {
             piece->is_decoded = false;
             queue_push(&self->to_decode, piece);
             return;
@@ -318,6 +338,7 @@ static void finish_claim(feeder *self, const feeder_task *task) {
             split->idle_from_us = clock_steady_us() + timeout_us;
         if (split_is_lookout(split) && task->claim.split_count > split->table->splits.count) {
             add_splits(self, split->table, task->claim.split_count);
+            self->has_moved = true;
             split->idle_from_us = 0;
             split->is_idle = false;
         }
@@ -346,14 +367,15 @@ static void stop_at_failure(feeder *self, const feeder_split *changed) {
     }
 }
 
-void feeder_finish_task(feeder *self, const feeder_task *task) {
+void feeder_finish_task(feeder *self, const feeder_task *task, int thread) {
     feeder_split *split = task->piece->split;
+    scanner_show(split->table->scanners[thread]);
     if (task->is_claim)
         finish_claim(self, task);
     else
         task->piece->is_decoded = true;
     settle_pieces(self, split);
-    rank_split(self, split);
+    split_rank_to_read(self, split);
     stop_at_failure(self, split);
 }
 
@@ -407,4 +429,18 @@ void feeder_end_wait(feeder *self, feeder_split *split, bool is_readable) {
         split->is_idle = true;
         self->has_live_news = true;
     }
+}
+
+const char *feeder_slowest_file(const feeder *self, const vertex *scan) {
+    const feeder_split *slowest = NULL;
+    for (size_t t = 0; t < self->tables.count; t++) {
+        const feeder_table *table = self->tables.items[t];
+        for (size_t s = 0; table->root == scan && table->source->name_file && s < table->splits.count; s++) {
+            const feeder_split *split = table->splits.items[s];
+            bool counts = !split_is_lookout(split) && !split_has_shipped_all(split) && !split->is_idle;
+            if (counts && (!slowest || split->watermark < slowest->watermark))
+                slowest = split;
+        }
+    }
+    return slowest ? slowest->table->source->name_file(slowest->table->source, slowest->index, NULL) : NULL;
 }

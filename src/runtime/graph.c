@@ -1,5 +1,9 @@
 #include "runtime/graph.h"
 
+#include "base/hash.h"
+
+#include <inttypes.h>
+
 typedef struct {
     job_graph *graph;
     const job_options *options;
@@ -11,7 +15,7 @@ static vertex *add_vertex(const builder *build, const operator_type *type, const
     vertex *added = ARENA_NEW(build->arena, vertex);
     *added = (vertex){.type = type, .spec = spec, .schema = schema, .input_count = input_count, .root = added};
     added->inputs = ARENA_ZEROS(build->arena, edge, input_count);
-    added->group_count = build->options->threads;
+    added->group_count = build->options->key_groups ? build->options->key_groups : build->options->threads;
     ARENA_PUSH(build->arena, &build->graph->vertices, added);
     return added;
 }
@@ -51,8 +55,12 @@ static bool open_sink(const dataflow_node *node, const job_options *options, sil
     }
     spec->sink = NULL;
     arena_defer(sink_arena, close_sink, spec);
-    sink_request request = {options->reporter, options->txn, options->result_sink, options->changed_rows,
-                            options->budget};
+    sink_request request = {.reporter = options->reporter,
+                            .txn = options->keeper ? options->keeper->txn : options->txn,
+                            .results = options->result_sink,
+                            .changed_rows = options->changed_rows,
+                            .budget = options->budget,
+                            .durable_name = spec->durable_name};
     silt_sink *sink = NULL;
     TRY(node->sink_connector->open_sink(node->sink_table, &request, &spec->arena, &sink, err));
     spec->sink = sink;
@@ -68,9 +76,32 @@ bool graph_reopen_sinks(const job_graph *graph, const job_options *options, silt
     return true;
 }
 
+/* By its table, so that it stays the same when the job gains or loses another sink. */
+static uint64_t sink_identity(const job_graph *graph, const dataflow_node *node) {
+    uint64_t identity = node->sink_table ? table_identity(node->sink_table) : 0;
+    for (size_t v = 0; v < graph->vertices.count; v++) {
+        const sink_spec *earlier = graph->vertices.items[v]->sink;
+        if (earlier && earlier->identity == identity)
+            identity = hash_word(identity, HASH_SEED);
+    }
+    return identity;
+}
+
+uint64_t table_identity(const io_table *table) {
+    const char *schema = table->schema ? table->schema : "";
+    return hash_word(hash_bytes(schema, strlen(schema)), hash_bytes(table->name, strlen(table->name)));
+}
+
 static bool add_sink(const builder *build, const dataflow_node *node, vertex *from, silt_error *err) {
+    const job_keeper *keeper = build->options->keeper;
     sink_spec *spec = ARENA_NEW(build->arena, sink_spec);
-    *spec = (sink_spec){.commit_interval_us = build->options->commit_interval_us, .watermark = WATERMARK_NONE};
+    *spec = (sink_spec){.commit_interval_us = build->options->commit_interval_us,
+                        .is_kept = keeper != NULL,
+                        .watermark = WATERMARK_NONE};
+    if (keeper && keeper->is_durable) {
+        spec->identity = sink_identity(build->graph, node);
+        spec->durable_name = arena_printf(build->arena, "%s-%08" PRIx32, keeper->name, (uint32_t)spec->identity);
+    }
     arena_defer(build->arena, arena_free_untyped, &spec->arena);
     TRY(open_sink(node, build->options, build->sink_arena, spec, err));
     const silt_sink *sink = spec->sink;

@@ -17,12 +17,21 @@ typedef struct {
 
 typedef VECTOR(edge *) edge_list;
 
+/* One instance of a vertex, as other threads see it under the job's lock. */
+typedef struct {
+    job_statistics statistics;
+    size_t state_bytes;
+    operator_waiting waiting; /* `awaited` is WATERMARK_NONE if nothing waits. */
+    int64_t waiting_since_us;
+} instance_status;
+
 struct vertex {
     const dataflow_node *node;                 /* NULL for a sink's encoder. */
     VECTOR(const job_statistics *) statistics; /* Of each instance. */
-    sink_spec *sink;                           /* Of the last vertex of a sink. */
-    bool is_finished;                          /* No more of its output is to come, or is wanted. */
-    const dataflow_scan *scan;                 /* Or else it is an operator. */
+    VECTOR(const instance_status *) statuses;
+    sink_spec *sink;           /* Of the last vertex of a sink. */
+    bool is_finished;          /* No more of its output is to come, or is wanted. */
+    const dataflow_scan *scan; /* Or else it is an operator. */
     const operator_type *type;
     const void *spec;
     silt_schema schema;
@@ -45,6 +54,9 @@ typedef struct {
     bool needs_clock;
     VECTOR(sink_spec *) committing_sinks;
 } job_graph;
+
+/* What a job's record knows a table by. */
+uint64_t table_identity(const io_table *table);
 
 /* Notes that an operator has said FLOW_FINISHED. Returns whether there is now no point in reading on. */
 bool graph_finish(const job_graph *graph, vertex *finished);

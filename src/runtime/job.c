@@ -1,9 +1,8 @@
-#include "runtime/job.h"
+#include "runtime/job_parts.h"
 
 #include "base/clock.h"
 #include "base/cpu.h"
-#include "runtime/poller.h"
-#include "runtime/stage.h"
+#include "operator/late_log.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
@@ -11,37 +10,12 @@
 
 enum { MOST_STEPS_UNDER_WAY = 3, MOST_KEPT_PIECE_BYTES = 1 << 20, THREAD_STACK_BYTES = 8 << 20 };
 
-typedef struct {
-    silt_job *job;
-    int number;
-    pthread_t thread;
-    silt_arena scratch;
-} worker;
-
-struct silt_job {
-    job_options options;
-    silt_arena arena;
-    job_graph graph;
-    crate_pool pool;
-    feeder *feeder;
-    VECTOR(stage *) stages; /* Each after those that feed it. */
-    worker *workers;
-    poller poller;
-    atomic_bool must_stop, is_abandoned;
-
-    pthread_mutex_t lock;
-    pthread_cond_t news;
-    int started_workers, idle_workers, running_tasks;
-    uint64_t steps_shipped;
-    bool has_ended, has_failed;
-    silt_error error;
-};
-
-/* One of: a key group's turn, a delivery to route, or the feeder's. */
+/* One of: a key group's turn, a delivery to route, part of a commit point, or the feeder's. */
 typedef struct {
     instance *instance;
     exchange *exchange;
     delivery *delivery;
+    commit_task committing;
     feeder_task reading;
 } task;
 
@@ -51,11 +25,12 @@ static int64_t tick_us(const silt_job *job) {
     return job->graph.committing_sinks.count ? 100 * US_PER_MS : 0;
 }
 
-static bool open_parts(silt_job *job, const silt_dataflow *dataflow, silt_error *err) {
-    TRY(graph_build(dataflow, &job->options, &job->arena, &job->arena, &job->graph, err));
-    exchange **exchanges = ARENA_ZEROS(&job->arena, exchange *, job->graph.edge_count);
-    TRY(feeder_open(&job->graph, &job->options, &job->pool, exchanges, &job->arena, &job->feeder, err));
+static bool open_stages(silt_job *job, job_record *record, silt_error *err) {
+    exchange **exchanges = job->exchanges = ARENA_ZEROS(&job->arena, exchange *, job->graph.edge_count);
+    TRY(feeder_open(&job->graph, &job->options, record, &job->pool, exchanges, &job->arena, &job->feeder, err));
     bool is_live = feeder_is_live(job->feeder);
+    if (is_live || job->options.keeper)
+        job->options.late_log = late_log_new(&job->arena);
     for (size_t v = 0; v < job->graph.vertices.count; v++) {
         vertex *root = job->graph.vertices.items[v];
         stage *opened = NULL;
@@ -73,16 +48,34 @@ static bool open_parts(silt_job *job, const silt_dataflow *dataflow, silt_error 
     return true;
 }
 
+static bool open_parts(silt_job *job, silt_error *err) {
+    const job_keeper *keeper = job->options.keeper;
+    job_record *record = NULL;
+    if (keeper && keeper->is_durable && keeper->record) {
+        record = ARENA_NEW(&job->arena, job_record);
+        const char *bytes = arena_copy(&job->arena, keeper->record, keeper->record_length);
+        TRY(job_record_read(bytes, keeper->record_length, &job->arena, record, err));
+        job->options.key_groups = record->key_groups;
+    }
+    TRY(graph_build(job->dataflow, &job->options, &job->arena, &job->arena, &job->graph, err));
+    if (!record || !record->has_ended)
+        TRY(open_stages(job, record, err));
+    job_parts parts = {job->dataflow, &job->options, &job->graph, job->feeder, job->stages};
+    return !keeper || committer_open(&parts, record, &job->arena, &job->committer, err);
+}
+
 job_options job_options_settled(const job_options *options) {
     job_options settled = *options;
     int threads = options->threads ? options->threads : cpu_count();
     settled.threads = MIN(threads, JOB_MAX_THREADS);
+    settled.key_groups = options->key_groups ? MIN(options->key_groups, JOB_MAX_THREADS) : settled.threads;
     settled.batch_rows = options->batch_rows ? MIN(options->batch_rows, JOB_MAX_BATCH_ROWS) : BATCH_DEFAULT_ROWS;
     return settled;
 }
 
 bool job_open(const silt_dataflow *dataflow, const job_options *options, silt_job **out, silt_error *err) {
     silt_job *job = memory_new(sizeof *job);
+    job->dataflow = dataflow;
     job->options = job_options_settled(options);
     job->poller.wake_fd = -1;
     pthread_mutex_init(&job->lock, NULL);
@@ -91,7 +84,7 @@ bool job_open(const silt_dataflow *dataflow, const job_options *options, silt_jo
     job->workers = ARENA_ZEROS(&job->arena, worker, job->options.threads);
     for (int i = 0; i < job->options.threads; i++)
         job->workers[i] = (worker){.job = job, .number = i};
-    if (!open_parts(job, dataflow, err)) {
+    if (!open_parts(job, err)) {
         job_close(&job);
         return false;
     }
@@ -106,9 +99,15 @@ static uint64_t steps_under_way(const silt_job *job) {
     return job->steps_shipped - done;
 }
 
+static bool is_committing(silt_job *job) {
+    return job->committer && committer_holds_steps(job->committer, steps_under_way(job) == 0);
+}
+
 static void ship_steps(silt_job *job) {
     if (atomic_load_explicit(&job->must_stop, memory_order_relaxed))
         feeder_stop(job->feeder);
+    if (is_committing(job))
+        return;
     while (steps_under_way(job) < MOST_STEPS_UNDER_WAY && feeder_ship_step(job->feeder, job->poller.clock_is_due)) {
         job->steps_shipped++;
         job->poller.clock_is_due = false;
@@ -134,6 +133,8 @@ static bool start_stage_task(silt_job *job, int first_group, int stride, bool is
 static bool start_task(silt_job *job, const worker *self, task *next) {
     *next = (task){0};
     ship_steps(job);
+    if (job->committer && steps_under_way(job) == 0 && committer_start_task(job->committer, &next->committing))
+        return true;
     if (start_stage_task(job, self->number, job->options.threads, false, next) ||
         feeder_start_task(job->feeder, &next->reading) || start_stage_task(job, 0, 1, false, next))
         return true;
@@ -144,6 +145,8 @@ static bool start_task(silt_job *job, const worker *self, task *next) {
 static bool run_task(worker *self, task *current, silt_error *err) {
     if (current->instance)
         return instance_run(current->instance, err);
+    if (current->committing.kind)
+        return committer_run_task(self->job->committer, &current->committing, err);
     if (current->delivery)
         exchange_route(current->exchange, current->delivery);
     else
@@ -151,7 +154,7 @@ static bool run_task(worker *self, task *current, silt_error *err) {
     return true;
 }
 
-static void finish_task(silt_job *job, task *current) {
+static void finish_task(silt_job *job, const worker *self, task *current) {
     if (current->instance) {
         instance_finish(current->instance);
         const stage *owner = current->instance->stage;
@@ -159,8 +162,10 @@ static void finish_task(silt_job *job, task *current) {
             feeder_end_early(job->feeder);
     } else if (current->delivery) {
         exchange_finish_routing(current->exchange, current->delivery);
+    } else if (current->committing.kind) {
+        committer_finish_task(job->committer, &current->committing);
     } else {
-        feeder_finish_task(job->feeder, &current->reading);
+        feeder_finish_task(job->feeder, &current->reading, self->number);
         if (current->reading.is_claim && current->reading.claim.status == CLAIM_BLOCKED)
             poller_wake(&job->poller);
     }
@@ -197,6 +202,18 @@ static void call_for_help(silt_job *job) {
     }
 }
 
+static void await_news(silt_job *job) {
+    bool is_idle = job->committer && job->running_tasks == 0 && steps_under_way(job) == 0;
+    int64_t until_us = is_idle ? committer_hasten(job->committer) : INT64_MAX;
+    struct timespec until = {until_us / US_PER_SECOND, until_us % US_PER_SECOND * 1000};
+    job->idle_workers++;
+    if (until_us == INT64_MAX)
+        pthread_cond_wait(&job->news, &job->lock);
+    else
+        pthread_cond_clockwait(&job->news, &job->lock, CLOCK_MONOTONIC, &until);
+    job->idle_workers--;
+}
+
 static void *work(void *untyped) {
     worker *self = untyped;
     silt_job *job = self->job;
@@ -213,23 +230,23 @@ static void *work(void *untyped) {
             bool went_well = run_task(self, &current, &err);
             pthread_mutex_lock(&job->lock);
             job->running_tasks--;
+            if (!went_well && !job->has_failed)
+                job->failed_instance = current.instance;
             if (went_well)
-                finish_task(job, &current);
+                finish_task(job, self, &current);
             else
                 end_job(job, &err);
         } else if (feeder_has_shipped_all(job->feeder) && steps_under_way(job) == 0) {
             end_job(job, NULL);
         } else {
-            job->idle_workers++;
-            pthread_cond_wait(&job->news, &job->lock);
-            job->idle_workers--;
+            await_news(job);
         }
     }
     pthread_mutex_unlock(&job->lock);
     return NULL;
 }
 
-bool job_run(silt_job *job, silt_error *err) {
+static bool run_threads(silt_job *job, silt_error *err) {
     bool is_live = feeder_is_live(job->feeder);
     pthread_t polling;
     if (is_live && !start_thread(&polling, poller_run, &job->poller))
@@ -246,32 +263,51 @@ bool job_run(silt_job *job, silt_error *err) {
         pthread_join(polling, NULL);
     }
     report_totals(job->options.reporter);
-    if (job->has_failed) {
-        *err = job->error;
-        return false;
-    }
+    if (!job->has_failed)
+        return true;
+    *err = job->error;
+    if (job->failed_instance && job->committer && !job_error_is_outage(err))
+        job->fault = job_blame_instance(job, job->failed_instance);
+    return false;
+}
+
+/* What came before a fault in the input is committed all the same. */
+static bool finish_kept(silt_job *job, silt_error *err) {
+    silt_error of_input;
+    bool has_read_well = !job->feeder || feeder_check(job->feeder, &of_input);
+    job_fault fault = has_read_well ? (job_fault){0} : feeder_name_fault(job->feeder, &job->arena);
+    TRY(committer_finish(job->committer, err));
+    if (has_read_well)
+        return true;
+    job->fault = fault;
+    *err = of_input;
+    return false;
+}
+
+static bool finish(silt_job *job, silt_error *err) {
+    if (job->committer)
+        return finish_kept(job, err);
     TRY(feeder_check(job->feeder, err));
     /* A live job ends by being stopped. A bounded one that is stopped is unfinished, and shows nothing. */
-    if (!is_live && !feeder_has_ended(job->feeder))
+    if (!feeder_is_live(job->feeder) && !feeder_has_ended(job->feeder))
         return true;
     return sinks_commit(job->graph.committing_sinks.items, job->graph.committing_sinks.count, true, err);
 }
 
-job_statistics job_get_statistics(const silt_job *job, const dataflow_node *node) {
-    job_statistics total = {.watermark = WATERMARK_NONE};
-    for (size_t v = 0; v < job->graph.vertices.count; v++) {
-        const vertex *candidate = job->graph.vertices.items[v];
-        for (size_t i = 0; candidate->node == node && i < candidate->statistics.count; i++) {
-            const job_statistics *part = candidate->statistics.items[i];
-            total.rows_in += part->rows_in;
-            total.rows_out += part->rows_out;
-            total.late_rows += part->late_rows;
-            total.time_us += part->time_us;
-            total.state_bytes += part->state_bytes;
-            total.watermark = MAX(total.watermark, part->watermark);
-        }
-    }
-    return total;
+bool job_run(silt_job *job, silt_error *err) {
+    if ((!job->feeder || run_threads(job, err)) && finish(job, err))
+        return true;
+    if (job_error_is_outage(err))
+        job->fault.kind = JOB_FAULT_OUTAGE;
+    return false;
+}
+
+void job_request_commit(silt_job *job) {
+    pthread_mutex_lock(&job->lock);
+    if (job->committer && !job->has_ended)
+        committer_request(job->committer);
+    pthread_cond_signal(&job->news);
+    pthread_mutex_unlock(&job->lock);
 }
 
 void job_stop(silt_job *job) {
@@ -283,10 +319,6 @@ void job_stop(silt_job *job) {
 void job_abandon(silt_job *job) {
     atomic_store(&job->is_abandoned, true);
     job_stop(job);
-}
-
-job_progress job_get_progress(const silt_job *job) {
-    return feeder_progress(job->feeder);
 }
 
 void job_close(silt_job **handle) {

@@ -39,11 +39,9 @@ struct job_keeper {
     size_t skipped_count;
 };
 
-/* job_open fails with this if the record is of a job that differs too much. The message says how. */
-#define SILT_NEEDS_REBUILD "55000"
-
 typedef struct {
     int threads;       /* 0 for one for each core. */
+    int key_groups;    /* 0 for one for each thread. A job that resumes has as many as before. */
     size_t batch_rows; /* 0 for the default. */
     bool fails_on_late;
     int64_t max_future_us;      /* On a live source, a time further ahead of the clock moves no watermark. */
@@ -56,8 +54,9 @@ typedef struct {
     struct store_txn *txn; /* For stored tables. With a keeper only sources read in it, and it outlasts the job. */
     const struct stored_feed *changes; /* What a run of a maintained plan reads of them: see table/changes.h. */
     silt_sink *result_sink;            /* Receives a SELECT's changes. The caller closes it. */
-    uint64_t *changed_rows; /* May be NULL. Is raised by the rows inserted, updated or deleted in stored tables. */
-    job_keeper *keeper;     /* May be NULL. */
+    uint64_t *changed_rows;    /* May be NULL. Is raised by the rows inserted, updated or deleted in stored tables. */
+    struct late_log *late_log; /* The job's own. */
+    job_keeper *keeper;        /* May be NULL. */
 } job_options;
 
 typedef struct {
@@ -115,7 +114,8 @@ typedef struct silt_job silt_job;
 /* With each default filled in, and each limit applied. */
 job_options job_options_settled(const job_options *options);
 
-/* Opens the sources, operators and sinks. The dataflow must outlive the job. */
+/* Opens the sources, operators and sinks. The dataflow must outlive the job. Fails with SILT_NEEDS_REBUILD if the
+ * keeper's record is of a job that differs too much, or of input that has since changed. */
 MUST_USE bool job_open(const silt_dataflow *dataflow, const job_options *options, silt_job **out, silt_error *err);
 /* Returns when the sources have ended, on an error, or after job_stop. Reports the totals of what was left out. */
 MUST_USE bool job_run(silt_job *job, silt_error *err);

@@ -148,6 +148,22 @@ void merger_take(row_merger *merger, const vertex *consumer, const merge_key *bo
     }
 }
 
+static int compare_serials(const void *a, const void *b) {
+    uint64_t first = ((const waiting_rows *)a)->serial;
+    uint64_t second = ((const waiting_rows *)b)->serial;
+    return (first > second) - (first < second);
+}
+
+waiting_rows *merger_list(const row_merger *merger, silt_arena *arena) {
+    waiting_rows *list = ARENA_ARRAY(arena, waiting_rows, merger->runs.count);
+    for (size_t i = 0; i < merger->runs.count; i++) {
+        const merge_run *run = &merger->runs.items[i];
+        list[i] = (waiting_rows){run->parcel, run->rows, run->serial};
+    }
+    qsort(list, merger->runs.count, sizeof *list, compare_serials);
+    return list;
+}
+
 void merged_rows_clear(merged_rows *rows, size_t list_count) {
     for (size_t i = 0; i < rows->parcels.count; i++)
         crate_release(rows->parcels.items[i]->owner);

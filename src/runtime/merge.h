@@ -40,5 +40,12 @@ bool merge_key_precedes(const merge_key *a, const merge_key *b);
 void merger_add(row_merger *merger, const parcel_slice *slice, merge_key *last);
 /* Appends the rows up to and with `bound`, or all if that is NULL. If the consumer emits places, renumbers arrivals. */
 void merger_take(row_merger *merger, const vertex *consumer, const merge_key *bound, merged_rows *out);
+/* The rows that wait, as stretches of parcels, in the order in which they were added. */
+typedef struct {
+    const parcel *parcel;
+    row_range rows;
+    uint64_t serial;
+} waiting_rows;
+waiting_rows *merger_list(const row_merger *merger, silt_arena *arena);
 /* Lets go of the parcels, and empties that many lists. */
 void merged_rows_clear(merged_rows *rows, size_t list_count);

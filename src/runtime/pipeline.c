@@ -8,6 +8,7 @@ struct pipeline {
     const vertex *vertex;
     const job_options *options;
     job_statistics statistics;
+    instance_status latest, shown;
     state_rehearsal rehearsal;
     int64_t next_sweep_us;
     void *state;
@@ -19,7 +20,8 @@ struct pipeline {
     bool is_busy, is_finished;
     operator_flow flow;
     silt_batch output;
-    size_t next_output; /* The first that has not yet finished with `output`. */
+    size_t next_output;     /* The first that has not yet finished with `output`. */
+    pipeline *failed_child; /* The one that had `output` when it failed. */
 };
 
 static void pipeline_close(void *untyped) {
@@ -50,7 +52,8 @@ static bool open_operator(pipeline *self, state_heap *heap, bool is_live, silt_e
         .is_live = is_live,
         .fails_on_late = options->fails_on_late,
         .ttl_us = node->node ? node->node->ttl_us : 0,
-        .txn = &options->txn,
+        .txn = options->keeper && !node->root->scan ? &options->keeper->txn : &options->txn,
+        .late_log = options->late_log,
         .late_rows = &self->statistics.late_rows,
     };
     return node->type->open(node->spec, &self->context, &self->state, err);
@@ -64,6 +67,9 @@ bool pipeline_open(vertex *root, const job_options *options, bool is_live, silt_
     self->options = options;
     self->statistics.watermark = WATERMARK_NONE;
     ARENA_PUSH(arena, &root->statistics, &self->statistics);
+    self->latest = (instance_status){self->statistics, .waiting.awaited = WATERMARK_NONE};
+    self->shown = self->latest;
+    ARENA_PUSH(arena, &root->statuses, &self->shown);
     if (!root->scan) {
         bool has_state = !root->type->is_stateless && !root->sink;
         TRY(open_operator(self, has_state ? heap_new(options->budget) : NULL, is_live, err));
@@ -193,9 +199,11 @@ static bool run(pipeline *self, crate *output, size_t most_bytes, silt_error *er
                 crate_pack(output, self->vertex->outputs.items[self->next_output], &self->output, &self->scratch);
                 continue;
             }
-            if (!child->is_busy)
-                TRY(pipeline_push(child, 0, &self->output, err));
-            TRY(pipeline_run(child, output, most_bytes, err));
+            if ((!child->is_busy && !pipeline_push(child, 0, &self->output, err)) ||
+                !pipeline_run(child, output, most_bytes, err)) {
+                self->failed_child = child;
+                return false;
+            }
             if (child->is_busy)
                 return true;
         }
@@ -210,6 +218,21 @@ bool pipeline_run(pipeline *self, crate *output, size_t most_bytes, silt_error *
     if (!self->is_busy || run(self, output, most_bytes, err))
         return true;
     self->is_busy = false; /* A head stage goes on to other pieces after an error. */
+    return false;
+}
+
+bool pipeline_blame(pipeline *self, crate_pool *pool, silt_batch *out) {
+    pipeline *child = self->failed_child;
+    for (size_t row = 0; child && row < self->output.row_count; row++) {
+        *out = batch_slice(&self->scratch, &self->output, row, 1);
+        crate *ignored = crate_new(pool);
+        silt_error err;
+        bool went_well = pipeline_restart(child, &err) && pipeline_push(child, 0, out, &err) &&
+                         pipeline_run(child, ignored, SIZE_MAX, &err);
+        crate_release(ignored);
+        if (!went_well)
+            return true;
+    }
     return false;
 }
 
@@ -231,7 +254,36 @@ static bool reopen_from_checkpoint(pipeline *self, silt_error *err) {
     return rehearse_restore(&self->rehearsal, self->context.heap, err);
 }
 
+static bool call_waiting(void *untyped, silt_error *err) {
+    (void)err;
+    pipeline *self = untyped;
+    operator_waiting waiting = self->vertex->type->waiting(self->state);
+    if (waiting.rows == 0)
+        waiting.awaited = WATERMARK_NONE;
+    self->latest.waiting = waiting;
+    return true;
+}
+
+static bool note_waiting(pipeline *self, bool has_moved, silt_error *err) {
+    TRY(heap_guard(self->context.heap, call_waiting, self, err));
+    if (self->latest.waiting.rows == 0)
+        self->latest.waiting_since_us = 0;
+    else if (has_moved || !self->latest.waiting_since_us)
+        self->latest.waiting_since_us = clock_wall_us();
+    return true;
+}
+
+void pipeline_show(pipeline *self) {
+    self->shown = self->latest;
+    self->shown.statistics = self->statistics;
+    for (size_t i = 0; i < self->vertex->outputs.count; i++) {
+        if (self->children[i])
+            pipeline_show(self->children[i]);
+    }
+}
+
 bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err) {
+    bool has_moved = watermark != self->statistics.watermark;
     if (watermark != WATERMARK_END)
         self->statistics.watermark = watermark;
     if (!self->context.heap)
@@ -239,6 +291,9 @@ bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err) {
     TRY(heap_guard(self->context.heap, call_sweep, self, err));
     size_t state_bytes = heap_size(self->context.heap);
     self->statistics.state_bytes = MAX(self->statistics.state_bytes, state_bytes);
+    self->latest.state_bytes = state_bytes;
+    if (self->vertex->type->waiting && self->options->late_log)
+        TRY(note_waiting(self, has_moved, err));
     return self->options->tests_state ? reopen_from_checkpoint(self, err) : heap_rest(self->context.heap, err);
 }
 

@@ -22,6 +22,10 @@ MUST_USE bool pipeline_advance(pipeline *self, const operator_progress *progress
 /* Goes on with that work until it is done, or pauses once the crate holds more than `most_bytes`. */
 MUST_USE bool pipeline_run(pipeline *self, crate *output, size_t most_bytes, silt_error *err);
 bool pipeline_is_busy(const pipeline *self);
+/* After a run has failed: finds the row of its root's output on which the operators after it fail, if there is one. */
+bool pipeline_blame(pipeline *self, crate_pool *pool, silt_batch *out);
+/* Under the job's lock, between runs: brings the status of its vertices up to date. */
+void pipeline_show(pipeline *self);
 
 /* Whether its root has said FLOW_FINISHED. */
 bool pipeline_is_finished(const pipeline *self);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "function/evaluate.h"
+#include "operator/late_log.h"
 #include "runtime/pipeline.h"
 
 struct scanner {
@@ -183,7 +184,7 @@ static bool label_rows(scanner *self, scanned_piece *piece, silt_reader *reader,
         const size_t last_row = (1 << PIECE_ROW_BITS) - 1;
         batch->places = ARENA_ARRAY(&self->batch_scratch, silt_place, count);
         for (size_t i = 0; i < count; i++) {
-            size_t row = piece->row_count + i;
+            size_t row = piece->row_count + piece->omitted_rows + i;
             batch->places[i] = (silt_place){piece->origin | MIN(row, last_row), row};
         }
     }
@@ -226,19 +227,80 @@ static bool scan_batch(scanner *self, scanned_piece *piece, silt_reader *reader,
     return went_well;
 }
 
+static const skipped_row *find_skipped(const scanned_piece *piece, uint64_t first, size_t count) {
+    for (size_t i = 0; piece->omissions && i < piece->omissions->skipped.count; i++) {
+        const skipped_row *skipped = &piece->omissions->skipped.items[i];
+        if (skipped->row >= first && skipped->row < first + count)
+            return skipped;
+    }
+    return NULL;
+}
+
+static void blame_record(scanner *self, scanned_piece *piece, silt_reader *reader) {
+    piece->blames_row = true;
+    if (!self->options->keeper)
+        return;
+    silt_batch values = batch_new(&self->batch_scratch, self->scan->table->column_count, 1);
+    values.column_count = 0;
+    for (int c = 0; c < self->scan->table->column_count; c++) {
+        silt_error ignored;
+        if (self->is_early[c] || self->is_late[c])
+            values.column_count +=
+                reader->column(reader, c, &(uint32_t){0}, 1, &values.columns[values.column_count], &ignored);
+    }
+    SCOPED(buffer_free) silt_buffer text = {0};
+    row_describe(&text, &values, 0);
+    piece->bad_values = arena_strdup(&piece->crate->arena, buffer_string(&text));
+    reader_blame(reader, 0);
+}
+
+/* A record that fails, or is left out, leaves no trace in the piece. */
+static bool scan_record(scanner *self, scanned_piece *piece, silt_reader *reader, silt_batch batch, bool *has_ended,
+                        silt_error *err) {
+    uint64_t row = piece->row_count + piece->omitted_rows;
+    bool is_done = piece->omissions && row < piece->omissions->done_rows;
+    if (!reader->next(reader, 1, &batch.row_count, &batch.kinds, err)) {
+        bool is_passed = (is_done || find_skipped(piece, row, 1)) && reader->pass_over && reader->pass_over(reader);
+        piece->omitted_rows += is_passed;
+        piece->blames_row = !is_passed;
+        return is_passed;
+    }
+    *has_ended = batch.row_count == 0;
+    const skipped_row *skipped = find_skipped(piece, row, batch.row_count);
+    if (*has_ended || is_done || (skipped && skipped->is_forced)) {
+        piece->omitted_rows += batch.row_count;
+        return true;
+    }
+    const scanned_piece before = *piece;
+    size_t parcel_count = piece->crate->parcels.count;
+    if (scan_batch(self, piece, reader, batch, err))
+        return true;
+    *piece = before;
+    piece->crate->parcels.count = parcel_count;
+    if (skipped)
+        piece->omitted_rows += batch.row_count;
+    else
+        blame_record(self, piece, reader);
+    return skipped != NULL;
+}
+
 /* Rows go one at a time from `careful_from` on. *batch_start is where the last batch began. */
 static bool scan_rows(scanner *self, scanned_piece *piece, silt_reader *reader, size_t careful_from,
                       size_t *batch_start, silt_error *err) {
-    for (;;) {
+    for (bool has_ended = false; !has_ended;) {
         arena_reset(&self->batch_scratch);
         silt_batch batch = batch_new(&self->batch_scratch, row_width(self->scan), 0);
         *batch_start = piece->row_count;
-        size_t most_rows = piece->row_count < careful_from ? self->options->batch_rows : 1;
-        TRY(reader->next(reader, most_rows, &batch.row_count, &batch.kinds, err));
-        if (batch.row_count == 0)
-            return true;
-        TRY(scan_batch(self, piece, reader, batch, err));
+        bool may_omit = piece->omissions && piece->row_count + piece->omitted_rows < piece->omissions->end_row;
+        if (may_omit || piece->row_count >= careful_from) {
+            TRY(scan_record(self, piece, reader, batch, &has_ended, err));
+            continue;
+        }
+        TRY(reader->next(reader, self->options->batch_rows, &batch.row_count, &batch.kinds, err));
+        has_ended = batch.row_count == 0;
+        TRY(has_ended || scan_batch(self, piece, reader, batch, err));
     }
+    return true;
 }
 
 static bool scan_piece(scanner *self, scanned_piece *piece, size_t careful_from, size_t *batch_start,
@@ -248,6 +310,7 @@ static bool scan_piece(scanner *self, scanned_piece *piece, size_t careful_from,
                              .source_piece = piece->source_piece,
                              .origin = piece->origin,
                              .mark_rows = piece->mark_rows,
+                             .omissions = piece->omissions,
                              .last_row_watermark = WATERMARK_NONE,
                              .watermark_after = WATERMARK_NONE,
                              .shown_watermark = WATERMARK_NONE};
@@ -274,4 +337,8 @@ void scanner_run(scanner *self, scanned_piece *piece, silt_arena *scratch) {
     job_statistics *statistics = pipeline_statistics(self->pipeline);
     statistics->rows_in += piece->row_count;
     statistics->watermark = MAX(statistics->watermark, piece->shown_watermark);
+}
+
+void scanner_show(scanner *self) {
+    pipeline_show(self->pipeline);
 }

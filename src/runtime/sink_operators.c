@@ -38,6 +38,7 @@ static bool encode_push(void *state, int input, const silt_batch *changes, silt_
 
 static bool write_push(void *state, int input, const silt_batch *changes, silt_error *err) {
     (void)input;
+    ((sink_spec *)((sink_state *)state)->spec)->has_news = true;
     return sink_of(state)->write(sink_of(state), changes, err);
 }
 
@@ -61,7 +62,7 @@ static bool write_advance(void *state, const operator_progress *progress, silt_e
     if (spec->sink->flush)
         TRY(spec->sink->flush(spec->sink, err));
     spec->watermark = progress->watermark;
-    if (!spec->sink->prepare || !self->context->is_live || clock_steady_us() < spec->next_commit_us)
+    if (!spec->sink->prepare || spec->is_kept || !self->context->is_live || clock_steady_us() < spec->next_commit_us)
         return true;
     spec->next_commit_us = clock_steady_us() + spec->commit_interval_us;
     return sinks_commit(&spec, 1, false, err);

@@ -11,7 +11,13 @@ typedef struct {
     silt_sink *sink;
     silt_arena arena; /* The sink's own. */
     int64_t commit_interval_us;
-    int64_t next_commit_us, watermark; /* Kept up by its one operator. */
+    bool is_kept;      /* It commits when the job does, and not by itself. */
+    uint64_t identity; /* With the name, only if the job is durable. */
+    const char *durable_name;
+
+    /* Kept up by its one operator. */
+    int64_t next_commit_us, watermark;
+    bool has_news; /* It has been given rows since the job's last commit. */
 } sink_spec;
 
 /* Commits what the sinks have been given, but only once all of them have prepared it. */

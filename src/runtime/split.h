@@ -1,7 +1,9 @@
-/* runtime/split.h: the feeder's view of its tables, their splits and the pieces under way. Private to the feeder's two
- * halves: feeder.c reads pieces, and step.c cuts them into steps. */
+/* runtime/split.h: the feeder's view of its tables, their splits and the pieces under way. Private to the feeder's
+ * parts: feeder.c reads pieces, step.c cuts them into steps, positions.c keeps track of how far those have come, and
+ * bad_rows.c names rows and leaves them out. */
 #pragma once
 
+#include "base/fields.h"
 #include "base/ranking.h"
 #include "runtime/feeder.h"
 #include "runtime/scan.h"
@@ -31,13 +33,46 @@ typedef struct {
     bool is_loaded;
     int64_t shown_watermark;
     int64_t watermark, ended_watermark; /* If it is live: as last shipped, and the greatest of a split that ended. */
+    uint64_t identity;                  /* In a job's record. */
+    bool has_shipped;                   /* Any rows, in any run. */
 } feeder_table;
+
+/* Names a row of a source in the same way in every run. */
+typedef struct {
+    uint64_t file; /* A hash of the table, and of the file or else the split. */
+    uint64_t row;  /* Counts from the start of that, as skipped_row does. */
+} row_address;
+
+typedef struct {
+    row_address address;
+    bool is_forced;
+} row_to_skip;
+
+/* A split is at `position`, which is just before `next`, and has also shipped the rows from there to `done_row`. */
+typedef struct {
+    silt_buffer position;
+    feeder_piece *piece; /* If it is not NULL, it is held, and the position after it has yet to be asked for. */
+    row_address next;
+    uint64_t done_row;
+    uint64_t pieces;
+} split_progress;
+
+/* A settled piece, so that a row which fails in a later stage can be traced to it. */
+typedef struct {
+    uint64_t origin;
+    const feeder_table *table;
+    const char *file;
+    row_address first;
+} recent_piece;
+
+enum { RECENT_PIECES = 1024 };
 
 struct feeder_piece {
     scanned_piece scanned;
     feeder_split *split;
     size_t size_hint;
     bool is_decoded;
+    row_address first;   /* Known once the pieces before it have settled, if the job has a keeper. */
     int64_t least_left;  /* Rows below this watermark have gone in earlier steps, */
     size_t marks_passed; /* as have the rows at this many marks. */
 };
@@ -58,7 +93,10 @@ struct feeder_split {
 
     int64_t watermark; /* After its settled pieces. */
     int64_t watermark_per_piece;
-    int64_t shipped_watermark; /* Of a live split: after the pieces that have gone in steps. */
+    int64_t shipped_watermark; /* After the pieces that have gone in steps whole. */
+    int64_t least_left;        /* Its rows below this watermark have gone in steps, also those of later pieces. */
+    row_address next_settled;
+    split_progress progress;
     ranking_node to_claim, frontier, to_ship;
 };
 
@@ -86,12 +124,26 @@ struct feeder {
     bool is_stopping, ends_early, has_ended_files, has_shipped_all;
     feeder_piece *failure;
 
+    /* Only with a keeper. */
+    bool has_moved; /* Since the last commit point. */
+    uint64_t rows_shipped;
+    VECTOR(row_to_skip) to_skip;
+    recent_piece *recent; /* A ring. */
+    uint64_t recent_count;
+
     _Atomic uint64_t rows_read;
     _Atomic int64_t shown_watermark;
 };
 
+/* The number of a piece's marks that are at or below this watermark. */
+size_t marks_up_to(const scanned_piece *scanned, int64_t watermark);
+
 static inline bool split_is_drained(const feeder_split *split) {
     return split->has_ended && !split->is_claiming && split->unsettled.count == 0;
+}
+
+static inline bool split_has_shipped_all(const feeder_split *split) {
+    return split_is_drained(split) && !split->settled.count && !split->failure;
 }
 
 static inline bool split_is_lookout(const feeder_split *split) {
@@ -105,3 +157,26 @@ static inline bool feeder_has_a_step(const feeder *self) {
 
 /* Enters the split in `to_ship` by its first settled piece, or takes it out. */
 void split_rank_to_ship(feeder *self, feeder_split *split);
+/* Enters a file in the rankings of what is to be read, or takes it out. */
+void split_rank_to_read(feeder *self, feeder_split *split);
+
+/* The rest is for a job with a keeper. */
+
+/* Before the table's source is opened: gives it the positions of the record. */
+MUST_USE bool table_request_positions(feeder *self, feeder_table *table, job_record *record, source_request *request,
+                                      silt_error *err);
+/* Once the splits have been added. `record` may be NULL. */
+MUST_USE bool feeder_restore(feeder *self, job_record *record, silt_error *err);
+/* For the first unsettled piece. False if it must be decoded again, since some of its rows are to be left out. */
+bool piece_find_address(feeder *self, feeder_piece *piece);
+void piece_note_settled(feeder *self, const feeder_piece *piece);
+/* All its rows have gone in steps. */
+void piece_note_shipped(feeder *self, feeder_piece *piece);
+/* The split has shipped all that comes before the row at `address`, and that is at `position`. */
+void split_stop_before(feeder_split *split, row_address address, source_position position);
+void skipped_rows_save(const feeder *self, silt_buffer *record);
+MUST_USE bool skipped_rows_restore(feeder *self, job_record *record, silt_error *err);
+
+static inline size_t piece_rows_passed(const feeder_piece *piece) {
+    return piece->scanned.row_count + piece->scanned.omitted_rows;
+}

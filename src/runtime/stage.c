@@ -109,6 +109,7 @@ void instance_finish(instance *self) {
     stage *owner = self->stage;
     ship_output(self);
     crate_release(self->output);
+    pipeline_show(self->pipeline);
     self->is_running = false;
     self->is_finished |= pipeline_is_finished(self->pipeline);
     if (!self->has_finished_delivery)

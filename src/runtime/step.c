@@ -31,7 +31,7 @@ static int64_t most_within(const feeder_piece *piece, order_key cut) {
     return order_watermark(cut) - (piece->scanned.origin > (uint64_t)cut);
 }
 
-static size_t marks_up_to(const scanned_piece *scanned, int64_t watermark) {
+size_t marks_up_to(const scanned_piece *scanned, int64_t watermark) {
     size_t low = 0;
     for (size_t high = scanned->marks.count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -83,12 +83,16 @@ static void ship_rows(step *made, const feeder_piece *piece, int64_t most) {
         shipment_add(made->shipments[packed->edge->id], (parcel_slice){packed, piece->least_left, most});
     }
     made->row_count += rows_up_to(piece, most);
+    made->feeder->has_moved = true;
+    piece->split->table->has_shipped = true;
 }
 
 static void ship_first_piece(step *made, feeder_split *split) {
     feeder_piece *piece = queue_pop(&split->settled);
     ship_rows(made, piece, INT64_MAX);
     split->shipped_watermark = piece->scanned.watermark_after;
+    if (made->feeder->options->keeper)
+        piece_note_shipped(made->feeder, piece);
     crate_release(piece->scanned.crate);
 }
 
@@ -100,7 +104,7 @@ static void ship_split(step *made, feeder_split *split, order_key cut) {
             continue;
         }
         ship_rows(made, piece, most);
-        piece->least_left = most + 1;
+        split->least_left = piece->least_left = most + 1;
         piece->marks_passed = marks_up_to(&piece->scanned, most);
     }
     split_rank_to_ship(made->feeder, split);
@@ -173,7 +177,7 @@ static void forget_ended_splits(feeder *self) {
     size_t kept = 0;
     for (size_t s = 0; s < self->live_splits.count; s++) {
         feeder_split *split = self->live_splits.items[s];
-        if (!split_is_drained(split) || split->settled.count || split->failure)
+        if (!split_has_shipped_all(split))
             self->live_splits.items[kept++] = split;
         else
             split->table->ended_watermark = MAX(split->table->ended_watermark, split->watermark);
@@ -182,7 +186,7 @@ static void forget_ended_splits(feeder *self) {
 }
 
 /* Files share one watermark, the least of the rows that are still to come, as their rows are in one order. */
-static operator_progress table_progress(const feeder *self, feeder_table *table) {
+static operator_progress table_progress(feeder *self, feeder_table *table) {
     if (!table->source->is_live) {
         int64_t watermark = order_watermark(MIN(least_key(&self->to_ship), least_key(&self->frontiers)));
         /* Operators of a live job act on a watermark at once, so all the rows that were read at it must come first. */
@@ -203,13 +207,16 @@ static operator_progress table_progress(const feeder *self, feeder_table *table)
     }
     if (lookout && split_count == 0)
         watermark_combine(&combined, table->ended_watermark, lookout->is_idle);
-    return watermark_combined(&combined, &table->watermark);
+    int64_t before = table->watermark;
+    operator_progress progress = watermark_combined(&combined, &table->watermark);
+    self->has_moved |= table->watermark != before;
+    return progress;
 }
 
 static bool split_is_loaded(const feeder_split *split) {
     if (split->has_blocked && split->table->root->scan->is_unbounded)
         return split->pieces_settled - split->settled.count >= split->backlog_pieces;
-    return split_is_drained(split) && !split->settled.count && !split->failure;
+    return split_has_shipped_all(split);
 }
 
 /* A bounded table that is loaded first ends by itself, so that whatever waits for its watermark comes out. */

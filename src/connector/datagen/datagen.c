@@ -1,6 +1,7 @@
 /* The datagen connector: random or counted rows at a steady rate. A piece is a range of row numbers, so any thread can
  * make its values, and only for the rows and columns that are asked for. */
 #include "base/clock.h"
+#include "base/fields.h"
 #include "base/hash.h"
 #include "connector/datagen/generator.h"
 #include "io/connector.h"
@@ -44,7 +45,7 @@ typedef struct {
     generator *generators;
     uint64_t rows_per_second, row_limit, seed;
     size_t row_size;
-    uint64_t next_row;
+    uint64_t first_row, next_row;
     /* The pace: this row was due at this time of the steady clock, which is 0 before the first claim. */
     uint64_t paced_row;
     int64_t paced_us;
@@ -134,6 +135,21 @@ static bool read_piece(silt_source *source, void *piece, silt_arena *arena, silt
     return true;
 }
 
+/* With the seed, rows that are made again are the same, but for their times. */
+static void put_position(silt_source *source, size_t split, const void *piece, silt_buffer *out) {
+    (void)split;
+    const datagen_source *self = (datagen_source *)source;
+    fields_put(out, piece ? ((const datagen_piece *)piece)->end_row : self->first_row);
+    fields_put(out, self->seed);
+}
+
+static void resume(datagen_source *self, const source_position *position) {
+    field_reader reader = {position->bytes, position->length};
+    uint64_t row = fields_take(&reader);
+    self->first_row = self->next_row = MIN(row, self->row_limit);
+    self->seed = fields_take(&reader);
+}
+
 static bool configure(const io_table *table, silt_arena *arena, datagen_source *self, silt_error *err) {
     datagen_config config = {.number_of_rows = -1};
     TRY(generators_plan(table, (silt_option_group){"", datagen_options + 1, &config}, arena, &self->generators, err));
@@ -158,9 +174,12 @@ static bool open_source(const io_table *table, const source_request *request, si
                         silt_error *err) {
     datagen_source *self = ARENA_NEW(arena, datagen_source);
     TRY(configure(table, arena, self, err));
-    self->source = (silt_source){.split_count = 1, .is_live = true, .claim = claim, .read = read_piece};
+    self->source =
+        (silt_source){.split_count = 1, .is_live = true, .claim = claim, .read = read_piece, .position = put_position};
     self->zone = table->zone;
     self->seed = hash_word((uint64_t)clock_wall_us(), (uintptr_t)self);
+    if (request->position_count)
+        resume(self, request->positions);
     self->row_size = 1;
     for (int i = 0; i < table->column_count; i++)
         self->row_size += request->wanted[i] ? self->generators[i].size : 0;

@@ -26,11 +26,11 @@ static bool is_new(file_lookout *lookout, const input_file *file) {
     return !taken && file->size > 0;
 }
 
-static input_file take(file_lookout *lookout, input_file file) {
+input_file lookout_take(file_lookout *lookout, input_file file) {
     const partition_scheme *scheme = lookout->listing.scheme;
     silt_arena *arena = &lookout->arena;
     silt_value *values = ARENA_ARRAY(arena, silt_value, scheme->count);
-    for (int level = 0; level < scheme->count; level++)
+    for (int level = 0; file.partition && level < scheme->count; level++)
         values[level] = value_copy(arena, partition_column(scheme, level)->type, file.partition[level]);
     file.partition = values;
     file.path = arena_strdup(arena, file.path);
@@ -64,7 +64,7 @@ bool lookout_find(file_lookout *lookout, input_files *out, silt_error *err) {
     /* Files that arrive together are taken together, so that the first do not make the rows of the others late. */
     lookout->has_postponed = has_busy && !lookout->has_postponed;
     for (size_t i = 0; i < quiet_count && !lookout->has_postponed; i++)
-        VECTOR_PUSH(out, take(lookout, files.items[i]));
+        VECTOR_PUSH(out, lookout_take(lookout, files.items[i]));
     lookout->has_backlog = has_busy && lookout->next_look_us == 0;
     lookout->next_look_us = clock_steady_us() + (has_busy ? QUIET_US : lookout->interval_us);
     return true;

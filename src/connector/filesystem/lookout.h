@@ -19,5 +19,7 @@ typedef struct {
 /* If it is time to look, adds the files that no earlier look gave, in the order of their paths. What they point to
  * lives as long as the lookout, and `out` is on the heap. */
 MUST_USE bool lookout_find(file_lookout *lookout, input_files *out, silt_error *err);
+/* For a file that an earlier run took. Gives a copy that lives as long as the lookout. */
+input_file lookout_take(file_lookout *lookout, input_file file);
 /* Harmless on a zeroed lookout. */
 void lookout_close(file_lookout *lookout);

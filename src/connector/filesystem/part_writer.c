@@ -1,5 +1,6 @@
 #include "connector/filesystem/part_writer.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -26,6 +27,8 @@ const char *part_writer_path(part_writer *writer, const partition_writer *partit
 static const char *hidden_path(part_writer *writer, uint64_t number) {
     writer->hidden_path.length = 0;
     buffer_printf(&writer->hidden_path, "%s%s", writer->root, part_name_hidden(&writer->id, number).text);
+    if (writer->job)
+        buffer_printf(&writer->hidden_path, ".%s", writer->job);
     return buffer_string(&writer->hidden_path);
 }
 
@@ -71,7 +74,8 @@ bool part_writer_finish(part_writer *writer, partition_writer *partition, silt_e
     if (partition->length == 0)
         return true;
     TRY(store_and_release(writer, partition, err));
-    VECTOR_PUSH(&writer->finished, (finished_part){partition, partition->number, partition->prepared_length > 0});
+    VECTOR_PUSH(&writer->finished,
+                (finished_part){partition, partition->number, partition->length, partition->prepared_length > 0});
     partition->length = partition->stored_length = partition->prepared_length = 0;
     return true;
 }
@@ -98,10 +102,9 @@ bool part_writer_append(part_writer *writer, partition_writer *partition, const 
     return true;
 }
 
-static void add_step(part_writer *writer, publish_action action, const partition_writer *partition, uint64_t number,
-                     silt_buffer *plan) {
-    const char *path = part_writer_path(writer, partition, part_name_final(&writer->id, number).text);
-    publish_add(plan, (publish_step){action, path, hidden_path(writer, number), partition->length});
+static void add_step(part_writer *writer, publish_action action, const finished_part *part, silt_buffer *plan) {
+    const char *path = part_writer_path(writer, part->partition, part_name_final(&writer->id, part->number).text);
+    publish_add(plan, (publish_step){action, path, hidden_path(writer, part->number), part->length});
 }
 
 static void note_unsynced(part_writer *writer, uint64_t number) {
@@ -109,20 +112,14 @@ static void note_unsynced(part_writer *writer, uint64_t number) {
     sync_list_add(&writer->unsynced, path, strlen(path));
 }
 
-bool part_writer_prepare(part_writer *writer, silt_buffer *plan, silt_error *err) {
-    for (size_t i = 0; i < writer->finished.count; i++) {
-        const finished_part *part = &writer->finished.items[i];
-        TRY(make_folder(part_writer_path(writer, part->partition, ""), &writer->unsynced, err));
-        note_unsynced(writer, part->number);
-        add_step(writer, PUBLISH_RENAME, part->partition, part->number, plan);
-    }
+static bool prepare_open_parts(part_writer *writer, publish_action action, silt_buffer *plan, silt_error *err) {
     for (size_t i = 0; i < writer->partitions.count; i++) {
         partition_writer *partition = writer->partitions.items[i];
         TRY(store_and_release(writer, partition, err));
         if (partition->length > partition->prepared_length)
             note_unsynced(writer, partition->number);
         if (partition->length)
-            add_step(writer, PUBLISH_SALVAGE, partition, partition->number, plan);
+            add_step(writer, action, &(finished_part){partition, partition->number, partition->length}, plan);
     }
     if (writer->unsynced.count)
         sync_list_add(&writer->unsynced, writer->root, strlen(writer->root));
@@ -131,6 +128,66 @@ bool part_writer_prepare(part_writer *writer, silt_buffer *plan, silt_error *err
     for (size_t i = 0; i < writer->partitions.count; i++)
         writer->partitions.items[i]->prepared_length = writer->partitions.items[i]->length;
     return true;
+}
+
+static void hold_finished_parts(part_writer *writer) {
+    for (size_t i = 0; i < writer->finished.count; i++) {
+        note_unsynced(writer, writer->finished.items[i].number);
+        add_step(writer, PUBLISH_HELD, &writer->finished.items[i], &writer->held);
+    }
+}
+
+bool part_writer_prepare(part_writer *writer, silt_buffer *plan, silt_error *err) {
+    hold_finished_parts(writer);
+    const char *at = buffer_string(&writer->held);
+    for (const char *end = at + writer->held.length; at < end;) {
+        publish_step step;
+        TRY(publish_next(&at, end, &step, err) && make_parent(step.path, &writer->unsynced, err));
+        step.action = PUBLISH_RENAME;
+        publish_add(plan, step);
+    }
+    writer->held.length = 0;
+    return prepare_open_parts(writer, PUBLISH_SALVAGE, plan, err);
+}
+
+bool part_writer_hold(part_writer *writer, silt_buffer *plan, silt_error *err) {
+    hold_finished_parts(writer);
+    buffer_append(plan, writer->held.data, writer->held.length);
+    return prepare_open_parts(writer, PUBLISH_HELD, plan, err);
+}
+
+bool part_writer_adopt(part_writer *writer, const publish_step *held, silt_error *err) {
+    if (truncate(held->hidden_path, (off_t)held->length) != 0)
+        return fail_on_path("cut back", held->hidden_path, err);
+    sync_list_add(&writer->unsynced, held->hidden_path, strlen(held->hidden_path));
+    publish_add(&writer->held, *held);
+    return true;
+}
+
+static bool is_of_job(const part_writer *writer, const char *name) {
+    const char *dot = strrchr(name, '.');
+    return name[0] == '.' && strcmp(dot + 1, writer->job) == 0;
+}
+
+bool part_writer_remove_strays(part_writer *writer, silt_error *err) {
+    SCOPED(path_map_free) path_map adopted = {0};
+    const char *at = buffer_string(&writer->held);
+    for (const char *end = at + writer->held.length; at < end;) {
+        publish_step step;
+        TRY(publish_next(&at, end, &step, err));
+        path_map_add(&adopted, strrchr(step.hidden_path, '/') + 1, writer);
+    }
+    DIR *folder = opendir(writer->root);
+    if (!folder)
+        return fail_on_path("list", writer->root, err);
+    bool went_well = true;
+    for (const struct dirent *entry; went_well && (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (is_of_job(writer, name) && !path_map_find(&adopted, name, strlen(name)))
+            went_well = unlinkat(dirfd(folder), name, 0) == 0 || fail_on_path("remove", name, err);
+    }
+    closedir(folder);
+    return went_well;
 }
 
 static void free_partition(partition_writer *partition) {
@@ -169,6 +226,7 @@ void part_writer_close(part_writer *writer) {
     free(writer->partitions.items);
     path_map_free(&writer->by_folders);
     sync_list_free(&writer->unsynced);
+    buffer_free(&writer->held);
     buffer_free(&writer->path);
     buffer_free(&writer->hidden_path);
 }

@@ -21,18 +21,20 @@ typedef struct {
 
 typedef struct {
     const partition_writer *partition;
-    uint64_t number;
+    uint64_t number, length;
     bool was_prepared;
 } finished_part;
 
 typedef struct {
     const char *root; /* Absolute, with a slash at its end. */
     writer_id id;
+    const char *job; /* NULL unless it can be resumed. Its hidden files then end with this. */
     uint64_t file_bytes;
 
     VECTOR(partition_writer *) partitions;
     path_map by_folders;
     VECTOR(finished_part) finished; /* Since the last commit point. */
+    silt_buffer held;               /* A plan of the finished parts that are durable, and not to be published yet. */
     uint64_t next_number;
     size_t waiting_bytes;
     sync_list unsynced;
@@ -50,7 +52,13 @@ const char *part_writer_path(part_writer *writer, const partition_writer *partit
 
 /* Makes all that was written durable, and adds the steps that publish it. */
 MUST_USE bool part_writer_prepare(part_writer *writer, silt_buffer *plan, silt_error *err);
-/* After that: forgets the partitions that have no open part, and whose `due` is PARTITION_DONE. */
+/* The same, but the steps only say what there is. The next part_writer_prepare publishes it. */
+MUST_USE bool part_writer_hold(part_writer *writer, silt_buffer *plan, silt_error *err);
+/* Takes over a part that an earlier run held. */
+MUST_USE bool part_writer_adopt(part_writer *writer, const publish_step *held, silt_error *err);
+/* Removes the hidden files of the job's earlier runs, except those that were adopted. */
+MUST_USE bool part_writer_remove_strays(part_writer *writer, silt_error *err);
+/* After part_writer_prepare: forgets the partitions that have no open part, and whose `due` is PARTITION_DONE. */
 void part_writer_sweep(part_writer *writer);
 /* Removes the parts that were never prepared. */
 void part_writer_close(part_writer *writer);

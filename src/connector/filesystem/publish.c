@@ -52,6 +52,12 @@ static bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool make_parent(const char *path, sync_list *changed, silt_error *err) {
+    SCOPED(buffer_free) silt_buffer parent = {0};
+    buffer_append(&parent, path, (size_t)(strrchr(path, '/') - path) + 1);
+    return make_folder(buffer_string(&parent), changed, err);
+}
+
 bool make_folder(const char *path, sync_list *changed, silt_error *err) {
     if (is_folder(path))
         return true;
@@ -60,9 +66,7 @@ bool make_folder(const char *path, sync_list *changed, silt_error *err) {
     while (copy.data[copy.length - 1] == '/')
         copy.length--;
     path = buffer_string(&copy);
-    SCOPED(buffer_free) silt_buffer parent = {0};
-    buffer_append(&parent, path, (size_t)(strrchr(path, '/') - path) + 1);
-    TRY(make_folder(buffer_string(&parent), changed, err));
+    TRY(make_parent(path, changed, err));
     sync_list_add_parent(changed, path);
     return mkdir(path, 0777) == 0 || (errno == EEXIST && is_folder(path)) || fail_on_path("make folder", path, err);
 }
@@ -76,7 +80,7 @@ void publish_add(silt_buffer *plan, publish_step step) {
     buffer_put(plan, '\0');
 }
 
-static bool next_step(const char **at, const char *end, publish_step *out, silt_error *err) {
+bool publish_next(const char **at, const char *end, publish_step *out, silt_error *err) {
     const char *texts[3];
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         texts[i] = *at;
@@ -100,9 +104,7 @@ static bool salvage_part(const publish_step *step, sync_list *changed, silt_erro
     if (truncate(step->hidden_path, (off_t)step->length) != 0)
         return errno == ENOENT || fail_on_path("cut back", step->hidden_path, err);
     TRY(sync_path(step->hidden_path, fsync, err));
-    SCOPED(buffer_free) silt_buffer folder = {0};
-    buffer_append(&folder, step->path, (size_t)(strrchr(step->path, '/') - step->path) + 1);
-    return make_folder(buffer_string(&folder), changed, err) && rename_part(step, true, err);
+    return make_parent(step->path, changed, err) && rename_part(step, true, err);
 }
 
 static bool mark(const char *path, silt_error *err) {
@@ -136,7 +138,7 @@ bool publish_run(const char *plan, size_t length, bool is_recovery, silt_error *
             continue;
         for (const char *at = plan; at < plan + length;) {
             publish_step step;
-            TRY(next_step(&at, plan + length, &step, err));
+            TRY(publish_next(&at, plan + length, &step, err));
             if (step.action == order[i])
                 TRY(run_step(&step, is_recovery, &changed, err));
         }

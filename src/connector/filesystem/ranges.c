@@ -3,6 +3,7 @@
 enum {
     FIRST_HEAD_BYTES = 4 << 10,
     OVERHANG_BYTES = 2 << 10, /* Read past a range, for the record that crosses its end. */
+    CULPRIT_BYTES = 1 << 20,  /* The most that is told of a bad record. */
     GROWTH = 4,               /* Of each further attempt to read a whole head or record. */
     GUESSED_RANGES_AHEAD = 2, /* The longest record that a guess may read on for. */
 };
@@ -40,8 +41,8 @@ static bool read_head(range_split *split, silt_arena *arena, silt_error *err) {
     TRY(record_format_read_head(split->format, split->origin, &input, &head, err));
     arena_rewind(arena, mark);
     split->decoder = head.decoder;
-    split->claimed = split->next_record = head.data_offset;
-    if (head.data_offset == split->file->size)
+    split->claimed = split->next_record = MAX(head.data_offset, split->resume_offset);
+    if (split->claimed == split->file->size)
         input_file_release(split->file);
     return true;
 }
@@ -170,6 +171,7 @@ bool range_piece_settle(range_piece *piece) {
 
     if (has_records)
         split->next_record = piece->stop; /* After a failure, NO_OFFSET: the pieces that follow are empty. */
+    piece->after = split->next_record;
     split->has_fault |= piece->outcome.fault_offset != NO_OFFSET;
     if (piece->end == split->file->size && !split->has_fault)
         input_file_release(split->file);
@@ -180,4 +182,16 @@ void range_piece_locate(const range_piece *piece, silt_error *err) {
     size_t offset = piece->outcome.fault_offset;
     if (offset != NO_OFFSET)
         record_error_place(err, piece->split->origin, input_file_line_at(piece->split->file, offset));
+}
+
+bool range_piece_name_culprit(const range_piece *piece, silt_arena *arena, source_culprit *out) {
+    const range_split *split = piece->split;
+    size_t offset = piece->outcome.fault_offset;
+    format_input input = {0};
+    silt_error ignored;
+    if (offset == NO_OFFSET || !read_window(split, offset, CULPRIT_BYTES, split->file->size, arena, &input, &ignored))
+        return false;
+    record_name_culprit(split->decoder, split->origin, input_file_line_at(split->file, offset), input.bytes,
+                        input.length, out);
+    return true;
 }

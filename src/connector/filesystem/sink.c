@@ -134,13 +134,30 @@ static bool is_time_to_roll(const filesystem_config *config, const partition_wri
            now_us - partition->written_us >= config->inactivity_us;
 }
 
+static void list_unfinished_partitions(file_sink *self, silt_buffer *pending) {
+    part_writer *writer = &self->writer;
+    for (size_t i = 0; writer->job && i < writer->partitions.count; i++) {
+        const partition_writer *partition = writer->partitions.items[i];
+        if (partition->due != PARTITION_DONE)
+            publish_add(pending, (publish_step){PUBLISH_PARTITION, part_writer_path(writer, partition, "")});
+    }
+}
+
+/* Part of a result must not replace a whole one, but a job that can be resumed keeps it. */
+static bool prepare_part_of_overwrite(file_sink *self, silt_buffer *pending, silt_error *err) {
+    if (!self->writer.job)
+        return true;
+    self->made_root = false;
+    list_unfinished_partitions(self, pending);
+    return part_writer_hold(&self->writer, pending, err);
+}
+
 static bool prepare(silt_sink *sink, int64_t watermark, bool is_last, silt_buffer *pending, silt_error *err) {
     file_sink *self = (file_sink *)sink;
     part_writer *writer = &self->writer;
     bool has_ended = is_last && watermark == WATERMARK_END;
-    /* Part of a result must not replace a whole one. */
     if (self->table->is_overwritten && !has_ended)
-        return true;
+        return prepare_part_of_overwrite(self, pending, err);
     if (has_ended)
         TRY(touch_only_partition(self, err));
     if (self->table->is_overwritten)
@@ -159,6 +176,7 @@ static bool prepare(silt_sink *sink, int64_t watermark, bool is_last, silt_buffe
     }
     TRY(part_writer_prepare(writer, pending, err));
     part_writer_sweep(writer);
+    list_unfinished_partitions(self, pending);
     self->made_root = false;
     return true;
 }
@@ -168,9 +186,31 @@ static bool commit(silt_sink *sink, const char *pending, size_t length, silt_err
     return publish_run(pending, length, false, err);
 }
 
+static bool take_over(file_sink *self, const publish_step *step, silt_error *err) {
+    size_t root_length = strlen(self->writer.root);
+    bool is_here = strncmp(step->path, self->writer.root, root_length) == 0;
+    if (step->action == PUBLISH_PARTITION) {
+        partition_writer *partition = NULL;
+        return !is_here ||
+               find_partition(self, step->path + root_length, strlen(step->path) - root_length, &partition, err);
+    }
+    if (is_here && self->table->is_overwritten)
+        return part_writer_adopt(&self->writer, step, err);
+    error_set(err, SILT_NEEDS_REBUILD, NO_SPAN, "the job has changed part-way through an INSERT OVERWRITE");
+    return silt_hint(err, "REBUILD JOB starts it afresh.");
+}
+
 static bool recover(silt_sink *sink, const char *pending, size_t length, silt_error *err) {
-    ((file_sink *)sink)->made_root = false;
-    return publish_run(pending, length, true, err);
+    file_sink *self = (file_sink *)sink;
+    self->made_root &= length == 0;
+    TRY(publish_run(pending, length, true, err));
+    for (const char *at = pending; at < pending + length;) {
+        publish_step step;
+        TRY(publish_next(&at, pending + length, &step, err));
+        if (step.action == PUBLISH_HELD || step.action == PUBLISH_PARTITION)
+            TRY(take_over(self, &step, err));
+    }
+    return !self->writer.job || part_writer_remove_strays(&self->writer, err);
 }
 
 static void close_sink(silt_sink *sink) {
@@ -225,7 +265,8 @@ bool filesystem_open_sink(const io_table *table, const sink_request *request, si
     TRY(filesystem_configure(table, arena, &self->config, err));
     TRY(partition_scheme_make(table, self->config.default_partition, arena, &self->scheme, err));
     TRY(completion_rule_make(&self->config, &self->scheme, arena, &self->completion, err));
-    self->writer = (part_writer){.id = writer_id_new(), .file_bytes = (uint64_t)self->config.file_bytes};
+    self->writer = (part_writer){
+        .id = writer_id_new(), .job = request->durable_name, .file_bytes = (uint64_t)self->config.file_bytes};
     TRY(open_encoder(self, request->reporter, arena, err));
     TRY(open_root(self, arena, err));
     *out = &self->sink;

@@ -1,11 +1,9 @@
 #include "connector/filesystem/source.h"
 
 #include "base/clock.h"
-#include "connector/filesystem/lookout.h"
+#include "connector/filesystem/file_source.h"
 #include "connector/filesystem/part_names.h"
 #include "connector/filesystem/pipe.h"
-#include "connector/filesystem/ranges.h"
-#include "connector/records/record_stream.h"
 
 #include <strings.h>
 #include <utf8proc.h>
@@ -22,11 +20,6 @@ const io_metadata filesystem_metadata[] = {
     [METADATA_COUNT] = {0},
 };
 
-typedef struct {
-    const char *ending;
-    void (*decompress)(byte_stream **stream); /* NULL for one that is refused. */
-} file_compression;
-
 static const file_compression compressions[] = {
     {".gz", byte_stream_inflate},
     {".gzip", byte_stream_inflate},
@@ -39,36 +32,6 @@ static const file_compression compressions[] = {
     {".snappy"},
 };
 
-typedef struct {
-    input_file file;
-    record_origin origin;
-    const file_compression *compression; /* May be NULL. */
-    bool is_stream;                      /* It can only be read in order. */
-    union {
-        range_split ranges;
-        record_stream stream; /* Zeroed until it is first needed. */
-    };
-} file_split;
-
-typedef struct {
-    const file_split *split;
-    union {
-        range_piece range;
-        stream_piece streamed;
-    };
-} file_piece;
-
-typedef struct {
-    silt_source source;
-    record_format format;
-    partition_scheme scheme;
-    silt_arena *arena;
-    pthread_mutex_t files_lock; /* The lookout adds files while others are claimed. */
-    VECTOR(file_split *) files;
-    file_lookout lookout;
-    size_t current_file; /* Where one split takes all the files of a watched folder in turn. */
-} file_source;
-
 static bool open_stream(file_source *source, file_split *split, silt_error *err) {
     byte_stream *bytes = NULL;
     if (split->file.is_regular)
@@ -77,14 +40,30 @@ static bool open_stream(file_source *source, file_split *split, silt_error *err)
         return record_error_place(err, &split->origin, 0);
     if (split->compression)
         split->compression->decompress(&bytes);
-    return record_stream_open(&source->format, &split->origin, bytes, &split->stream, err);
+    TRY(record_stream_open(&source->format, &split->origin, bytes, &split->stream, err));
+    split->stream.resume_offset = split->first.offset;
+    return true;
+}
+
+file_split *file_source_at(file_source *source, size_t number) {
+    pthread_mutex_lock(&source->files_lock);
+    file_split *split = number < source->files.count ? source->files.items[number] : NULL;
+    pthread_mutex_unlock(&source->files_lock);
+    return split;
+}
+
+static const char *name_file(silt_source *base, size_t index, const void *claimed) {
+    file_source *source = (file_source *)base;
+    if (claimed)
+        return ((const file_piece *)claimed)->split->file.name;
+    if (source->reads_in_turn || (base->has_lookout && index == 0))
+        return NULL;
+    return file_source_at(source, index - base->has_lookout)->file.name;
 }
 
 static bool claim_from_file(file_source *source, size_t index, size_t size_hint, silt_arena *arena, source_claim *out,
                             silt_error *err) {
-    pthread_mutex_lock(&source->files_lock);
-    file_split *split = source->files.items[index];
-    pthread_mutex_unlock(&source->files_lock);
+    file_split *split = file_source_at(source, index);
     file_piece piece = {.split = split};
     if (split->is_stream) {
         if (!split->stream.format)
@@ -93,6 +72,7 @@ static bool claim_from_file(file_source *source, size_t index, size_t size_hint,
     } else {
         TRY(range_split_claim(&split->ranges, size_hint, arena, &piece.range, out, err));
     }
+    piece.ends_file = out->is_last;
     if (out->status == CLAIM_READY)
         out->piece = arena_copy(arena, &piece, sizeof piece);
     return true;
@@ -199,9 +179,11 @@ static size_t header_lines_of(const input_file *file) {
     return part_name_is_from_sink(file->path) ? 0 : FILE_HEADER_LINES;
 }
 
-static bool add_file(file_source *source, const input_file *file, silt_error *err) {
+bool file_source_add(file_source *source, const input_file *file, file_bookmark first, silt_error *err) {
     file_split *split = ARENA_NEW(source->arena, file_split);
     split->file = *file;
+    split->first = first;
+    split->number = source->files.count;
     split->origin = (record_origin){file->name, header_lines_of(file)};
     split->compression = compression_of(file->path);
     if (split->compression && !split->compression->decompress) {
@@ -211,7 +193,7 @@ static bool add_file(file_source *source, const input_file *file, silt_error *er
     }
     split->is_stream = !file->is_regular || split->compression || source->format.charset;
     if (!split->is_stream)
-        split->ranges = (range_split){&source->format, &split->origin, &split->file};
+        split->ranges = (range_split){&source->format, &split->origin, &split->file, .resume_offset = first.offset};
     pthread_mutex_lock(&source->files_lock);
     ARENA_PUSH(source->arena, &source->files, split);
     pthread_mutex_unlock(&source->files_lock);
@@ -223,7 +205,7 @@ static bool look_for_files(file_source *source, source_claim *out, silt_error *e
     input_files found = {0};
     bool ok = lookout_find(&source->lookout, &found, err);
     for (size_t i = 0; ok && i < found.count; i++)
-        ok = add_file(source, &found.items[i], err);
+        ok = file_source_add(source, &found.items[i], bookmark_of(&found.items[i], 0), err);
     free(found.items);
     *out = (source_claim){.status = CLAIM_BLOCKED,
                           .wait_fd = -1,
@@ -262,15 +244,19 @@ static void report_skipped(void *reporter, const char *name, const char *reason)
 }
 
 static bool list_files(file_source *source, const source_request *request, silt_error *err) {
+    if (request->position_count)
+        return file_source_resume(source, request, err);
     listing_request listing = {&source->scheme, request->filter, .skipped = report_skipped,
                                .context = request->reporter};
     input_files files;
     TRY(listing_find(&listing, source->arena, &files, err));
     for (size_t i = 0; i < files.count; i++) {
-        TRY(add_file(source, &files.items[i], err));
+        TRY(file_source_add(source, &files.items[i], bookmark_of(&files.items[i], 0), err));
         source->source.is_live |= !files.items[i].is_regular;
     }
     source->source.split_count = files.count;
+    if (source->source.is_live)
+        source->source.position = NULL; /* A pipe cannot be read again. */
     return true;
 }
 
@@ -287,8 +273,11 @@ static bool watch_files(file_source *source, const source_request *request, int6
     source->source.is_live = true;
     source->source.split_count = 1;
     source->source.has_lookout = request->has_watermark && source->format.format->changes == CHANGES_INSERT;
-    if (!source->source.has_lookout)
+    source->reads_in_turn = !source->source.has_lookout;
+    if (source->reads_in_turn)
         source->source.claim = claim_in_turn;
+    if (request->position_count)
+        TRY(file_source_resume(source, request, err));
     source_claim first;
     return look_for_files(source, &first, err);
 }
@@ -302,6 +291,9 @@ bool filesystem_open_source(const io_table *table, const source_request *request
                                    .finish = finish_piece,
                                    .settle = settle_piece,
                                    .locate = locate_fault,
+                                   .name_culprit = file_source_name_culprit,
+                                   .name_file = name_file,
+                                   .position = file_source_position,
                                    .close = close_source};
     filesystem_config config;
     TRY(filesystem_configure(table, arena, &config, err));

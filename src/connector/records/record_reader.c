@@ -44,8 +44,22 @@ static void blame_row(silt_reader *base, size_t row) {
     reader->window->reader.blame(&reader->window->reader, row);
 }
 
+static bool pass_over(silt_reader *base) {
+    record_reader *reader = (record_reader *)base;
+    if (!reader->window || reader->window->fault_offset == NO_OFFSET)
+        return false;
+    const format_input *old = reader->input;
+    size_t passed = reader->window->fault_offset;
+    passed += format_first_record(reader->decoder, old->bytes + passed, old->length - passed);
+    end_window(reader);
+    format_input rest = {old->bytes + passed, old->length - passed, old->limit - MIN(passed, old->limit),
+                         old->ends_input};
+    record_reader_start(reader, arena_copy(reader->arena, &rest, sizeof rest), reader->window_offset + passed);
+    return true;
+}
+
 void record_reader_init(record_reader *reader) {
-    reader->reader = (silt_reader){next_rows, read_column, blame_row};
+    reader->reader = (silt_reader){next_rows, read_column, blame_row, pass_over};
     reader->window = NULL;
     reader->outcome->fault_offset = NO_OFFSET;
     reader->outcome->skipped = 0;
@@ -53,6 +67,7 @@ void record_reader_init(record_reader *reader) {
 
 void record_reader_start(record_reader *reader, const format_input *input, size_t offset) {
     reader->window = reader->decoder->open(reader->decoder, input, reader->arena);
+    reader->input = input;
     reader->window_offset = offset;
     reader->end_offset = offset;
 }
@@ -73,6 +88,14 @@ void record_outcome_report(const record_outcome *outcome, const record_format *f
     error_set(&first, SILT_BAD_DATA, NO_SPAN, "%s", outcome->first_skipped);
     record_error_place(&first, origin, line);
     tally_add(format->skipped, outcome->skipped, first.message);
+}
+
+void record_name_culprit(const silt_decoder *decoder, const record_origin *origin, uint64_t line, const char *bytes,
+                         size_t length, source_culprit *out) {
+    length = format_first_record(decoder, bytes, length);
+    while (length > 0 && (bytes[length - 1] == '\n' || bytes[length - 1] == '\r'))
+        length--;
+    *out = (source_culprit){origin->name, line, bytes, length};
 }
 
 bool record_error_place(silt_error *err, const record_origin *origin, uint64_t line) {

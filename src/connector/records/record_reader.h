@@ -6,7 +6,7 @@
 
 /* What decoding a piece came to. It outlives the reader. */
 typedef struct {
-    size_t fault_offset; /* A byte of the record to blame, or NO_OFFSET. */
+    size_t fault_offset; /* The start of the record to blame, or NO_OFFSET. */
     uint64_t skipped;
     size_t first_skipped_offset;
     char first_skipped[sizeof((silt_error){0}).message];
@@ -25,6 +25,7 @@ struct record_reader {
     bool (*read_on)(record_reader *reader, silt_error *err);
 
     format_reader *window; /* The bytes being decoded. NULL when there are none. */
+    const format_input *input;
     size_t window_offset;
     size_t end_offset; /* Where the first record that no finished window has decoded starts. */
 };
@@ -39,6 +40,9 @@ void record_reader_finish(record_reader *reader);
 /* Counts what a settled piece skipped. `line` is that of the first, and matters only while none has been counted. */
 void record_outcome_report(const record_outcome *outcome, const record_format *format, const record_origin *origin,
                            uint64_t line);
+/* Fills in the record that `bytes` starts with, which it borrows. */
+void record_name_culprit(const silt_decoder *decoder, const record_origin *origin, uint64_t line, const char *bytes,
+                         size_t length, source_culprit *out);
 /* Puts the place before the message. A line of 0 is unknown. Always false. */
 bool record_error_place(silt_error *err, const record_origin *origin, uint64_t line);
 /* The error for a record that passes FORMAT_MAX_RECORD_BYTES. Always false. */

@@ -49,6 +49,7 @@ static bool fill(record_stream *stream, size_t target, silt_error *err) {
 static void consume(record_stream *stream, size_t length) {
     silt_buffer *pending = &stream->pending;
     stream->lines = lines_after(stream->lines, pending->data, length);
+    stream->offset += length;
     pending->length -= length;
     memmove(pending->data, pending->data + length, pending->length);
     stream->searched = 0;
@@ -71,6 +72,8 @@ static bool search(record_stream *stream, size_t *whole, silt_error *err) {
     const silt_buffer *pending = &stream->pending;
     if (!stream->decoder)
         TRY(read_head(stream, err));
+    if (stream->decoder && stream->offset < stream->resume_offset)
+        consume(stream, MIN(stream->resume_offset - stream->offset, pending->length));
     if (!stream->bytes)
         *whole = pending->length;
     else
@@ -116,7 +119,8 @@ bool record_stream_claim(record_stream *stream, size_t size_hint, silt_arena *ar
         char *bytes = arena_alloc(arena, whole + FORMAT_PADDING);
         memcpy(bytes, pending->data, whole);
         memset(bytes + whole, 0, FORMAT_PADDING);
-        *piece = (stream_piece){stream, bytes, whole, stream->lines, .outcome.fault_offset = NO_OFFSET};
+        *piece = (stream_piece){
+            stream, bytes, whole, stream->lines, stream->offset + whole, .outcome.fault_offset = NO_OFFSET};
         *out = (source_claim){.status = CLAIM_READY, .piece = piece, .is_last = !stream->bytes, .wait_fd = -1};
         consume(stream, whole);
     }
@@ -158,4 +162,13 @@ void stream_piece_settle(const stream_piece *piece) {
 void stream_piece_locate(const stream_piece *piece, silt_error *err) {
     if (piece->outcome.fault_offset != NO_OFFSET)
         record_error_place(err, piece->stream->origin, line_at(piece, piece->outcome.fault_offset));
+}
+
+bool stream_piece_name_culprit(const stream_piece *piece, source_culprit *out) {
+    size_t offset = piece->outcome.fault_offset;
+    if (offset == NO_OFFSET)
+        return false;
+    record_name_culprit(piece->stream->decoder, piece->stream->origin, line_at(piece, offset), piece->bytes + offset,
+                        piece->length - offset, out);
+    return true;
 }

@@ -16,6 +16,8 @@ typedef struct {
     size_t searched;             /* So much of `pending` is known to hold no whole record, */
     int64_t searched_at_us;      /* as of this time. */
     line_counter lines;          /* At the start of `pending`. */
+    uint64_t offset;             /* Of that, in the bytes as they are decoded. */
+    uint64_t resume_offset;      /* The records before this were read by an earlier run. */
 } record_stream;
 
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     const char *bytes;
     size_t length;
     line_counter lines;
+    uint64_t end_offset;
     record_outcome outcome;
 } stream_piece;
 
@@ -39,3 +42,4 @@ silt_reader *stream_piece_read(stream_piece *piece, const silt_value *metadata, 
 void stream_piece_finish(silt_reader *reader);
 void stream_piece_settle(const stream_piece *piece);
 void stream_piece_locate(const stream_piece *piece, silt_error *err);
+bool stream_piece_name_culprit(const stream_piece *piece, source_culprit *out);

@@ -107,6 +107,12 @@ static bool settle_piece(silt_source *base, size_t split, void *piece) {
     return true;
 }
 
+static bool name_culprit(silt_source *base, void *piece, silt_arena *arena, source_culprit *out) {
+    (void)base;
+    (void)arena;
+    return stream_piece_name_culprit(piece, out);
+}
+
 static void locate_fault(silt_source *base, void *piece, silt_error *err) {
     (void)base;
     stream_piece_locate(piece, err);
@@ -137,6 +143,7 @@ static bool open_source(const io_table *table, const source_request *request, si
                                    .finish = finish_piece,
                                    .settle = settle_piece,
                                    .locate = locate_fault,
+                                   .name_culprit = name_culprit,
                                    .close = close_source};
     TRY(record_format_open(&socket_connector, table, &config, NULL, request, arena, &source->format, err));
     source->origin =

@@ -1,5 +1,6 @@
 #include "connector/values/values.h"
 
+#include "base/fields.h"
 #include "function/evaluate.h"
 #include "table/changes.h"
 
@@ -8,7 +9,7 @@ enum { PIECE_ROWS = 4096 };
 typedef struct {
     silt_source source;
     const values_table *table;
-    size_t claimed;
+    size_t first_row, claimed;
 } values_source;
 
 typedef struct {
@@ -80,14 +81,24 @@ static bool read_piece(silt_source *base, void *piece, silt_arena *arena, silt_r
     return true;
 }
 
+static void put_position(silt_source *base, size_t split, const void *piece, silt_buffer *out) {
+    (void)split;
+    fields_put(out, piece ? ((const row_range *)piece)->end : ((values_source *)base)->first_row);
+}
+
 static bool open_source(const io_table *table, const source_request *request, silt_arena *arena, silt_source **out,
                         silt_error *err) {
     (void)err;
     values_source *source = ARENA_NEW(arena, values_source);
-    source->source = (silt_source){.split_count = 1, .claim = claim_piece, .read = read_piece};
+    source->source =
+        (silt_source){.split_count = 1, .claim = claim_piece, .read = read_piece, .position = put_position};
     source->table = (const values_table *)table;
     source->claimed = feed_gives_rows(request->changes) ? 0 : source->table->row_count;
     source->source.is_small = source->table->row_count <= PIECE_ROWS;
+    if (request->position_count) {
+        uint64_t row = fields_take(&(field_reader){request->positions->bytes, request->positions->length});
+        source->first_row = source->claimed = MIN(row, source->table->row_count);
+    }
     *out = &source->source;
     return true;
 }

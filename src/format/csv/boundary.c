@@ -70,6 +70,12 @@ static size_t skip_plain_records(const csv_decoder *decoder, const format_input 
     return count > 0 ? csv_after_line_end(input, start + edges[count - 1]) : start;
 }
 
+size_t csv_first_record(const silt_decoder *base, const format_input *input) {
+    uint32_t edge;
+    csv_record record = csv_split(&csv_decoder_of(base)->dialect, input, 0, &edge, 0);
+    return record.status == RECORD_CUT ? input->length : record.next;
+}
+
 size_t csv_whole_records(const silt_decoder *base, const char *bytes, size_t length) {
     const csv_decoder *decoder = csv_decoder_of(base);
     const csv_dialect *dialect = &decoder->dialect;

@@ -139,6 +139,7 @@ static bool csv_new_decoder(const void *options, const io_table *table, const bo
                  .read_head = csv_read_head,
                  .guess_start = csv_guess_start,
                  .whole_records = csv_whole_records,
+                 .first_record = csv_first_record,
                  .open = csv_open},
         .table = table,
         .config = *config,

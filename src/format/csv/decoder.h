@@ -39,6 +39,7 @@ static inline const csv_decoder *csv_decoder_of(const silt_decoder *decoder) {
 bool csv_read_head(const silt_decoder *base, const format_input *input, size_t max_lines, silt_arena *arena,
                    format_head *out, silt_error *err);
 size_t csv_guess_start(const silt_decoder *base, const char *bytes, size_t length);
+size_t csv_first_record(const silt_decoder *base, const format_input *input);
 size_t csv_whole_records(const silt_decoder *base, const char *bytes, size_t length);
 format_reader *csv_open(const silt_decoder *base, const format_input *input, silt_arena *arena);
 

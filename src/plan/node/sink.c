@@ -83,7 +83,6 @@ static bool refuse_changes(const plan_node *node, silt_error *err) {
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)context;
     (void)inputs;
     const sink_detail *sink = node->detail;
     if (node->changes & ~sink->traits.sink_changes)
@@ -96,6 +95,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     out->kind = DATAFLOW_SINK;
     out->sink_connector = sink->connector;
     out->sink_table = sink->table;
+    out->only_appends = node->changes == CHANGES_INSERT && !context->settings->is_materialized;
     return true;
 }
 
