@@ -24,7 +24,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-set(SILT_PACKAGES libxxhash liblz4 libzstd zlib libpcre2-8 libutf8proc nettle)
+set(SILT_PACKAGES libxxhash libzstd zlib libpcre2-8 libutf8proc nettle)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET ${SILT_PACKAGES})
 
 # RocksDB is loaded when it is first needed, by the name that linking would have recorded.

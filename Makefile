@@ -7,7 +7,7 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 # The conformance suites that Silt passes.
 SUITES := core files joins windows aggregates queries functions formats patterns beyond temporal audit
 
-BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libxxhash-dev liblz4-dev libzstd-dev zlib1g-dev libpcre2-dev \
+BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libxxhash-dev libzstd-dev zlib1g-dev libpcre2-dev \
                   libutf8proc-dev nettle-dev librocksdb-dev tzdata
 TEST_PACKAGES := $(BUILD_PACKAGES) libcmocka-dev python3 python3-pytest zstd
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy python3-venv shellcheck

@@ -6,7 +6,7 @@
 
 enum {
     MOST_LOGGED_BYTES = 2 << 20, /* A round with more writes its chunks beforehand, and not through the log. */
-    MOST_HELD_BYTES = 256 << 20,
+    MOST_HELD_BYTES = 128 << 20,
     BATCH_BYTES = 1 << 20,
     MOST_IDLE_BYTES = 64 << 10,
 };
@@ -35,7 +35,7 @@ static atomic_uint_fast64_t last_keeper;
 
 static archive_slot *add_slot(state_archive *self, heap_entry entry) {
     archive_slot *slot = memory_new(sizeof *slot);
-    slot->saved = (saved_heap){.kv = self->kv, .owner = self->owner, .entry = entry};
+    slot->saved = saved_heap_of(self->kv, self->owner, entry);
     VECTOR_PUSH(&self->slots, slot);
     return slot;
 }

@@ -45,7 +45,7 @@ MUST_USE bool archive_load(state_archive *archive, uint64_t fingerprint, state_h
 /* Takes what has changed since the heap was loaded or last saved, or all of a heap that is new to the archive. Between
  * an operator's calls, with no savepoint held, and at most once for a heap in a round. A heap that is left out of a
  * round stays as it was saved. Different heaps may be loaded and saved on several threads at once. It works in memory,
- * unless the round holds hundreds of MB. */
+ * unless the round holds over 128 MB. */
 MUST_USE bool archive_save(state_archive *archive, uint64_t fingerprint, state_heap *heap, silt_error *err);
 /* Puts the bulk of the round on the disk. The heaps may be in use again. A small round costs nothing here. */
 MUST_USE bool archive_flush(state_archive *archive, silt_error *err);

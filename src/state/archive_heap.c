@@ -1,8 +1,8 @@
 /* One saved heap: whole pages in chunks, directories that say which chunk has each, and patches over them. */
+#include "base/cpu.h"
 #include "base/hash.h"
 #include "state/archive_parts.h"
-
-#include <lz4.h>
+#include "state/packing.h"
 
 enum {
     LINE_BYTES = PAGE_BYTES / 64,
@@ -10,7 +10,6 @@ enum {
     MOST_STORED_PAGES = 2 * GROUP_PAGES, /* In the chunks that one group still needs. */
     CHECKSUM_BYTES = 4,
     LENGTH_BYTES = 2,
-    LZ4_ACCELERATION = 4,
 };
 
 #define FIRST_PATCH_ITEM (UINT64_C(1) << 32)
@@ -41,6 +40,10 @@ static void stage_deletion(saved_heap *self, kv_space space, kv_key key) {
     stage(&self->records, space, key, self->records.bytes.length);
 }
 
+saved_heap saved_heap_of(silt_kv *kv, uint64_t owner, heap_entry entry) {
+    return (saved_heap){.kv = kv, .owner = owner, .entry = entry, .uses_avx2 = cpu_has_avx2()};
+}
+
 void saved_heap_clear(saved_heap *self) {
     for (size_t i = 0; i < self->directories.count; i++)
         free(self->directories.items[i]);
@@ -49,7 +52,7 @@ void saved_heap_clear(saved_heap *self) {
     buffer_free(&self->scratch);
     staged_free(&self->chunks);
     staged_free(&self->records);
-    *self = (saved_heap){.kv = self->kv, .owner = self->owner, .entry.fingerprint = self->entry.fingerprint};
+    *self = saved_heap_of(self->kv, self->owner, (heap_entry){.fingerprint = self->entry.fingerprint});
 }
 
 static kv_key chunk_key(const saved_heap *self, uint64_t round, uint64_t page) {
@@ -127,16 +130,16 @@ static bool read_from_chunk(saved_heap *self, uint64_t page, page_place place, c
         self->chunk.length = 0;
         self->chunk_key = (kv_key){0};
         TRY(kv_get(self->kv, KV_CHUNKS, key, &self->chunk, &is_found, err));
+        memset(buffer_reserve(&self->chunk, PACKING_SLACK), 0, PACKING_SLACK);
         self->chunk_key = key;
     }
-    chunk_reader in = chunk_reader_of(buffer_string(&self->chunk), self->chunk.length);
+    chunk_reader in = chunk_reader_of(self->chunk.data, self->chunk.length);
     while (chunk_remaining(&in) && !in.is_bad) {
         uint64_t position = take_fixed(&in, 1);
         uint64_t checksum = take_fixed(&in, CHECKSUM_BYTES);
         size_t length = take_fixed(&in, LENGTH_BYTES);
         const char *packed = chunk_take_bytes(&in, length);
-        if (!in.is_bad && position == page % GROUP_PAGES &&
-            LZ4_decompress_safe(packed, out, (int)length, PAGE_BYTES) == PAGE_BYTES &&
+        if (!in.is_bad && position == page % GROUP_PAGES && page_unpack(packed, length, out, self->uses_avx2) &&
             page_checksum(page, out) == checksum)
             return true;
     }
@@ -243,14 +246,14 @@ static void bound_waste(page_group *group) {
         group->whole |= staying;
 }
 
-static void pack_page(silt_buffer *out, uint64_t page, const char *bytes) {
-    enum { ROOM = LZ4_COMPRESSBOUND(PAGE_BYTES) };
+static void pack_page(saved_heap *self, uint64_t page, const char *bytes) {
+    silt_buffer *out = &self->chunks.bytes;
     put_fixed(out, page % GROUP_PAGES, 1);
     put_fixed(out, page_checksum(page, bytes), CHECKSUM_BYTES);
-    char *packed = buffer_reserve(out, LENGTH_BYTES + ROOM) + LENGTH_BYTES;
-    int length = LZ4_compress_fast(bytes, packed, PAGE_BYTES, ROOM, LZ4_ACCELERATION);
-    put_fixed(out, (uint64_t)length, LENGTH_BYTES);
-    out->length += (size_t)length;
+    char *packed = buffer_reserve(out, LENGTH_BYTES + PACKING_ROOM) + LENGTH_BYTES;
+    size_t length = page_pack(bytes, packed, self->uses_avx2);
+    put_fixed(out, length, LENGTH_BYTES);
+    out->length += length;
 }
 
 static void move_pages(page_group *group, uint32_t packed) {
@@ -282,7 +285,7 @@ static bool stage_chunk(page_group *group, silt_error *err) {
         TRY(heap_page(group->heap, page, copy, &bytes, err));
         if (!bytes)
             continue;
-        pack_page(&chunks->bytes, page, bytes);
+        pack_page(group->saved, page, bytes);
         packed |= 1U << page % GROUP_PAGES;
     }
     if (packed)

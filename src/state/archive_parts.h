@@ -6,7 +6,7 @@
 #include "store/attach.h"
 #include "store/segment/bytes.h"
 
-enum { GROUP_PAGES = 16, GROUP_NUMBER_BITS = HEAP_REF_BITS - PAGE_BITS - 4 };
+enum { GROUP_PAGES = 8, GROUP_NUMBER_BITS = HEAP_REF_BITS - PAGE_BITS - 3 };
 
 #define MOST_ROUNDS (UINT64_MAX >> (GROUP_NUMBER_BITS + 1))
 
@@ -73,12 +73,14 @@ typedef struct {
     silt_kv *kv;
     uint64_t owner;
     heap_entry entry;
+    bool uses_avx2;
     VECTOR(page_directory *) directories; /* By segment. NULL until it is read. */
     kv_key chunk_key;                     /* Of the chunk that was read last. */
     silt_buffer chunk, scratch;
     staged_writes chunks, records; /* New chunks, and all else. */
 } saved_heap;
 
+saved_heap saved_heap_of(silt_kv *kv, uint64_t owner, heap_entry entry);
 void saved_heap_clear(saved_heap *self);
 /* A page_origin. */
 MUST_USE bool saved_heap_read(void *self, uint64_t page, char *zeros, silt_error *err);

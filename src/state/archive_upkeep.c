@@ -81,7 +81,7 @@ bool archive_sweep(silt_store *store, silt_error *err) {
 static bool verify_heaps(silt_kv *kv, uint64_t owner, const archive_head *head, size_t *index, uint64_t *page,
                          silt_error *err) {
     for (; *index < head->heaps.count; ++*index, *page = 0) {
-        SCOPED(saved_heap_clear) saved_heap saved = {.kv = kv, .owner = owner, .entry = head->heaps.items[*index]};
+        SCOPED(saved_heap_clear) saved_heap saved = saved_heap_of(kv, owner, head->heaps.items[*index]);
         for (; *page < saved.entry.segment_count * SEGMENT_PAGES; ++*page) {
             char bytes[PAGE_BYTES] = {0};
             TRY(saved_heap_read(&saved, *page, bytes, err));

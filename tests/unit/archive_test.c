@@ -1,6 +1,8 @@
 /* Heaps whose contents are known, through random commits, rollbacks, resets and restarts. */
+#include "base/cpu.h"
 #include "folders.h"
 #include "state/archive_parts.h"
+#include "state/packing.h"
 
 enum { OWNER = 100, HEAPS = 3, BLOCKS = 24, LIMIT_BYTES = 4 << 20 };
 
@@ -289,11 +291,31 @@ TEST(another_layout_is_not_loaded) {
     drop_and_finish(&self);
 }
 
+TEST(packing_is_the_same_on_every_processor) {
+    for (int64_t percent = 0; percent <= 100; percent++) {
+        char page[PAGE_BYTES], unpacked[PAGE_BYTES], packed[2][PACKING_ROOM] = {0};
+        for (size_t i = 0; i < PAGE_BYTES; i++)
+            page[i] = (char)(random_between(1, 100) <= percent ? random_between(1, 255) : 0);
+        size_t length = page_pack(page, packed[0], false);
+        assert_int_equal(page_pack(page, packed[1], cpu_has_avx2()), length);
+        assert_memory_equal(packed[0], packed[1], length);
+        for (int uses_avx2 = 0; uses_avx2 <= cpu_has_avx2(); uses_avx2++) {
+            memset(unpacked, 1, sizeof unpacked);
+            assert_true(page_unpack(packed[0], length, unpacked, uses_avx2));
+            assert_memory_equal(unpacked, page, PAGE_BYTES);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        FOLDER_TEST(a_view_keeps_what_was_committed), FOLDER_TEST(a_job_keeps_what_was_committed),
-        FOLDER_TEST(space_follows_the_state),         FOLDER_TEST(a_round_that_never_commits_is_swept),
-        FOLDER_TEST(a_damaged_page_is_an_error),      FOLDER_TEST(another_layout_is_not_loaded),
+        FOLDER_TEST(a_view_keeps_what_was_committed),
+        FOLDER_TEST(a_job_keeps_what_was_committed),
+        FOLDER_TEST(space_follows_the_state),
+        FOLDER_TEST(a_round_that_never_commits_is_swept),
+        FOLDER_TEST(a_damaged_page_is_an_error),
+        FOLDER_TEST(another_layout_is_not_loaded),
+        cmocka_unit_test(packing_is_the_same_on_every_processor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
