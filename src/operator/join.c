@@ -58,7 +58,8 @@ static bool join_open(const void *untyped_spec, operator_context *context, void 
     regular_join *self = ARENA_NEW(context->arena, regular_join);
     self->spec = untyped_spec;
     self->context = context;
-    self->sides = join_sides_open(self->spec, context);
+    const size_t index_size = self->spec->range.is_set ? sizeof(range_index) : 0;
+    self->sides = join_sides_open(self->spec, context, sizeof(join_record) + index_size);
     if (self->spec->condition)
         self->condition = evaluator_new(context->arena, &self->spec->condition, 1);
     if (self->spec->has_first_side)

@@ -29,6 +29,13 @@ static inline bool join_keeps_unmatched(join_kind kind, int side) {
     return join_pads(kind, side) || (side == JOIN_LEFT_SIDE && kind >= JOIN_ANTI);
 }
 
+/* Whether a row of that side is in the output by itself, rather than in a pair. */
+static inline bool join_shows_alone(join_kind kind, int side, bool has_match) {
+    if (join_emits_pairs(kind))
+        return !has_match && join_pads(kind, side);
+    return side == JOIN_LEFT_SIDE && (kind == JOIN_MARK || has_match == (kind == JOIN_SEMI));
+}
+
 static inline const char *join_kind_name(join_kind kind) {
     static const char *const names[] = {"inner", "left", "right", "full", "semi", "anti", "mark"};
     return names[kind];

@@ -18,10 +18,13 @@ static join_side side_open(const regular_join_spec *spec, const operator_context
     side.places = ARENA_ZEROS(context->arena, int, schema->count);
     for (int k = 0; k < key.count; k++)
         side.places[key.items[k]] = ~k;
+    bool *is_read = arena_copy(context->arena, is_tested, (size_t)schema->count);
+    for (int i = 0; i < spec->sides[input].kept.count; i++)
+        is_read[spec->sides[input].kept.items[i]] = true;
     int counts[STORED_GROUP_COUNT] = {0};
     for (stored_group group = 0; group < STORED_GROUP_COUNT; group++) {
         for (int c = 0; c < schema->count; c++) {
-            if (side.places[c] >= 0 && group_of(schema->fields[c].type, is_tested[c]) == group) {
+            if (is_read[c] && side.places[c] >= 0 && group_of(schema->fields[c].type, is_tested[c]) == group) {
                 stored[side.stored.count++] = c;
                 counts[group]++;
             }
@@ -42,14 +45,14 @@ static join_side side_open(const regular_join_spec *spec, const operator_context
     return side;
 }
 
-join_sides join_sides_open(const regular_join_spec *spec, const operator_context *context) {
+join_sides join_sides_open(const regular_join_spec *spec, const operator_context *context, size_t record_size) {
     const silt_schema *inputs = context->inputs;
     bool *is_tested = ARENA_ZEROS(context->arena, bool, inputs[0].count + inputs[1].count);
     if (spec->condition)
         expr_mark_columns(spec->condition, is_tested);
     join_sides sides = {.spec = spec, .context = context};
     row_layout key = row_layout_pick(context->arena, inputs[0].fields, spec->sides[0].key);
-    sides.table = table_open(context->heap, key, sizeof(join_record) + (spec->range.is_set ? sizeof(range_index) : 0));
+    sides.table = table_open(context->heap, key, record_size);
     sides.sides[0] = side_open(spec, context, 0, is_tested);
     sides.sides[1] = side_open(spec, context, 1, is_tested + inputs[0].count);
     return sides;

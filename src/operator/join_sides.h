@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     join_store store;
-    /* The input's columns that are not in the key. The condition's come first, so they can be decoded alone. */
+    /* What is kept or tested, and not in the key. The condition's columns come first, so they can be decoded alone. */
     silt_column_list stored;
     int tested_count;
     silt_column_list tested; /* All that the condition reads. */
@@ -27,7 +27,7 @@ typedef struct {
     join_side sides[2];
 } join_sides;
 
-join_sides join_sides_open(const regular_join_spec *spec, const operator_context *context);
+join_sides join_sides_open(const regular_join_spec *spec, const operator_context *context, size_t record_size);
 
 /* Rows that are made of a left and a right one. A side comes from `input`, or else from its store. */
 typedef struct {
@@ -45,10 +45,3 @@ typedef struct {
 silt_batch join_pairs_to_test(const join_sides *sides, const join_pairs *pairs);
 /* The output, without labels. */
 silt_batch join_pairs_to_emit(const join_sides *sides, const join_pairs *pairs);
-
-/* Whether a row of that side is in the output by itself, rather than in a pair. */
-static inline bool join_shows_alone(join_kind kind, int side, bool has_match) {
-    if (join_emits_pairs(kind))
-        return !has_match && join_pads(kind, side);
-    return side == JOIN_LEFT_SIDE && (kind == JOIN_MARK || has_match == (kind == JOIN_SEMI));
-}

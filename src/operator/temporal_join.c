@@ -3,25 +3,21 @@
  * A step brings many rows at once, but the result must be that of reading them one by one. That shows only for late
  * rows: a late version serves later probe rows, and no earlier ones. So on files a late row waits too, for the
  * watermark at which it was read. Probe rows have two ticks in each millisecond, one before the late versions and one
- * after. Files also hold back the watermark's own millisecond, which makes a version of that very time still count. */
+ * after. Files also hold back the watermark's own millisecond, which makes a version of that very time still count.
+ *
+ * Where late rows correct, the probe rows that were joined are kept, and a late version revises those of its time. */
 #include "operator/temporal_join.h"
 
 #include "base/clock.h"
 #include "function/evaluate.h"
+#include "operator/changes.h"
+#include "operator/labels.h"
+#include "operator/probe_history.h"
 #include "operator/recall.h"
 #include "operator/versions.h"
-#include "state/timers.h"
+#include "operator/waiting_room.h"
 
-/* The columns of one side that wait, each once: the kept ones first, then any others of the key and the time. */
-typedef struct {
-    silt_column_list columns, key;
-    int time;
-    row_layout row;
-    size_t row_offset; /* In an item, after the tick and perhaps the arrival. */
-    state_timers timers;
-} waiting_room;
-
-/* The owner's bytes of a waiting probe row. */
+/* The owner's bytes of a waiting row. */
 enum { KIND_BYTE, IS_LATE_BYTE };
 
 typedef struct {
@@ -29,64 +25,19 @@ typedef struct {
     operator_context *context;
     waiting_room probes, late_versions;
     version_store versions;
-    recall_store joined; /* If the probe side retracts. */
+    recall_store joined;    /* If the probe side retracts, and nothing is revised. */
+    probe_history *history; /* If late rows correct. */
     silt_evaluator *condition;
     const char *no_version;
     state_ref passed_watermark; /* int64_t: the watermark of the last step that is finished. */
     int64_t watermark;
+    int64_t revised_at; /* The watermark of the late versions whose revisions are being emitted. */
     bool is_releasing;
 } temporal_join;
 
-static int add_column(int *columns, int *count, int column) {
-    for (int i = 0; i < *count; i++) {
-        if (columns[i] == column)
-            return i;
-    }
-    columns[*count] = column;
-    return (*count)++;
-}
-
-static waiting_room room_open(const operator_context *context, int input, const temporal_side *side, bool has_arrival,
+static waiting_room open_room(const operator_context *context, int input, const temporal_side *side, bool has_note,
                               bool in_order) {
-    int *columns = ARENA_ARRAY(context->arena, int, side->kept.count + side->key.count + 1);
-    int *key = ARENA_ARRAY(context->arena, int, side->key.count);
-    int count = 0;
-    for (; count < side->kept.count; count++)
-        columns[count] = side->kept.items[count];
-    for (int k = 0; k < side->key.count; k++)
-        key[k] = add_column(columns, &count, side->key.items[k]);
-
-    waiting_room room = {.key = {key, side->key.count}, .row_offset = has_arrival ? 16 : 8};
-    room.time = add_column(columns, &count, side->time_column);
-    room.columns = (silt_column_list){columns, count};
-    room.row = row_layout_pick(context->arena, context->inputs[input].fields, room.columns);
-    room.timers = timers_open(context->heap, room.row_offset + room.row.size, in_order);
-    return room;
-}
-
-/* Items for these rows, with their ticks yet to be set. */
-static char *room_encode(const operator_context *context, const waiting_room *room, const silt_batch *rows) {
-    size_t item_size = room->timers.item_size;
-    char *items = arena_alloc(context->scratch, item_size * rows->row_count);
-    const silt_column *columns = batch_pick(context->scratch, rows, room->columns);
-    if (rows_encode(&room->row, columns, rows->row_count, items + room->row_offset, item_size)) {
-        for (size_t i = 0; i < rows->row_count; i++)
-            row_keep(context->heap, &room->row, items + i * item_size + room->row_offset);
-    }
-    return items;
-}
-
-/* Takes a batch of the rows that are due. `rows` gets their addresses. */
-static silt_batch room_take(const operator_context *context, const waiting_room *room, int64_t tick,
-                            const char **rows) {
-    size_t count = timers_take(&room->timers, tick, rows, context->batch_rows);
-    for (size_t i = 0; i < count; i++) {
-        rows[i] += room->row_offset;
-        row_release(context->heap, &room->row, rows[i]);
-    }
-    silt_batch batch = batch_new(context->scratch, room->columns.count, count);
-    rows_decode(context->heap, &room->row, rows, count, context->scratch, batch.columns);
-    return batch;
+    return room_open(context, input, side->kept, side->key, side->time_column, has_note, in_order);
 }
 
 static bool join_open(const void *untyped_spec, operator_context *context, void **state, silt_error *err) {
@@ -98,11 +49,13 @@ static bool join_open(const void *untyped_spec, operator_context *context, void 
     self->spec = spec;
     self->context = context;
     self->probes =
-        room_open(context, 0, &spec->probe, context->emits_places, context->emits_places || spec->probe_retracts);
-    self->late_versions = room_open(context, 1, &spec->versions, false, true);
+        open_room(context, 0, &spec->probe, context->emits_places, context->emits_places || spec->probe_retracts);
+    self->late_versions = open_room(context, 1, &spec->versions, true, true); /* With the time at which each acts. */
     self->versions =
         versions_open(context->heap, row_layout_pick(context->arena, version_fields, spec->versions.key), version_row);
-    if (spec->probe_retracts)
+    if (spec->corrects)
+        self->history = probe_history_open(context, &self->probes, &self->versions);
+    else if (spec->probe_retracts)
         self->joined = recall_open(context->heap, self->probes.row, version_row, context->reporter);
     if (spec->condition)
         self->condition = evaluator_new(context->arena, &spec->condition, 1);
@@ -146,11 +99,17 @@ static void push_probes(temporal_join *self, const silt_batch *changes) {
     timers_add(&room->timers, items, changes->row_count);
 }
 
-static void delay_versions(temporal_join *self, const silt_batch *late) {
+/* Where there is no order to reproduce, they wait only for the end of the step. */
+static void delay_versions(temporal_join *self, const silt_batch *late, const int64_t *times) {
     const waiting_room *room = &self->late_versions;
+    const int64_t passed = passed_watermark(self);
     char *items = room_encode(self->context, room, late);
-    for (size_t i = 0; i < late->row_count; i++)
-        *(int64_t *)(items + i * room->timers.item_size) = millisecond_of(late->watermarks[i]);
+    for (size_t i = 0; i < late->row_count; i++) {
+        char *item = items + i * room->timers.item_size;
+        *(int64_t *)item = millisecond_of(self->context->is_live ? passed : late->watermarks[i]);
+        ((int64_t *)item)[1] = times[i];
+        item[room->row_offset + KIND_BYTE] = (char)batch_kind(late, i);
+    }
     timers_add(&room->timers, items, late->row_count);
 }
 
@@ -162,42 +121,71 @@ static bool has_null_key(const silt_batch *batch, silt_column_list key, size_t r
     return false;
 }
 
+/* Some rows of a batch of versions, with the times at which they act. */
+typedef struct {
+    uint32_t *rows;
+    int64_t *times;
+    size_t count;
+} version_list;
+
+static version_list version_list_new(silt_arena *scratch, size_t capacity) {
+    return (version_list){ARENA_ARRAY(scratch, uint32_t, capacity), ARENA_ARRAY(scratch, int64_t, capacity)};
+}
+
+static void version_list_add(version_list *list, uint32_t row, int64_t time_us) {
+    list->rows[list->count] = row;
+    list->times[list->count++] = time_us;
+}
+
+/* Counts those that leave earlier results as they were. */
+static bool count_late_versions(const temporal_join *self, const silt_batch *changes, const version_list *late,
+                                silt_error *err) {
+    size_t count = 0;
+    size_t first = 0;
+    for (size_t i = 0; i < late->count; i++) {
+        if (!self->history || late->times[i] < horizon_at(self, changes->watermarks[late->rows[i]]))
+            first = count++ ? first : i;
+    }
+    const char *fate = self->history ? "that revise no rows beyond silt.late-rows.horizon"
+                                     : "that serve only the rows joined after them";
+    return operator_count_late(self->context, self->spec->versions.table, fate, count, late->times[first],
+                               changes->watermarks[late->rows[first]], err);
+}
+
 static bool push_versions(temporal_join *self, const silt_batch *changes, silt_error *err) {
     const temporal_side *side = &self->spec->versions;
     const operator_context *context = self->context;
     const silt_column *time = &changes->columns[side->time_column];
-    uint32_t *now = ARENA_ARRAY(context->scratch, uint32_t, changes->row_count);
-    uint32_t *late = ARENA_ARRAY(context->scratch, uint32_t, changes->row_count);
-    int64_t *times = ARENA_ARRAY(context->scratch, int64_t, changes->row_count);
-    size_t now_count = 0;
-    size_t late_count = 0;
+    version_list now = version_list_new(context->scratch, changes->row_count);
+    version_list late = version_list_new(context->scratch, changes->row_count);
     const int64_t passed = passed_watermark(self);
+    const bool revises = self->history && passed != WATERMARK_NONE;
+    const bool late_ones_wait = !context->is_live || revises;
     for (uint32_t i = 0; i < changes->row_count; i++) {
         uint8_t kind = batch_kind(changes, i);
         if (kind == ROW_UPDATE_BEFORE || has_null_key(changes, side->key, i))
             continue;
         int64_t watermark = changes->watermarks[i];
         int64_t time_us = column_is_null(time, i) ? watermark : time->i64[i];
+        time_us = kind == ROW_DELETE ? MAX(time_us, watermark) : time_us;
         bool is_late = kind != ROW_DELETE && (time_us < watermark || time_us <= passed);
+        is_late |= revises && millisecond_of(time_us) <= millisecond_of(passed);
         if (is_late)
-            late[late_count++] = i;
-        if (!is_late || context->is_live) {
-            times[now_count] = kind == ROW_DELETE ? MAX(time_us, watermark) : time_us;
-            now[now_count++] = i;
-        }
+            version_list_add(&late, i, time_us);
+        if (!is_late || !late_ones_wait)
+            version_list_add(&now, i, time_us);
     }
 
-    if (late_count > 0) {
-        TRY(operator_count_late(context, side->table, "that serve only the rows joined after them", late_count,
-                                time->i64[late[0]], changes->watermarks[late[0]], err));
-        silt_batch delayed = batch_gather(context->scratch, changes, late, late_count);
-        if (!context->is_live)
-            delay_versions(self, &delayed);
+    if (late.count > 0) {
+        TRY(count_late_versions(self, changes, &late, err));
+        silt_batch delayed = batch_gather(context->scratch, changes, late.rows, late.count);
+        if (late_ones_wait)
+            delay_versions(self, &delayed, late.times);
     }
-    silt_batch due = batch_filter(context->scratch, changes, NULL, now, now_count);
+    silt_batch due = batch_filter(context->scratch, changes, NULL, now.rows, now.count);
     version_changes applied = {batch_pick(context->scratch, &due, side->key),
-                               batch_pick(context->scratch, &due, side->kept), times, due.kinds, now_count};
-    versions_apply(&self->versions, &applied, horizon_at(self, passed_watermark(self)), context->scratch);
+                               batch_pick(context->scratch, &due, side->kept), now.times, due.kinds, now.count};
+    versions_apply(&self->versions, &applied, horizon_at(self, passed), context->scratch);
     return true;
 }
 
@@ -271,10 +259,13 @@ static bool leave_out_too_late(const temporal_join *self, release *due, silt_err
     size_t count = 0;
     size_t first = 0;
     for (size_t i = 0; i < due->probes.row_count; i++) {
-        if (LIKELY(times[i] >= latest_horizon) || row_kind_retracts(batch_kind(&due->probes, i)))
+        if (LIKELY(times[i] >= latest_horizon))
             continue;
         int64_t horizon = horizon_at(self, joined_at(self, due->rows[i], passed));
-        if (times[i] < horizon && !versions_reach_back(&self->versions, due->entries[i], times[i], horizon)) {
+        bool is_forgotten = row_kind_retracts(batch_kind(&due->probes, i))
+                                ? self->history != NULL
+                                : !versions_reach_back(&self->versions, due->entries[i], times[i], horizon);
+        if (times[i] < horizon && is_forgotten) {
             due->is_left_out[i] = true;
             first = count++ ? first : i;
         }
@@ -339,7 +330,9 @@ static bool join_probes(temporal_join *self, release *due, silt_batch *out, silt
     TRY(leave_out_too_late(self, due, err));
     if (self->condition)
         TRY(apply_condition(self, due, rows, err));
-    if (self->spec->probe_retracts)
+    if (self->history)
+        probe_history_apply(self->history, due->rows, due->probes.kinds, count, due->is_left_out);
+    else if (self->spec->probe_retracts)
         recall_apply(&self->joined, due->probes.columns, due->probes.kinds, count, scratch, due->versions,
                      due->is_left_out);
     *out = assemble(self, due, rows, select_rows(due, !self->spec->is_left_join, rows));
@@ -347,17 +340,65 @@ static bool join_probes(temporal_join *self, release *due, silt_batch *out, silt
 }
 
 static void apply_late_versions(temporal_join *self, int64_t millisecond, const char **rows) {
+    silt_arena *scratch = self->context->scratch;
     const waiting_room *room = &self->late_versions;
     silt_batch late = room_take(self->context, room, millisecond, rows);
-    version_changes applied = {batch_pick(self->context->scratch, &late, room->key), late.columns,
-                               late.columns[room->time].i64, NULL, late.row_count};
-    versions_apply(&self->versions, &applied, horizon_at(self, millisecond * US_PER_MS), self->context->scratch);
+    int64_t *times = ARENA_ARRAY(scratch, int64_t, late.row_count);
+    uint8_t *kinds = arena_alloc(scratch, late.row_count);
+    for (size_t i = 0; i < late.row_count; i++) {
+        times[i] = room_note(room, rows[i]);
+        kinds[i] = (uint8_t)rows[i][KIND_BYTE];
+    }
+    version_changes applied = {batch_pick(scratch, &late, room->key), late.columns, times, kinds, late.row_count};
+    const int64_t horizon = horizon_at(self, millisecond * US_PER_MS);
+    self->revised_at = MAX(millisecond * US_PER_MS, passed_watermark(self));
+    if (self->history)
+        probe_history_revise(self->history, &applied, horizon);
+    else
+        versions_apply(&self->versions, &applied, horizon, scratch);
+}
+
+/* Takes each row from its result with the old version to that with the new. */
+static bool revise_probes(temporal_join *self, const revised_probes *revised, silt_batch *out, silt_error *err) {
+    silt_arena *scratch = self->context->scratch;
+    const size_t count = revised->probes.row_count;
+    uint32_t *rows = ARENA_ARRAY(scratch, uint32_t, 2 * count);
+    uint8_t *shown[2];
+    for (int when = 0; when < 2; when++) {
+        release joined = {revised->probes, .versions = revised->versions[when]};
+        joined.is_left_out = ARENA_ZEROS(scratch, bool, count);
+        TRY(!self->condition || apply_condition(self, &joined, rows, err));
+        shown[when] = arena_alloc(scratch, count);
+        for (size_t i = 0; i < count; i++)
+            shown[when][i] = self->spec->is_left_join || joined.versions[i];
+    }
+    uint8_t *differs = arena_alloc(scratch, count);
+    for (size_t i = 0; i < count; i++)
+        differs[i] = !versions_are_same(&self->versions, revised->versions[0][i], revised->versions[1][i]);
+    const change_list changes = changes_between(scratch, shown[0], shown[1], differs, count, true);
+    if (!changes.count)
+        return true;
+
+    release changed = {batch_gather(scratch, &revised->probes, changes.rows, changes.count)};
+    changed.versions = ARENA_ARRAY(scratch, const char *, changes.count);
+    changed.probes.kinds = changes.kinds;
+    for (uint32_t i = 0; i < changes.count; i++) {
+        changed.versions[i] = revised->versions[!row_kind_retracts(batch_kind(&changed.probes, i))][changes.rows[i]];
+        rows[i] = i;
+    }
+    *out = assemble(self, &changed, rows, changes.count);
+    operator_label_at(self->context, out, self->revised_at);
+    return true;
 }
 
 static bool join_pull(void *state, silt_batch *out, operator_flow *flow, silt_error *err) {
     temporal_join *self = state;
     if (!self->is_releasing)
         return true;
+    *flow = FLOW_MORE;
+    revised_probes revised;
+    if (self->history && probe_history_next(self->history, &revised))
+        return revise_probes(self, &revised, out, err);
     int64_t held_back = join_hold_back(self, self->watermark);
     int64_t last_ms = millisecond_of(held_back);
     int64_t late_version_ms = timers_next(&self->late_versions.timers);
@@ -366,7 +407,6 @@ static bool join_pull(void *state, silt_batch *out, operator_flow *flow, silt_er
     release due = {.rows = ARENA_ARRAY(self->context->scratch, const char *, self->context->batch_rows)};
     int64_t tick = late_version_is_due ? 2 * late_version_ms : 2 * last_ms + 1;
     due.probes = room_take(self->context, &self->probes, tick, due.rows);
-    *flow = FLOW_MORE;
     if (due.probes.row_count > 0)
         return join_probes(self, &due, out, err);
     if (late_version_is_due) {
@@ -375,6 +415,8 @@ static bool join_pull(void *state, silt_batch *out, operator_flow *flow, silt_er
     }
     if (held_back != WATERMARK_END && versions_forget_deleted(&self->versions, horizon_at(self, held_back),
                                                               self->context->batch_rows, self->context->scratch))
+        return true;
+    if (self->history && held_back != WATERMARK_END && probe_history_forget(self->history, horizon_at(self, held_back)))
         return true;
     *HEAP_WRITE(self->context->heap, int64_t, self->passed_watermark) = held_back;
     self->is_releasing = false;

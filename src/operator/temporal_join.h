@@ -19,6 +19,7 @@ typedef struct {
     const silt_expr *condition; /* On the joined row. May be NULL. */
     bool is_left_join;
     bool probe_retracts;
+    bool corrects;          /* A late version revises the rows that were joined, as far back as the horizon. */
     bool versions_go_first; /* At equal watermarks: the versions' table is read before the probe's. */
     int64_t horizon_us;     /* How far behind the watermark replaced versions are kept. INT64_MAX for no limit. */
 } temporal_join_spec;

@@ -29,7 +29,10 @@ static stored_side open_side(const time_join_spec *spec, const operator_context 
     stored_side stored = {.columns = {columns, count}, .key = {key, side->key.count}};
     row_layout row = row_layout_pick(context->arena, context->inputs[input].fields, stored.columns);
     int64_t span_us = spec->sides[0].reach_us + spec->sides[1].reach_us;
-    stored.slabs = slabs_open(context->heap, row, judges_lateness ? sizeof(int64_t) : 0, span_us);
+    const bool counts_matches =
+        spec->corrects && (join_shows_alone(spec->kind, input, false) || join_shows_alone(spec->kind, input, true));
+    stored.slabs = slabs_open(context->heap, row, judges_lateness || counts_matches ? sizeof(int64_t) : 0, span_us);
+    stored.matches_offset = counts_matches ? sizeof(slab_item) + row.size : 0;
     stored.watermark_offset = judges_lateness ? sizeof(slab_item) + row.size : 0;
     size_t waiting_size = context->emits_places ? sizeof(waiting_item) : offsetof(waiting_item, arrival);
     stored.waiting = timers_open(context->heap, waiting_size, context->emits_places);
@@ -44,6 +47,13 @@ time_pairs time_pairs_open(const time_join_spec *spec, operator_context *context
     if (spec->condition)
         join.condition = evaluator_new(context->arena, &spec->condition, 1);
     return join;
+}
+
+int64_t *time_pairs_closing_times(const time_pairs *join, const int64_t *ends, size_t count) {
+    int64_t *closes = ARENA_ARRAY(join->context->scratch, int64_t, count);
+    for (size_t i = 0; i < count; i++)
+        closes[i] = i && ends[i] == ends[i - 1] ? closes[i - 1] : window_closes_at(join->spec->window, ends[i]);
+    return closes;
 }
 
 silt_batch side_columns(const time_pairs *join, int side, const silt_batch *input) {
@@ -88,6 +98,8 @@ state_ref *time_pairs_store(const time_pairs *join, const side_rows *rows) {
         ((slab_item *)(items + i * size))->is_hidden = rows->is_hopeless[i];
     for (size_t i = 0; side->watermark_offset && i < count; i++)
         *(int64_t *)(items + i * size + side->watermark_offset) = rows->batch.watermarks[i];
+    for (size_t i = 0; side->matches_offset && i < count; i++)
+        *(uint64_t *)(items + i * size + side->matches_offset) = 0;
     state_ref *refs = ARENA_ARRAY(scratch, state_ref, count);
     slabs_add(&side->slabs, items, rows->hashes, count, refs);
     return refs;
@@ -98,7 +110,7 @@ void time_pairs_search(const time_pairs *join, side_rows *rows) {
     rows->search = slabs_search(&join->sides[!rows->side].slabs, rows->hashes, rows->times, rows->is_hopeless,
                                 rows->batch.row_count, -sides[!rows->side].reach_us, sides[rows->side].reach_us,
                                 join->context->scratch);
-    if (!join_emits_pairs(join->spec->kind))
+    if (!join_emits_pairs(join->spec->kind) && !join->spec->corrects)
         slab_search_take_turns(&rows->search, rows->is_matched);
 }
 
@@ -181,6 +193,8 @@ static void confirm_pairs(const time_pairs *join, const side_rows *rows, found_p
     uint8_t *fails = arena_zeroed(scratch, count);
     if (other_side->watermark_offset)
         mark_expired(join, rows, found, fails);
+    for (size_t i = 0; join->spec->sides[!rows->side].retracts && i < count; i++)
+        fails[i] = found->items[i]->is_hidden;
     for (int k = 0; k < own_side->key.count; k++)
         column_mark_differences(&own.columns[own_side->key.items[k]], &other.columns[other_side->key.items[k]], count,
                                 fails);
@@ -202,6 +216,7 @@ bool time_pairs_next(const time_pairs *join, side_rows *rows, found_pairs *out, 
     if (count == 0)
         return true;
     out->pairs.count = count;
+    out->refs = refs;
     out->pairs.partners = ARENA_ARRAY(scratch, uint32_t, count);
     out->items = ARENA_ARRAY(scratch, const slab_item *, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -215,6 +230,8 @@ bool time_pairs_next(const time_pairs *join, side_rows *rows, found_pairs *out, 
         TRY(evaluator_select(join->condition, &out->joined, scratch, positions, &count, err));
         keep_pairs(scratch, out, positions, count);
     }
+    if (join->spec->corrects)
+        return true;
     const join_pairs pairs = out->pairs;
     for (size_t i = 0; i < pairs.count; i++)
         rows->is_matched[pairs.causes[i]] = true;

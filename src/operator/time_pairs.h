@@ -12,6 +12,7 @@ typedef struct {
     silt_column_list key;     /* Among those. */
     time_slabs slabs;
     size_t watermark_offset; /* In an item. 0 if it has none. */
+    size_t matches_offset;   /* Likewise: where it counts its matches, if the join corrects. */
     state_timers waiting;    /* Of waiting_item. */
     const char *padding;
 } stored_side;
@@ -40,6 +41,8 @@ typedef struct {
 /* `time_nulls` may be absent. */
 side_rows side_rows_of(const time_pairs *join, int side, silt_batch stored, const int64_t *times,
                        const uint8_t *time_nulls);
+/* For a window join: when the windows with these ends close. */
+int64_t *time_pairs_closing_times(const time_pairs *join, const int64_t *ends, size_t count);
 /* The batch's rows in the side's stored columns. */
 silt_batch side_columns(const time_pairs *join, int side, const silt_batch *input);
 /* Returns the refs of their items. */
@@ -54,11 +57,13 @@ static inline int64_t side_expiry(const time_join_side *side, int64_t time_us) {
 typedef struct {
     join_pairs pairs;
     const slab_item **items; /* By pairs.partners. */
+    const state_ref *refs;   /* Likewise. */
     silt_batch joined;       /* Without labels. */
 } found_pairs;
 
 void time_pairs_search(const time_pairs *join, side_rows *rows);
-/* The next pairs that the search finds and the conditions pass. Marks both rows of each as matched. */
+/* The next pairs that the search finds and the conditions pass. Marks both rows of each as matched, unless the join
+ * corrects. */
 MUST_USE bool time_pairs_next(const time_pairs *join, side_rows *rows, found_pairs *out, silt_error *err);
 /* The joined rows for pairs of which some may have NO_PARTNER. */
 silt_batch time_pairs_assemble(const time_pairs *join, const side_rows *rows, const found_pairs *found);

@@ -11,7 +11,7 @@
 
 /* The start of an item. Its row follows, whose owner's bytes hold the hash, and then whatever its owner adds. */
 typedef struct {
-    uint64_t is_hidden : 1; /* No search finds it. */
+    uint64_t is_hidden : 1; /* No search finds it, if it was so from the start. */
     uint64_t is_matched : 1;
     uint64_t rest : 62; /* What its slot of the index held before it. */
     int64_t time;

@@ -158,6 +158,18 @@ void versions_find(const version_store *store, const silt_column *keys, const in
     }
 }
 
+int64_t versions_next_time(const version_store *store, state_ref entry, int64_t time_us) {
+    const key_record *record = entry ? record_at(store, entry) : NULL;
+    if (!record || record->latest.time_us <= time_us)
+        return INT64_MAX;
+    const uint64_t earlier = older_up_to(store, record, time_us);
+    return earlier < record->older.count ? older_at(store, record, earlier)->time_us : record->latest.time_us;
+}
+
+bool versions_are_same(const version_store *store, const char *a, const char *b) {
+    return a && b ? row_equal(store->keys.heap, &store->row, a, b) : a == b;
+}
+
 bool versions_reach_back(const version_store *store, state_ref entry, int64_t time_us, int64_t forget_us) {
     if (!entry)
         return false;

@@ -30,6 +30,11 @@ void versions_apply(const version_store *store, const version_changes *changes, 
 void versions_find(const version_store *store, const silt_column *keys, const int64_t *times_us, size_t count,
                    silt_arena *scratch, state_ref *entries, const char **rows);
 
+/* The time of the key's first version after that time, or INT64_MAX. `entry` may be 0. */
+int64_t versions_next_time(const version_store *store, state_ref entry, int64_t time_us);
+/* For two rows, each of which may be NULL. */
+bool versions_are_same(const version_store *store, const char *a, const char *b);
+
 /* For a time before `forget_us`: whether the key has a version that holds from then to that time, and so has been kept.
  * `entry` may be 0. The answer does not depend on what has in fact been forgotten. */
 bool versions_reach_back(const version_store *store, state_ref entry, int64_t time_us, int64_t forget_us);

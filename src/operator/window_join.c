@@ -23,13 +23,6 @@ static bool window_open(const void *spec, operator_context *context, void **stat
     return true;
 }
 
-static int64_t *closing_times(const time_pairs *join, const int64_t *ends, size_t count) {
-    int64_t *closes = ARENA_ARRAY(join->context->scratch, int64_t, count);
-    for (size_t i = 0; i < count; i++)
-        closes[i] = i && ends[i] == ends[i - 1] ? closes[i - 1] : window_closes_at(join->spec->window, ends[i]);
-    return closes;
-}
-
 static bool leave_out_late(const time_pairs *join, int side, silt_batch *rows, int64_t *closes, silt_error *err) {
     uint32_t *kept = ARENA_ARRAY(join->context->scratch, uint32_t, rows->row_count);
     size_t count = 0;
@@ -53,7 +46,7 @@ static bool leave_out_late(const time_pairs *join, int side, silt_batch *rows, i
 static bool window_push(void *state, int input, const silt_batch *changes, silt_error *err) {
     const time_pairs *join = &((window_join *)state)->join;
     const int64_t *ends = changes->columns[join->spec->sides[input].time_column].i64;
-    int64_t *closes = closing_times(join, ends, changes->row_count);
+    int64_t *closes = time_pairs_closing_times(join, ends, changes->row_count);
     silt_batch stored = side_columns(join, input, changes);
     if (join->spec->clock == JOIN_IN_EVENT_TIME)
         TRY(leave_out_late(join, input, &stored, closes, err));

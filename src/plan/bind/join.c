@@ -63,14 +63,17 @@ static bool follows_stream(silt_binder *binder, const join_parts *join) {
 /* Its time clauses may read the left side, which makes it LATERAL. */
 static bool bind_right_rows(silt_binder *binder, join_parts *join, bool *is_lateral, silt_error *err) {
     ast_from right = *join->ast->right;
-    join->follows_stream = follows_stream(binder, join);
-    if (join->follows_stream)
+    /* In a view of stored relations, the time at which a row is processed is always now. */
+    const bool is_present = binder->plan.settings->stored_mode == STORED_MAINTAINED &&
+                            bind_is_processing_time(binder, &right.system_time, &join->sides[JOIN_LEFT_SIDE]);
+    join->follows_stream = !is_present && follows_stream(binder, join);
+    if (join->follows_stream || is_present)
         right.system_time = (ast_time){0};
     join->read = (bind_outer){.scope = &join->sides[JOIN_LEFT_SIDE], .parent = binder->outer};
     binder->outer = &join->read;
     bind_times times;
     bool is_bound = bind_times_of(binder, &right, &times, err);
-    if (join->follows_stream)
+    if (join->follows_stream || is_present)
         times.system = NULL;
     join->is_timed = join->read.parameters.count > 0;
     *is_lateral = join->is_timed || (right.kind == AST_FROM_QUERY && right.is_lateral);
@@ -122,10 +125,13 @@ static bool is_stored(const silt_binder *binder, const ast_from *from) {
 }
 
 /* Stored rows stand still, so once they are loaded a stream need not be kept, nothing that it was joined to is
- * revised, and it keeps its time attributes. NULL for any other join. */
+ * revised, and it keeps its time attributes. Changes to followed rows serve only later ones, unless late rows correct.
+ * NULL for any other join. */
 static plan_node *join_stream_to_stored(silt_binder *binder, const join_parts *join, plan_exprs conjuncts) {
     const plan_context *context = &binder->plan;
     const table_survey *survey = bind_survey(binder);
+    if (context->settings->stored_mode == STORED_FOLLOWED && plan_corrects(context))
+        return NULL;
     if (!survey || !survey->reads_stored_table || !survey->has_outside_rows || join_pads(join->kind, JOIN_RIGHT_SIDE) ||
         !is_stored(binder, join->ast->right) || is_stored(binder, join->ast->left))
         return NULL;

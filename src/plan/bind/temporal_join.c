@@ -106,7 +106,7 @@ bool bind_temporal_join(silt_binder *binder, const ast_from *join, const bind_sc
     const ast_from *versioned = join->right;
     if (join->join == AST_JOIN_RIGHT || join->join == AST_JOIN_FULL)
         return silt_fail(err, SILT_UNSUPPORTED, versioned->at, "a temporal join must be an inner or a left join");
-    plan_temporal temporal = {.is_left_join = join->join == AST_JOIN_LEFT, .condition = condition};
+    plan_probe_join temporal = {.is_left_join = join->join == AST_JOIN_LEFT, .condition = condition};
     TRY(bind_probe_time(binder, versioned->system_time.from, *left, &temporal.sides[0].time_column, err));
     if (temporal.sides[0].time_column < 0) {
         join_kind kind = temporal.is_left_join ? JOIN_LEFT : JOIN_INNER;

@@ -4,6 +4,7 @@
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/join_range.h"
+#include "plan/node/join_stored.h"
 #include "plan/node/stored_scan.h"
 
 typedef struct {
@@ -13,6 +14,12 @@ typedef struct {
     plan_exprs condition; /* Over the columns of both inputs. */
     bool waits_for_end, has_first_side;
     int first_side;
+
+    /* Where stored relations go on changing: */
+    int followed_side; /* That of stored rows, if the other is a stream. Otherwise -1. */
+    bool may_use_range, matches_once;
+    bool uses_range; /* It is a range join, with these bounds. */
+    range_bounds bounds[2];
 } join_detail;
 
 static const plan_node_type join_node;
@@ -88,6 +95,8 @@ static bool derive_key(const plan_context *context, plan_node *node) {
     const plan_join *join = plan_as_regular_join(node);
     if (!join_emits_pairs(join->kind) || join->is_single)
         return take_keys(context, node, (bool[]){true, false});
+    if (((const join_detail *)node->detail)->matches_once && take_keys(context, node, (bool[]){true, false}))
+        return true;
     TRY(join->kind != JOIN_FULL);
     for (int side = 0; side < 2; side++) {
         if (!join_pads(join->kind, !side) && has_one_row_for_each_key(node, !side) &&
@@ -95,6 +104,28 @@ static bool derive_key(const plan_context *context, plan_node *node) {
             return true;
     }
     return take_keys(context, node, (bool[]){true, true});
+}
+
+/* The stream's rows are revised as if by late rows, and its watermark is the join's. */
+static void keep_stream_times(plan_node *node) {
+    const join_detail *join = node->detail;
+    const int stream = !join->followed_side;
+    const silt_column_list kept = join->sides[stream].kept;
+    const int first = stream == JOIN_LEFT_SIDE ? 0 : join->sides[JOIN_LEFT_SIDE].kept.count;
+    for (int i = 0; i < kept.count && !join_pads(join->origin.kind, join->followed_side); i++) {
+        node->times[first + i] = node->inputs[stream]->times[kept.items[i]] == TIME_EVENT ? TIME_EVENT : TIME_NONE;
+        node->windows[first + i] = node->inputs[stream]->windows[kept.items[i]];
+    }
+}
+
+/* Only where the left row's key is the node's can a new match be called an update. */
+static bool emits_updates(const plan_node *node) {
+    const join_detail *join = node->detail;
+    const plan_node *left = node->inputs[JOIN_LEFT_SIDE];
+    TRY(join->matches_once && node->has_key && left->has_key);
+    for (int i = 0; i < left->key.count; i++)
+        TRY(output_column(join, JOIN_LEFT_SIDE, left->key.items[i]) >= 0);
+    return true;
 }
 
 static void derive(const plan_context *context, plan_node *node) {
@@ -105,6 +136,10 @@ static void derive(const plan_context *context, plan_node *node) {
     if (inputs_update || (revises && !join->waits_for_end))
         node->changes |= CHANGES_DELETE;
     node->has_key = derive_key(context, node);
+    if (emits_updates(node))
+        node->changes |= plan_update_changes(node);
+    if (join->followed_side >= 0)
+        keep_stream_times(node);
 }
 
 static silt_column_list appended(silt_arena *arena, silt_column_list columns, int column) {
@@ -247,9 +282,34 @@ static join_range find_range(const plan_node *node) {
     return range;
 }
 
+static void prepare(const plan_context *context, plan_node *node) {
+    join_detail *join = node->detail;
+    if (!join->may_use_range)
+        return;
+    join->bounds[0] = join->bounds[1] = (range_bounds){-1, -1};
+    join->uses_range =
+        join_range_take(context, node->inputs, &join->condition, join->bounds) || join->followed_side >= 0;
+    assert(!join->matches_once || range_bounds_are_points(&join->bounds[JOIN_LEFT_SIDE]));
+}
+
 static void demand(const plan_node *node, int input, plan_demand *asked) {
     (void)input;
     asked->allows_folding = node->demand.allows_folding;
+}
+
+static void lower_by_range(const plan_context *context, const plan_node *node, regular_join_spec regular,
+                           dataflow_node *out, dataflow_input *inputs) {
+    const join_detail *join = node->detail;
+    range_join_spec spec = {regular, {join->bounds[0], join->bounds[1]}, emits_updates(node)};
+    spec.emits_update_before = node->changes & CHANGES_UPDATE_BEFORE;
+    spec.join.first_side = range_bounds_are_points(&join->bounds[JOIN_LEFT_SIDE]) ? JOIN_RIGHT_SIDE : JOIN_LEFT_SIDE;
+    if (join->followed_side >= 0) {
+        spec.join.first_side = join->followed_side;
+        inputs[join->followed_side].is_loaded_first = true;
+    }
+    out->type = &range_join_operator;
+    out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    out->sets_order = true;
 }
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
@@ -278,6 +338,8 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     TRY(exprs_conjunction(&context->env, join->condition, &spec.condition, err));
     out->type = &regular_join_operator;
     out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    if (join->uses_range)
+        lower_by_range(context, node, spec, out, inputs);
     return true;
 }
 
@@ -300,6 +362,12 @@ static void explain(const plan_node *node, plan_explainer *out) {
     explain_flag(out, "final", join->waits_for_end);
     explain_flag(out, join->first_side ? "right first" : "left first", join->has_first_side);
     explain_flag(out, "by range", find_range(node).is_set);
+    for (int side = 0; side < 2 && join->uses_range && join->bounds[side].start >= 0; side++) {
+        const range_bounds *bounds = &join->bounds[side];
+        const silt_column_list columns = {(int[]){bounds->start, bounds->end}, bounds->start == bounds->end ? 1 : 2};
+        explain_columns(out, side ? "right span" : "left span", columns, node->inputs[side]->fields);
+    }
+    explain_flag(out, "one match", join->matches_once);
     free(fields);
 }
 
@@ -309,13 +377,33 @@ static const plan_node_type join_node = {
     .push_filter = push_filter,
     .prune = prune,
     .estimate = estimate,
+    .prepare = prepare,
     .demand = demand,
     .lower = lower,
     .explain = explain,
 };
 
+static void note_stored_inputs(const plan_context *context, join_detail *detail) {
+    const plan_join *join = &detail->origin;
+    if (context->settings->stored_mode == STORED_ONCE || join->is_single)
+        return;
+    if (context->settings->stored_mode == STORED_MAINTAINED) {
+        detail->may_use_range = true;
+        detail->matches_once = join_matches_once(context, join);
+        return;
+    }
+    const plan_sources sources[] = {plan_sources_of(context, join->inputs[0]),
+                                    plan_sources_of(context, join->inputs[1])};
+    detail->may_use_range = sources[0].has_stored || sources[1].has_stored;
+    for (int side = 0; side < 2 && plan_corrects(context); side++) {
+        if (sources[side].has_stored && !sources[side].has_outside && sources[!side].has_outside)
+            detail->followed_side = side;
+    }
+}
+
 plan_node *plan_regular_join(const plan_context *context, plan_join join) {
-    join_detail detail = {.origin = join};
+    join_detail detail = {.origin = join, .followed_side = -1};
+    note_stored_inputs(context, &detail);
     plan_node model = {.type = &join_node, .detail = &detail, .at = join.at, .inputs = join.inputs, .input_count = 2};
     model.fields = ARENA_ARRAY(context->arena, silt_field, join.inputs[0]->width + join.inputs[1]->width + 1);
     for (int side = 0; side < (join_emits_pairs(join.kind) ? 2 : 1); side++) {

@@ -34,7 +34,8 @@ enum { FIRST_PLACEHOLDER_COLUMN = 1 << 20 }; /* The binder's stand-ins for colum
 /* Adds `by` to the number of each real column from `first` on. */
 const silt_expr *expr_shift(silt_arena *arena, const silt_expr *expr, int first, int by);
 
-/* Has the left columns, and then what the kind adds. None of them is a time attribute. */
+/* Has the left columns, and then what the kind adds. None is a time attribute, but for those of a stream
+ * that is joined to stored relations where late rows correct. */
 plan_node *plan_regular_join(const plan_context *context, plan_join join);
 /* Given the sizes of a regular join's inputs, chooses the side to be read first, and may look the other up by it. */
 void plan_size_join(const plan_context *context, plan_node *node);

@@ -137,3 +137,7 @@ silt_column_list plan_scan_primary_key(const plan_node *node) {
     const io_table *table = ((const scan_detail *)node->detail)->scan.table;
     return (silt_column_list){table->primary_key, table->primary_key_count};
 }
+
+bool plan_is_connector_scan(const plan_node *node) {
+    return node->type == &scan_node;
+}

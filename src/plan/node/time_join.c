@@ -5,6 +5,7 @@
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/join_side.h"
+#include "plan/node/join_stored.h"
 #include "plan/node/window_aggregate.h"
 #include "plan/time_bounds.h"
 
@@ -19,10 +20,16 @@ static int joined_width(const time_join_spec *spec) {
     return spec->sides[0].kept.count + spec->sides[1].kept.count;
 }
 
+static bool corrects(const plan_context *context, const time_join_spec *spec) {
+    return plan_corrects(context) && spec->clock != JOIN_IN_PROCESSING_TIME;
+}
+
 static void derive(const plan_context *context, plan_node *node) {
-    (void)context;
     const time_join_spec *spec = &((const time_join_detail *)node->detail)->spec;
     const int left_width = spec->sides[JOIN_LEFT_SIDE].kept.count;
+    const bool shows_unmatched = spec->kind != JOIN_INNER && spec->kind != JOIN_SEMI;
+    if (plan_updates(node->inputs[0]) || plan_updates(node->inputs[1]) || (corrects(context, spec) && shows_unmatched))
+        node->changes |= CHANGES_DELETE;
     for (int i = 0; i < node->width; i++) {
         const int side = i >= left_width;
         const plan_node *input = node->inputs[side];
@@ -157,6 +164,8 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     for (int i = 0; i < 2; i++) {
         time_join_side *side = &spec->sides[i];
         side->table = node->inputs[i]->table;
+        side->retracts = plan_updates(node->inputs[i]);
+        TRY(lower_check_repeatable(node->inputs[i], join->condition, err));
         bool goes_by_window = spec->window && side->key.count == 0;
         lower_by_key(&inputs[i], goes_by_window ? (silt_column_list){&side->time_column, 1} : side->key, false);
     }
@@ -166,6 +175,10 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     if (context->settings->is_batch && spec->clock == JOIN_IN_EVENT_TIME)
         spec->clock = JOIN_WITHOUT_LATENESS;
     out->type = spec->window ? &window_join_operator : &interval_join_operator;
+    spec->corrects = corrects(context, spec);
+    spec->horizon_us = plan_horizon_us(context);
+    if (spec->corrects)
+        out->type = &revising_time_join_operator;
     out->spec = spec;
     out->reads_watermarks = spec->clock == JOIN_IN_EVENT_TIME;
     out->needs_clock = spec->clock == JOIN_IN_PROCESSING_TIME;
@@ -261,7 +274,7 @@ static plan_node *try_window_join(const plan_context *context, const plan_join *
     for (size_t end = 0; end < join->keys.count; end++) {
         const window_shape *left = key_window(join, end, JOIN_LEFT_SIDE, WINDOW_END);
         const window_shape *right = key_window(join, end, JOIN_RIGHT_SIDE, WINDOW_END);
-        if (!left || !right || left->is_processing_time || !window_shapes_match(left, right))
+        if (!left || !right || left->is_processing_time || left->has_no_clock || !window_shapes_match(left, right))
             continue;
         for (size_t start = 0; start < join->keys.count; start++) {
             if (key_window(join, start, JOIN_LEFT_SIDE, WINDOW_START) == left &&
@@ -278,11 +291,11 @@ static bool are_time_attributes(const plan_context *context, const plan_join *jo
     return left != TIME_NONE && left == join->inputs[1]->times[columns[1]];
 }
 
-/* A window aggregate emits a window before the watermark reaches its end, and never afterwards. */
+/* A window aggregate emits a window before the watermark reaches its end, and revises it only up to the horizon. */
 static bool is_never_late(plan_node *node, int column) {
     const plan_window_role role = node->windows[column];
     return role.shape && role.which == WINDOW_END && !role.shape->zone && !role.shape->is_processing_time &&
-           plan_is_window_aggregate(plan_trace(node, &column));
+           !role.shape->has_no_clock && plan_is_window_aggregate(plan_trace(node, &column));
 }
 
 /* Such a join gives just what a regular one would. */
@@ -296,6 +309,8 @@ static plan_node *try_interval_join(const plan_context *context, const plan_join
     time_join_spec spec = {.clock = JOIN_WITHOUT_LATENESS};
     if (time_bounds_find(context, join, are_time_attributes, &bounds)) {
         bool is_event_time = join->inputs[0]->times[bounds.columns[0]] == TIME_EVENT;
+        if (!is_event_time && (plan_updates(join->inputs[0]) || plan_updates(join->inputs[1])))
+            return NULL;
         spec.clock = is_event_time ? JOIN_IN_EVENT_TIME : JOIN_IN_PROCESSING_TIME;
     } else if (!time_bounds_find(context, join, can_forget_safely, &bounds)) {
         return NULL;
@@ -309,8 +324,18 @@ static plan_node *try_interval_join(const plan_context *context, const plan_join
     return build(context, bounds.rest, spec);
 }
 
+/* It never reuses the room of a row that is taken back, which will do for the few that late rows revise. */
+static bool suits_input(const plan_context *context, plan_node *input) {
+    if (!plan_updates(input))
+        return true;
+    TRY(plan_corrects(context));
+    const plan_sources sources = plan_sources_of(context, input);
+    return sources.has_stored || !sources.has_updates;
+}
+
 plan_node *plan_time_join(const plan_context *context, plan_join join) {
-    if (join.kind == JOIN_MARK || join.is_single || plan_updates(join.inputs[0]) || plan_updates(join.inputs[1]))
+    if (join.kind == JOIN_MARK || join.is_single || context->settings->stored_mode == STORED_MAINTAINED ||
+        !suits_input(context, join.inputs[0]) || !suits_input(context, join.inputs[1]))
         return NULL;
     plan_node *node = try_window_join(context, &join);
     return node || !join_emits_pairs(join.kind) ? node : try_interval_join(context, &join);
