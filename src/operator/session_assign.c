@@ -136,7 +136,7 @@ static bool session_assign_open(const void *spec, operator_context *context, voi
     (void)err;
     session_assign *op = ARENA_NEW(context->arena, session_assign);
     op->gate = gate_open(spec, context);
-    op->sessions = sessions_open(&op->gate, (session_content){sizeof(session_rows), add_rows, merge_rows, op});
+    op->sessions = sessions_open(&op->gate, (session_content){sizeof(session_rows), add_rows, merge_rows, .owner = op});
     op->layout = row_layout_all(context->arena, context->inputs[0].fields, context->inputs[0].count);
     op->rows = list_shape_of(context->heap, sizeof(int64_t) + op->layout.size);
     op->by_hash = list_shape_of(context->heap, sizeof(hashed_turn));

@@ -1,27 +1,8 @@
 /* A session is on the schedule once, for a time no later than its closing. If it has grown by then it is put off, so a
  * row that extends it costs no timer. */
-#include "operator/sessions.h"
+#include "operator/session_records.h"
 
 #include "base/clock.h"
-
-/* Its content follows it. */
-typedef struct {
-    int64_t start, end, closes_at;
-    uint64_t arrival; /* Of its first row. */
-    state_ref key;    /* 0 once another has absorbed it. */
-} session;
-
-typedef struct {
-    int64_t start;
-    state_ref session;
-} open_session;
-
-typedef struct {
-    state_list open; /* By start. They do not touch, so that is also the order in which they close. */
-    state_ref latest;
-    uint32_t session_count; /* With those that have closed and are yet to be taken. */
-    bool is_removed;
-} session_key;
 
 /* A batch on its way in. Rows wait to be added to their contents together, up to the next merge. */
 typedef struct {
@@ -37,23 +18,11 @@ session_set sessions_open(window_gate *gate, session_content content) {
     set.keys = key_records_open(gate->context, gate->spec->key, sizeof(session_key));
     set.open = list_shape_of(gate->context->heap, sizeof(open_session));
     set.schedule = schedule_open(gate->context);
+    if (gate->spec->late.corrects) {
+        set.shelf = shelf_open(gate->context, gate->spec->key);
+        set.expiries = timers_open(gate->context->heap, sizeof(key_expiry), false);
+    }
     return set;
-}
-
-static inline session *write_session(const session_set *set, state_ref ref) {
-    return HEAP_WRITE(set->open.heap, session, ref);
-}
-
-static inline state_ref content_of(state_ref ref) {
-    return ref + sizeof(session);
-}
-
-static state_ref open_at(const session_set *set, const session_key *key, uint64_t index) {
-    return ((const open_session *)list_read(&set->open, &key->open, index))->session;
-}
-
-static void note_latest(const session_set *set, session_key *key) {
-    key->latest = key->open.count ? open_at(set, key, key->open.count - 1) : 0;
 }
 
 static inline void extend(const window_shape *shape, session *open, int64_t end) {
@@ -117,10 +86,6 @@ static state_ref add_session(const session_set *set, session_key *key, uint64_t 
     return ref;
 }
 
-static bool reaches(const session_set *set, const session_key *key, uint64_t index, int64_t time) {
-    return HEAP_READ(set->open.heap, session, open_at(set, key, index))->end >= time;
-}
-
 /* Gives the row's session, or 0 if it is late. A session is at least a gap long, so a row touches two at most. */
 static bool place_row(session_batch *batch, size_t row, state_ref entry, int64_t time, state_ref *out,
                       silt_error *err) {
@@ -162,19 +127,6 @@ static inline state_ref extend_latest(const session_batch *batch, const window_s
     return ref;
 }
 
-/* Sessions are measured on the wall clock, in milliseconds. */
-static const int64_t *session_times(const session_set *set, const timed_rows *timed) {
-    const window_shape *shape = &set->gate->spec->window;
-    if (!shape->zone && timed->rows.columns[shape->time_column].type->precision <= 3)
-        return timed->times;
-    int64_t *times = ARENA_ARRAY(set->gate->context->scratch, int64_t, timed->rows.row_count);
-    for (size_t i = 0; i < timed->rows.row_count; i++) {
-        int64_t time = floor_divide(timed->times[i], US_PER_MS) * US_PER_MS;
-        times[i] = shape->zone ? zone_to_local_us(shape->zone, time) : time;
-    }
-    return times;
-}
-
 /* A late row may have made a key that nothing else needs. */
 static void remove_unused_keys(const session_set *set, const state_ref *entries, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -190,10 +142,12 @@ bool sessions_add(const session_set *set, const silt_batch *changes, silt_error 
     silt_arena *scratch = set->gate->context->scratch;
     const window_shape shape = set->gate->spec->window;
     session_batch batch = {.set = set, .timed = gate_time(set->gate, changes)};
+    if (set->gate->spec->late.corrects) /* The rows have been admitted, and what they touch is open. */
+        batch.timed = (timed_rows){batch.timed.rows, batch.timed.times, .closed_through = WATERMARK_NONE};
     const size_t count = batch.timed.rows.row_count;
     batch.rows = ARENA_ARRAY(scratch, uint32_t, count);
     batch.contents = ARENA_ARRAY(scratch, state_ref, count);
-    const int64_t *times = session_times(set, &batch.timed);
+    const int64_t *times = gate_session_times(set->gate, &batch.timed);
     const state_ref *entries = key_records_upsert(&set->keys, &batch.timed.rows);
     for (size_t i = 0; i < count; i++)
         heap_prefetch(set->open.heap, HEAP_READ(set->open.heap, session_key, entries[i])->latest);
@@ -227,10 +181,16 @@ static void settle(const session_set *set, schedule_item item, closed_sessions *
         schedule_add(&set->schedule, &(schedule_item){due->closes_at, item.ref, due->arrival}, 1);
         return;
     }
-    heap_retire(heap, item.ref, sizeof(session) + set->content.size);
+    if (!due->key || !set->gate->spec->late.corrects)
+        heap_retire(heap, item.ref, sizeof(session) + set->content.size);
     if (!due->key)
         return;
     size_t i = closed->windows.count++;
+    if (due->is_updated) {
+        if (!closed->kinds)
+            closed->kinds = arena_zeroed(set->gate->context->scratch, set->gate->context->batch_rows);
+        closed->kinds[i] = ROW_UPDATE_AFTER;
+    }
     closed->windows.starts[i] = due->start;
     closed->windows.ends[i] = due->end;
     closed->windows.due_us[i] = due->closes_at;
@@ -245,7 +205,13 @@ static void leave_keys(const session_set *set, const closed_sessions *closed) {
     size_t idle_count = 0;
     for (size_t i = 0; i < closed->windows.count; i++) {
         session_key *key = HEAP_WRITE(set->open.heap, session_key, closed->keys[i]);
-        forget_closed(set, key, closed->windows.due_us[i]);
+        if (set->gate->spec->late.corrects) {
+            list_erase(&set->open, &key->open, list_count_up_to(&set->open, &key->open, closed->windows.starts[i]) - 1,
+                       1);
+            note_latest(set, key);
+        } else {
+            forget_closed(set, key, closed->windows.due_us[i]);
+        }
         if (--key->session_count == 0)
             idle[idle_count++] = closed->keys[i];
     }

@@ -1,9 +1,10 @@
 /* HOP and CUMULATE. The rows of a key that have the same first and last window are aggregated together, as a slice,
  * and a window's result is merged from its slices. A row that is partly late simply has a later first window.
- * Only a key's next window is on the schedule. */
+ * Only a key's next window is on the schedule. If late rows correct, results go on the shelf. */
 #include "operator/key_records.h"
 #include "operator/schedule.h"
-#include "operator/window_gate.h"
+#include "operator/shelf.h"
+#include "operator/window_groups.h"
 
 enum {
     RECENT_SLICES = 4, /* Looked at one by one, before a search. */
@@ -32,6 +33,13 @@ typedef struct {
     list_shape slices;
     state_schedule schedule;
     size_t keys_per_pull;
+
+    /* Only if late rows correct. */
+    window_shelf shelf;    /* Each window's end and record, */
+    window_groups emitted; /* until a late row moves it here. */
+    silt_batch late_rows;
+    window_fanout late_pairs;
+    int64_t earliest_late_us;
 } sliced_aggregate;
 
 static bool sliced_open(const void *untyped, operator_context *context, void **self, silt_error *err) {
@@ -40,7 +48,13 @@ static bool sliced_open(const void *untyped, operator_context *context, void **s
     sliced_aggregate *op = ARENA_NEW(context->arena, sliced_aggregate);
     op->gate = gate_open(spec, context);
     aggregator_spec calls = gate_calls(&op->gate);
-    op->aggregator = aggregator_open(&calls, context->arena, context->heap, context->reporter);
+    if (spec->late.corrects) {
+        op->shelf = shelf_open(context, spec->key);
+        op->emitted = window_groups_open(&op->gate);
+        op->aggregator = op->emitted.groups.aggregator;
+    } else {
+        op->aggregator = aggregator_open(&calls, context->arena, context->heap, context->reporter);
+    }
     op->keys = key_records_open(context, spec->key, sizeof(sliced_key));
     op->slices = list_shape_of(context->heap, sizeof(slice));
     op->schedule = schedule_open(context);
@@ -150,10 +164,14 @@ static state_ref *find_slices(const sliced_aggregate *op, const windowed_rows *b
 
 static bool sliced_push(void *self, int input, const silt_batch *changes, silt_error *err) {
     (void)input;
-    const sliced_aggregate *op = self;
+    sliced_aggregate *op = self;
     silt_arena *scratch = op->gate.context->scratch;
     windowed_rows batch;
     TRY(gate_admit(&op->gate, changes, &batch, err));
+    if (op->gate.spec->late.corrects) {
+        op->late_rows = batch.rows;
+        op->late_pairs = gate_split_emitted(&op->gate, &batch, &op->earliest_late_us);
+    }
     if (batch.rows.row_count == 0)
         return true;
     group_batch groups = aggregator_groups(op->aggregator, find_slices(op, &batch), batch.rows.row_count, scratch);
@@ -214,9 +232,11 @@ static uint64_t hold_slices(const sliced_aggregate *op, const sliced_key *key, c
 static void merge_window(const sliced_aggregate *op, int64_t end, closing_work *work) {
     const slice *held = work->held.items;
     state_ref result = held[0].record;
-    if (work->held.count > 1 && held[0].last != end) {
+    const bool is_shelved = op->gate.spec->late.corrects;
+    if ((work->held.count > 1 || is_shelved) && held[0].last != end) {
         result = new_record(op);
-        ARENA_PUSH(work->scratch, &work->spent, result);
+        if (!is_shelved)
+            ARENA_PUSH(work->scratch, &work->spent, result);
     }
     for (size_t i = 0; i < work->held.count; i++) {
         if (held[i].record != result)
@@ -229,10 +249,10 @@ static void merge_window(const sliced_aggregate *op, int64_t end, closing_work *
 static void expire_slices(const sliced_aggregate *op, sliced_key *key, uint64_t count, closing_work *work) {
     for (size_t i = work->held.count; i-- > 0;) {
         const slice *held = &work->held.items[i];
-        if (held->last == key->next_end)
-            ARENA_PUSH(work->scratch, &work->spent, held->record);
-        else
+        if (held->last != key->next_end)
             *(slice *)list_write(&op->slices, &key->slices, --count) = *held;
+        else if (i > 0 || !op->gate.spec->late.corrects)
+            ARENA_PUSH(work->scratch, &work->spent, held->record);
     }
     if (count)
         list_erase(&op->slices, &key->slices, 0, count);
@@ -291,16 +311,55 @@ static void free_records(const sliced_aggregate *op, ref_list spent, silt_arena 
         heap_retire(op->slices.heap, spent.items[i], size);
 }
 
+static bool unshelve(const sliced_aggregate *op, const shelved_windows *windows, silt_error *err) {
+    silt_arena *scratch = op->gate.context->scratch;
+    windows->keys[op->gate.spec->key.count] = (silt_column){&type_bigint, .i64 = windows->numbers};
+    const state_ref *entries = groups_upsert(&op->emitted.groups, windows->keys, windows->count);
+    const group_batch groups = aggregator_groups(op->aggregator, entries, windows->count, scratch);
+    for (size_t i = 0; i < windows->count; i++)
+        group_mark(groups.records[i]);
+    const window_list ends = {.ends = windows->numbers, .count = windows->count};
+    window_groups_keep(&op->emitted, entries, gate_closing_times(&op->gate, &ends), windows->count);
+    TRY(aggregator_merge(op->aggregator, entries, windows->refs, windows->count, scratch, err));
+    free_records(op, (ref_list){windows->refs, windows->count}, scratch);
+    return true;
+}
+
+static bool revise_more(sliced_aggregate *op, silt_batch *out, operator_flow *flow, silt_error *err) {
+    const shelved_windows windows = shelf_take_since(&op->shelf, op->earliest_late_us);
+    if (windows.count) {
+        *flow = FLOW_MORE;
+        return unshelve(op, &windows, err);
+    }
+    const window_pairs pairs = window_fanout_next(&op->late_pairs, &op->gate.spec->window, op->gate.context, flow);
+    const silt_batch rows = batch_gather(op->gate.context->scratch, &op->late_rows, pairs.rows, pairs.count);
+    return pairs.count == 0 || window_groups_revise(&op->emitted, &rows, pairs.ends, out, err);
+}
+
+static void expire(const sliced_aggregate *op, operator_flow *flow) {
+    const shelved_windows windows = shelf_take_through(&op->shelf, gate_expired_through(&op->gate));
+    if (windows.count) {
+        free_records(op, (ref_list){windows.refs, windows.count}, op->gate.context->scratch);
+        *flow = FLOW_MORE;
+    }
+    window_groups_expire(&op->emitted, flow);
+}
+
 static bool sliced_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
     sliced_aggregate *op = self;
     silt_arena *scratch = op->gate.context->scratch;
+    if (op->late_pairs.row < op->late_pairs.row_count)
+        return revise_more(op, out, flow, err);
     if (!op->gate.is_closing)
         return true;
     schedule_item *items = ARENA_ARRAY(scratch, schedule_item, op->keys_per_pull);
     size_t count = schedule_take(&op->schedule, gate_closed_through(&op->gate), items, op->keys_per_pull);
-    op->gate.is_closing = count > 0;
-    if (count == 0)
+    if (count == 0) {
+        if (policy_has_horizon(op->gate.spec->late))
+            expire(op, flow);
+        op->gate.is_closing = *flow == FLOW_MORE;
         return true;
+    }
     *flow = FLOW_MORE;
 
     closing_work work = {.scratch = scratch};
@@ -311,8 +370,12 @@ static bool sliced_pull(void *self, silt_batch *out, operator_flow *flow, silt_e
     schedule_add(&op->schedule, work.next_windows.items, work.next_windows.count);
     TRY(run_merges(op, &work.joins, err) && run_merges(op, &work.merges, err));
     char **records = aggregator_groups(op->aggregator, work.results.items, closed.count, scratch).records;
-    const silt_column *keys = key_records_keys(&op->keys, entries, closed.count);
+    silt_column *keys = key_records_keys(&op->keys, entries, closed.count);
     TRY(gate_emit(&op->gate, &closed, keys, op->aggregator, records, out, err));
+    if (op->gate.spec->late.corrects) {
+        const shelved_windows windows = {closed.count, keys, closed.ends, work.results.items};
+        shelf_put(&op->shelf, &windows, gate_closed_through(&op->gate));
+    }
     free_records(op, work.spent, scratch);
     key_records_remove(&op->keys, work.idle.items, work.idle.count);
     return true;

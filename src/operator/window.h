@@ -2,7 +2,7 @@
 #pragma once
 
 #include "function/aggregate.h"
-#include "operator/operator.h"
+#include "operator/horizon.h"
 #include "operator/window_shape.h"
 
 /* Whether every row is in exactly one window. */
@@ -24,13 +24,15 @@ typedef struct {
     const aggregate_call *calls;
     int call_count;
     bool input_retracts;
+    late_policy late;
+    bool emits_update_before;
     int64_t delay_us;  /* Every watermark counts as this much earlier. Only for the operators that form sessions. */
     const char *table; /* Named when rows are late. */
 } window_spec;
 
 /* These three give +I for each group that has rows when its window closes: the key's columns, the aggregates, then
  * window_start, window_end and window_time. They read watermarks. A row counts in those of its windows that are open,
- * and is late if none is. */
+ * and is late if none is. If late rows correct, it also revises those that have closed, back to the horizon. */
 
 /* Aggregates a row once for each window. Takes sessions only if they are attached. */
 extern const operator_type window_aggregate_operator;
@@ -42,3 +44,6 @@ extern const operator_type session_aggregate_operator;
 /* For SESSION, without calls. When a session closes, gives +I for the rows that it has then, as they arrived, with the
  * window's three columns appended. Needs input in order. */
 extern const operator_type session_assign_operator;
+/* The same, if late rows correct. Rows may come and go at any time, and sessions then merge and split: a row whose
+ * session has other bounds than it was given with is updated, once that session has closed. */
+extern const operator_type revising_session_operator;

@@ -59,18 +59,22 @@ static silt_batch drop_timeless(const window_gate *gate, const silt_batch *chang
 }
 
 static const int64_t *delayed_watermarks(const window_gate *gate, const silt_batch *rows) {
-    if (!gate->spec->delay_us || !rows->watermarks)
+    const late_policy late = gate->spec->late;
+    if (late.corrects && !policy_has_horizon(late))
+        return NULL;
+    if ((!gate->spec->delay_us && !late.corrects) || !rows->watermarks)
         return rows->watermarks;
     int64_t *delayed = ARENA_ARRAY(gate->context->scratch, int64_t, rows->row_count);
     for (size_t i = 0; i < rows->row_count; i++)
-        delayed[i] = gate_hold_back(gate, rows->watermarks[i]);
+        delayed[i] = policy_final_through(late, gate_hold_back(gate, rows->watermarks[i]));
     return delayed;
 }
 
 timed_rows gate_time(const window_gate *gate, const silt_batch *changes) {
     const window_spec *spec = gate->spec;
     silt_arena *scratch = gate->context->scratch;
-    timed_rows timed = {.rows = drop_timeless(gate, changes), .closed_through = gate_closed_through(gate)};
+    timed_rows timed = {.rows = drop_timeless(gate, changes),
+                        .closed_through = policy_final_through(spec->late, gate_closed_through(gate))};
     const size_t count = timed.rows.row_count;
     timed.times = times_in_us(scratch, &timed.rows.columns[spec->window.time_column], count);
     if (!spec->window.is_processing_time) {
@@ -94,8 +98,46 @@ bool gate_count_late(const window_gate *gate, const timed_rows *rows, size_t exa
     int64_t time = rows->times[example];
     if (gate->spec->is_attached)
         time = window_closes_at(&gate->spec->window, time);
-    return operator_count_late(gate->context, gate->spec->table, "left out", count, time,
-                               row_closed_through(rows, example), err);
+    const late_policy late = gate->spec->late;
+    const int64_t watermark = row_closed_through(rows, example) + (policy_has_horizon(late) ? late.horizon_us : 0);
+    return operator_count_late(gate->context, gate->spec->table, policy_fate(late), count, time, watermark, err);
+}
+
+const int64_t *gate_session_times(const window_gate *gate, const timed_rows *timed) {
+    const window_shape *shape = &gate->spec->window;
+    if (!shape->zone && timed->rows.columns[shape->time_column].type->precision <= 3)
+        return timed->times;
+    int64_t *times = ARENA_ARRAY(gate->context->scratch, int64_t, timed->rows.row_count);
+    for (size_t i = 0; i < timed->rows.row_count; i++) {
+        int64_t time = floor_divide(timed->times[i], US_PER_MS) * US_PER_MS;
+        times[i] = shape->zone ? zone_to_local_us(shape->zone, time) : time;
+    }
+    return times;
+}
+
+bool gate_admit_to_sessions(const window_gate *gate, const silt_batch *changes, timed_rows *out, silt_error *err) {
+    const window_shape *shape = &gate->spec->window;
+    silt_arena *scratch = gate->context->scratch;
+    *out = gate_time(gate, changes);
+    if (!policy_has_horizon(gate->spec->late))
+        return true;
+    const int64_t *times = gate_session_times(gate, out);
+    const size_t total = out->rows.row_count;
+    uint32_t *rows = ARENA_ARRAY(scratch, uint32_t, total);
+    size_t count = 0;
+    size_t example = 0;
+    for (size_t i = 0; i < total; i++) {
+        if (window_closes_at(shape, times[i] + shape->size_us) > row_closed_through(out, i))
+            rows[count++] = (uint32_t)i;
+        else if (count == i)
+            example = i;
+    }
+    if (count == total)
+        return true;
+    TRY(gate_count_late(gate, out, example, total - count, err));
+    const silt_batch admitted = batch_gather(scratch, &out->rows, rows, count);
+    *out = gate_time(gate, &admitted);
+    return true;
 }
 
 int64_t *gate_closing_times(const window_gate *gate, const window_list *windows) {
@@ -174,6 +216,41 @@ bool gate_admit(const window_gate *gate, const silt_batch *changes, windowed_row
         on_time++;
     bool has_gaps = out->lasts && shape->step_us > shape->size_us;
     return (on_time == count && !has_gaps) || keep_open_windows(gate, &timed, out, err);
+}
+
+window_fanout gate_split_emitted(const window_gate *gate, windowed_rows *batch, int64_t *earliest_us) {
+    const window_shape *shape = &gate->spec->window;
+    silt_arena *scratch = gate->context->scratch;
+    const int64_t closed = gate_closed_through(gate);
+    const size_t total = batch->rows.row_count;
+    *earliest_us = WATERMARK_END;
+    for (size_t i = 0; i < total; i++)
+        *earliest_us = MIN(*earliest_us, batch->closes_at[batch->firsts.of_row[i]]);
+    if (*earliest_us > closed)
+        return (window_fanout){0};
+
+    int64_t *last_emitted = ARENA_ARRAY(scratch, int64_t, total);
+    const window_fanout emitted = {.firsts = batch->firsts, .lasts = last_emitted, .row_count = total};
+    uint32_t *rows = ARENA_ARRAY(scratch, uint32_t, total);
+    int64_t *firsts = ARENA_ARRAY(scratch, int64_t, total);
+    size_t count = 0;
+    for (size_t i = 0; i < total; i++) {
+        const int64_t last = batch->lasts[i];
+        int64_t first = batch->firsts.ends[batch->firsts.of_row[i]];
+        if (window_closes_at(shape, last) <= closed)
+            first = last + shape->step_us;
+        else if (batch->closes_at[batch->firsts.of_row[i]] <= closed)
+            first = first_open_end(shape, first, last, closed);
+        last_emitted[i] = first - shape->step_us;
+        batch->lasts[count] = last;
+        firsts[count] = first;
+        rows[count] = (uint32_t)i;
+        count += first <= last;
+    }
+    batch->rows = batch_filter(scratch, &batch->rows, NULL, rows, count);
+    batch->firsts = windows_ending(scratch, shape, firsts, count);
+    batch->closes_at = gate_closing_times(gate, &batch->firsts);
+    return emitted;
 }
 
 closed_windows closed_windows_new(silt_arena *arena, size_t capacity) {

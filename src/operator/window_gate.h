@@ -2,6 +2,7 @@
  * in, and how the rows of a closed window are labelled. */
 #pragma once
 
+#include "base/clock.h"
 #include "function/aggregate/aggregator.h"
 #include "operator/window_time.h"
 
@@ -25,7 +26,15 @@ static inline int64_t gate_closed_through(const window_gate *gate) {
     return *HEAP_READ(gate->context->heap, int64_t, gate->closed_through);
 }
 
-/* The rows of a batch that have a time. */
+/* Windows that closed at or before this time need not be kept. When the input has ended, freeing them is not worth it.
+ */
+static inline int64_t gate_expired_through(const window_gate *gate) {
+    const int64_t closed_through = gate_closed_through(gate);
+    return closed_through == WATERMARK_END ? WATERMARK_NONE : policy_final_through(gate->spec->late, closed_through);
+}
+
+/* The rows of a batch that have a time. If late rows correct, a window counts as closed here once it is beyond the
+ * horizon. */
 typedef struct {
     silt_batch rows;
     const int64_t *times;
@@ -44,6 +53,17 @@ static inline int64_t row_closed_through(const timed_rows *rows, size_t row) {
 MUST_USE bool gate_count_late(const window_gate *gate, const timed_rows *rows, size_t example, size_t count,
                               silt_error *err);
 
+/* Sessions are measured on the wall clock, in milliseconds. */
+const int64_t *gate_session_times(const window_gate *gate, const timed_rows *timed);
+/* If late rows correct: leaves out and counts those whose own window, of one gap, is beyond the horizon. */
+MUST_USE bool gate_admit_to_sessions(const window_gate *gate, const silt_batch *changes, timed_rows *out,
+                                     silt_error *err);
+
+/* How long after a session has closed a row within the horizon may still touch it, besides the horizon itself. */
+static inline int64_t session_reach_us(const window_shape *shape) {
+    return shape->size_us + US_PER_MS + (shape->zone && !zone_is_fixed(shape->zone) ? US_PER_DAY : 0);
+}
+
 /* The rows of a batch that have an open window. */
 typedef struct {
     silt_batch rows;
@@ -54,6 +74,9 @@ typedef struct {
 
 /* Leaves out and counts the late rows. Not for sessions, unless they are attached. */
 MUST_USE bool gate_admit(const window_gate *gate, const silt_batch *changes, windowed_rows *out, silt_error *err);
+/* If late rows correct: leaves each row of `batch` the windows that are yet to be emitted, and gives the pairs of its
+ * rows and the others, of which the first closed at *earliest_us. For rows that have several windows. */
+window_fanout gate_split_emitted(const window_gate *gate, windowed_rows *batch, int64_t *earliest_us);
 int64_t *gate_closing_times(const window_gate *gate, const window_list *windows);
 
 /* The window of each row of an output. */

@@ -172,7 +172,8 @@ int64_t window_closes_at(const window_shape *shape, int64_t end) {
 
 bool window_shapes_match(const window_shape *a, const window_shape *b) {
     return a->kind == b->kind && a->zone == b->zone && a->is_processing_time == b->is_processing_time &&
-           a->size_us == b->size_us && a->step_us == b->step_us && a->offset_us == b->offset_us;
+           a->has_no_clock == b->has_no_clock && a->size_us == b->size_us && a->step_us == b->step_us &&
+           a->offset_us == b->offset_us;
 }
 
 static silt_column time_column(silt_arena *arena, const silt_type *type, const int64_t *times_us, size_t count) {

@@ -1,6 +1,7 @@
 /* plan/infer_changes.c: what each node can emit is derived from the scans up, and what is wanted of it from the sinks
  * down. Deriving once more then gives what it does emit. */
 #include "plan/passes.h"
+#include "plan/revising.h"
 
 static plan_graph derive_all(const plan_context *context, plan_graph roots) {
     plan_graph graph = plan_graph_of(context, roots);
@@ -9,14 +10,14 @@ static plan_graph derive_all(const plan_context *context, plan_graph roots) {
     return graph;
 }
 
-static void ask_inputs(const plan_node *node) {
+static void ask_inputs(const plan_context *context, const plan_node *node) {
     for (int i = 0; i < node->input_count; i++) {
         plan_demand asked = {.needs_update_before = true};
         if (node->type->demand)
             node->type->demand(node, i, &asked);
         plan_demand *demand = &node->inputs[i]->demand;
         demand->needs_update_before |= asked.needs_update_before;
-        demand->allows_folding &= asked.allows_folding;
+        demand->allows_folding &= asked.allows_folding || plan_is_maintained(context); /* A commit is one change. */
     }
 }
 
@@ -25,7 +26,7 @@ static plan_graph settle(const plan_context *context, plan_graph roots) {
     for (size_t i = 0; i < graph.count; i++)
         graph.items[i]->demand = (plan_demand){.needs_update_before = false, .allows_folding = true};
     for (size_t i = graph.count; i-- > 0;)
-        ask_inputs(graph.items[i]);
+        ask_inputs(context, graph.items[i]);
     return derive_all(context, roots);
 }
 

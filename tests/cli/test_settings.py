@@ -28,7 +28,6 @@ def test_flink_tuning_gets_one_notice(silt):
         ("table.exec.mini-batch.enabld", "true", '"table.exec.mini-batch.enabled"'),
         ("execution.savepoint.path", "/savepoints/1", "savepoint"),
         ("table.exec.emit.early-fire.enabled", "true", "would change results"),
-        ("silt.late-rows", "correct", "not supported yet"),
         ("silt.batch-size", "0", "silt.batch-size"),
         ("table.local-time-zone", "Mars/Olympus", "Mars/Olympus"),
     ],

@@ -121,6 +121,10 @@ const grouped_window *bind_grouped_window(const plan_context *context, const sel
     window_column which;
     plan_node *window = plan_trace_window(*input, bounds[WINDOW_START], &which);
     plan_node *replacement = window ? replace_window(context, calls, sets, other_keys, *input, window) : NULL;
+    if (shape->has_no_clock && (!replacement || shape->kind != WINDOW_SESSION)) {
+        memset(window_columns, -1, sizeof(int) * sets->keys.count);
+        return NULL; /* Windows that never close are keys like any others. */
+    }
     if (replacement) {
         *input = plan_graft(context, *input, window, replacement, shape->time_column);
         grouped->time = plan_column(context, *input, (*input)->width - 1);

@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "plan/node/calc.h"
+#include "plan/revising.h"
 
 #include <strings.h>
 
@@ -116,8 +117,17 @@ static bool check_time(const silt_binder *binder, const plan_node *input, const 
     *kind = time->kind == EXPR_COLUMN ? input->times[time->column] : TIME_NONE;
     if (expr_is_call(time, "PROCTIME"))
         *kind = TIME_PROCESSING;
-    if (*kind != TIME_NONE || (binder->plan.settings->is_batch && type_is_timestamp(time->type)))
+    if (*kind == TIME_PROCESSING && plan_is_maintained(&binder->plan)) {
+        error_set(err, SILT_BAD_DEFINITION, time->at, "a window over stored rows cannot go by processing time");
+        return silt_hint(err, "Its rows would depend on when they were read. Use a timestamp column.");
+    }
+    const bool needs_no_watermark = binder->plan.settings->is_batch || plan_corrects(&binder->plan);
+    if (*kind != TIME_NONE || (needs_no_watermark && type_is_timestamp(time->type)))
         return true;
+    if (needs_no_watermark) {
+        return silt_fail(err, SILT_BAD_DEFINITION, time->at,
+                         "this is not a time attribute or a timestamp, so it cannot drive a window");
+    }
     if (time->kind == EXPR_COLUMN) {
         error_set(err, SILT_BAD_DEFINITION, time->at,
                   "column \"%s\" is not a time attribute, so it cannot drive a window",
@@ -172,7 +182,8 @@ bool bind_window_shape(silt_binder *binder, window_kind kind, const plan_node *i
     TRY(check_time(binder, input, time, &time_kind, err));
     *out = (window_shape){.kind = kind,
                           .zone = time->type->id == TYPE_TIMESTAMP_LTZ ? binder->plan.env.zone : NULL,
-                          .is_processing_time = time_kind == TIME_PROCESSING};
+                          .is_processing_time = time_kind == TIME_PROCESSING,
+                          .has_no_clock = time_kind == TIME_NONE && plan_corrects(&binder->plan)};
     TRY(bind_length(binder, args.size, kind == WINDOW_SESSION ? "gap" : "size", &out->size_us, err));
     out->step_us = out->size_us;
     if (args.step)

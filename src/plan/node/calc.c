@@ -2,6 +2,7 @@
 
 #include "operator/stamping_calc.h"
 #include "plan/explain.h"
+#include "plan/revising.h"
 
 static const plan_node_type calc_node;
 
@@ -130,10 +131,8 @@ static void derive(const plan_context *context, plan_node *node) {
         }
     }
     node->changes = input->changes & (CHANGES_INSERT | CHANGES_DELETE | plan_update_changes(node));
-    if (input->has_key && filters_whole_keys(node)) {
-        node->key = columns_renumber(context->arena, input->key, passed_columns(context->arena, calc, input->width));
-        node->has_key = !columns_contain(node->key, -1);
-    }
+    if (input->has_key && filters_whole_keys(node))
+        node->has_key = plan_pass_key(context, input, passed_columns(context->arena, calc, input->width), &node->key);
 }
 
 /* A version that the filter removes still ends the one before it, so the filter becomes a column. */

@@ -16,6 +16,11 @@ static void derive(const plan_context *context, plan_node *node) {
     aggregate_detail *detail = node->detail;
     node->has_key = !detail->is_partial;
     node->key = columns_range(context->arena, 0, detail->grouping.key.count);
+    for (int i = 0; i < node->key.count; i++) {
+        const plan_window_role role = node->inputs[0]->windows[detail->grouping.key.items[i]];
+        if (role.shape && role.shape->has_no_clock)
+            node->windows[i] = role;
+    }
     if (context->settings->is_batch || detail->grouping.is_final) {
         detail->emission = EMIT_FINAL;
         return;

@@ -4,6 +4,7 @@
 #include "plan/node/calc.h"
 #include "plan/node/group_aggregate.h"
 #include "plan/node/repeat.h"
+#include "plan/revising.h"
 #include "table/mapped/sink.h"
 
 typedef struct {
@@ -52,9 +53,12 @@ static void prepare(const plan_context *context, plan_node *node) {
 static bool key_identifies_rows(const plan_node *node) {
     const io_table *table = ((const sink_detail *)node->detail)->table;
     const plan_node *input = node->inputs[0];
-    TRY(table->primary_key_count && input->has_key && input->key.count == table->primary_key_count);
-    for (int i = 0; i < table->primary_key_count; i++)
-        TRY(columns_contain(input->key, table->primary_key[i]));
+    const silt_column_list primary_key = {table->primary_key, table->primary_key_count};
+    TRY(primary_key.count && input->has_key);
+    for (int i = 0; i < primary_key.count; i++)
+        TRY(plan_columns_tell(input, input->key, primary_key.items[i]));
+    for (int i = 0; i < input->key.count; i++)
+        TRY(plan_columns_tell(input, primary_key, input->key.items[i]));
     return true;
 }
 

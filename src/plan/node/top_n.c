@@ -21,7 +21,8 @@ static bool is_final(const top_n_detail *detail) {
 }
 
 bool top_n_is_windowed(const plan_context *context, const plan_node *input, silt_column_list partition) {
-    return !context->settings->is_batch && plan_window_among(input, partition, NULL);
+    const window_shape *window = plan_window_among(input, partition, NULL);
+    return !context->settings->is_batch && window && !window->has_no_clock;
 }
 
 static void derive_window(const plan_context *context, plan_node *node) {

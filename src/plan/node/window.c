@@ -1,9 +1,11 @@
 #include "plan/node/window.h"
 
 #include "base/clock.h"
+#include "operator/window_gate.h"
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/sink.h"
+#include "plan/revising.h"
 
 typedef struct {
     window_shape shape;
@@ -38,8 +40,24 @@ void window_derive(const plan_context *context, plan_node *node, const window_sh
     const int first = node->width - WINDOW_COLUMN_COUNT;
     for (int which = 0; which < WINDOW_COLUMN_COUNT; which++)
         node->windows[first + which] = (plan_window_role){shape, (window_column)which};
-    if (!context->settings->is_batch)
+    if (!context->settings->is_batch && !shape->has_no_clock)
         node->times[first + WINDOW_TIME] = shape->is_processing_time ? TIME_PROCESSING : TIME_EVENT;
+}
+
+late_policy window_late_policy(const plan_context *context, const window_shape *shape, bool is_attached) {
+    late_policy late = plan_late_policy(context);
+    late.corrects &= !shape->is_processing_time;
+    if (shape->has_no_clock)
+        late.horizon_us = HORIZON_UNLIMITED;
+    /* A row within the horizon may take back a session that closed before it. */
+    if (is_attached && shape->kind == WINDOW_SESSION &&
+        __builtin_add_overflow(late.horizon_us, session_reach_us(shape), &late.horizon_us))
+        late.horizon_us = HORIZON_UNLIMITED;
+    return late;
+}
+
+bool window_revises(const plan_context *context, const window_shape *shape) {
+    return window_late_policy(context, shape, false).corrects;
 }
 
 /* Whether rows may have waited for a watermark on their way out of `node`. `seen` is by id. */
@@ -59,16 +77,23 @@ void window_lower(const plan_context *context, const plan_node *node, window_spe
     spec.is_batch = context->settings->is_batch;
     spec.input_retracts = plan_updates(node->inputs[0]);
     spec.table = node->table;
-    out->reads_watermarks = !spec.is_batch && !spec.window.is_processing_time;
+    spec.late = window_late_policy(context, &spec.window, spec.is_attached);
+    spec.emits_update_before = node->changes & CHANGES_UPDATE_BEFORE;
+    out->reads_watermarks = !spec.is_batch && !spec.window.is_processing_time && !spec.window.has_no_clock;
     out->needs_clock = !spec.is_batch && spec.window.is_processing_time;
     /* Whether a row is late for a session depends on the rows before it. */
     bool forms_sessions = spec.window.kind == WINDOW_SESSION && !spec.is_attached;
-    bool can_be_late = forms_sessions && out->reads_watermarks;
+    bool can_be_late = forms_sessions && out->reads_watermarks && !spec.late.corrects;
     /* A row that a watermark released comes with a watermark just short of its own time. That would close the session
      * that ends at this time, a moment before the row extends it. */
     if (can_be_late && follows_watermarks(input->node, ARENA_ZEROS(context->arena, bool, out->id)))
         spec.delay_us = US_PER_MS;
-    out->spec = arena_copy(context->arena, &spec, sizeof spec);
+    const window_spec *kept = arena_copy(context->arena, &spec, sizeof spec);
+    out->spec = kept;
+    if (spec.late.corrects) {
+        const int time_column = spec.window.has_no_clock ? -1 : spec.window.time_column;
+        lower_paced(context, out, time_column, spec.is_attached ? &kept->window : NULL);
+    }
     lower_by_key(input, spec.key, needs_order || can_be_late);
 }
 
@@ -148,7 +173,10 @@ static const plan_node_type window_node = {
 
 /* Rows are held until their session closes, so their own times are no longer time attributes. */
 static void derive_session(const plan_context *context, plan_node *node) {
-    window_derive(context, node, &((const window_detail *)node->detail)->shape);
+    const window_shape *shape = &((const window_detail *)node->detail)->shape;
+    window_derive(context, node, shape);
+    if (window_revises(context, shape))
+        node->changes |= plan_update_changes(node) | (plan_updates(node->inputs[0]) ? CHANGES_DELETE : 0);
 }
 
 static bool push_session_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
@@ -159,7 +187,7 @@ static bool lower_session(const plan_context *context, const plan_node *node, da
                           dataflow_input *inputs, silt_error *err) {
     (void)err;
     const window_detail *detail = node->detail;
-    out->type = &session_assign_operator;
+    out->type = plan_updates(node) ? &revising_session_operator : &session_assign_operator;
     window_lower(context, node, (window_spec){.window = detail->shape, .key = detail->partition}, true, out, inputs);
     return true;
 }

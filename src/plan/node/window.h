@@ -21,6 +21,9 @@ const window_shape *plan_window_among(const plan_node *node, silt_column_list co
 void window_derive(const plan_context *context, plan_node *node, const window_shape *shape);
 void window_fields(silt_arena *arena, const window_shape *shape, silt_field fields[WINDOW_COLUMN_COUNT]);
 void window_explain(const window_shape *shape, const silt_field *input_fields, plan_explainer *out);
-/* Completes the spec of an operator that closes windows, and routes its input by the spec's key. */
+/* `is_attached` is for a node whose rows come with their window. */
+late_policy window_late_policy(const plan_context *context, const window_shape *shape, bool is_attached);
+bool window_revises(const plan_context *context, const window_shape *shape);
+/* Completes the spec of an operator that closes windows, which is set, and routes its input by the spec's key. */
 void window_lower(const plan_context *context, const plan_node *node, window_spec spec, bool needs_order,
                   dataflow_node *out, dataflow_input *input);

@@ -2,6 +2,7 @@
 
 #include "plan/explain.h"
 #include "plan/node/calc.h"
+#include "plan/node/group_aggregate.h"
 
 typedef struct {
     window_shape shape;
@@ -10,7 +11,23 @@ typedef struct {
 } window_aggregate_detail;
 
 static void derive(const plan_context *context, plan_node *node) {
-    window_derive(context, node, &((const window_aggregate_detail *)node->detail)->shape);
+    const window_aggregate_detail *detail = node->detail;
+    window_derive(context, node, &detail->shape);
+    if (!window_revises(context, &detail->shape))
+        return;
+    const bool is_session = detail->shape.kind == WINDOW_SESSION;
+    if (detail->grouping.call_count || (is_session && !detail->is_attached))
+        node->changes |= plan_update_changes(node);
+    if (is_session || plan_updates(node->inputs[0]))
+        node->changes |= CHANGES_DELETE;
+    const int count = detail->grouping.key.count - (is_session && detail->is_attached);
+    int *key = ARENA_ARRAY(context->arena, int, count + 2);
+    for (int i = 0; i < count; i++)
+        key[i] = i;
+    key[count] = node->width - WINDOW_COLUMN_COUNT + WINDOW_START;
+    key[count + 1] = node->width - WINDOW_COLUMN_COUNT + WINDOW_END;
+    node->has_key = true;
+    node->key = (silt_column_list){key, count + 2};
 }
 
 static bool push_filter(const plan_context *context, plan_node *node, const silt_expr *condition) {
@@ -42,8 +59,9 @@ static const operator_type *choose_operator(const plan_node *node) {
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)err;
     const window_aggregate_detail *detail = node->detail;
+    for (int i = 0; plan_updates(node->inputs[0]) && i < detail->grouping.call_count; i++)
+        TRY(aggregate_check_retracts(&detail->grouping.calls[i], err));
     window_spec spec = {
         .window = detail->shape,
         .is_attached = detail->is_attached,
@@ -62,6 +80,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
     window_explain(&detail->shape, node->inputs[0]->fields, out);
     explain_flag(out, "attached", detail->is_attached);
     explain_flag(out, "sliced", choose_operator(node) == &sliced_aggregate_operator);
+    explain_flag(out, "revising", node->has_key);
     grouping_explain(node, &detail->grouping, out);
 }
 
@@ -82,8 +101,36 @@ static plan_node *aggregate_new(const plan_context *context, plan_node *input, w
     return plan_node_new(context, model, sizeof detail);
 }
 
+/* Windows that never close are keys like any others. */
+static plan_node *group_by_window(const plan_context *context, plan_node *input, window_shape shape,
+                                  plan_grouping grouping) {
+    const silt_expr *time = plan_column(context, input, shape.time_column);
+    const silt_expr *has_time;
+    silt_error err;
+    if (!expr_call(&context->env, "IS NOT NULL", &time, 1, input->at, &has_time, &err))
+        silt_die("%s", err.message);
+    input = plan_filter(context, input, (plan_exprs){.items = &has_time, .count = 1});
+    plan_node *windows =
+        plan_window(context, input, shape, shape.kind == WINDOW_SESSION ? grouping.key : (silt_column_list){0});
+
+    const int key_count = grouping.key.count;
+    const int width = key_count + grouping.call_count + WINDOW_COLUMN_COUNT;
+    int *key = ARENA_ARRAY(context->arena, int, key_count + WINDOW_COLUMN_COUNT);
+    for (int i = 0; i < key_count + WINDOW_COLUMN_COUNT; i++)
+        key[i] = i < key_count ? grouping.key.items[i] : input->width + i - key_count;
+    grouping.key = (silt_column_list){key, key_count + WINDOW_COLUMN_COUNT};
+    int *outputs = ARENA_ARRAY(context->arena, int, width);
+    for (int i = 0; i < width; i++) {
+        const bool is_call = i >= key_count && i < key_count + grouping.call_count;
+        outputs[i] = i < key_count ? i : i + (is_call ? WINDOW_COLUMN_COUNT : -grouping.call_count);
+    }
+    return plan_pick(context, plan_group_aggregate(context, windows, grouping), (silt_column_list){outputs, width});
+}
+
 plan_node *plan_window_aggregate(const plan_context *context, plan_node *input, window_shape shape,
                                  plan_grouping grouping) {
+    if (shape.has_no_clock)
+        return group_by_window(context, input, shape, grouping);
     if (shape.kind != WINDOW_SESSION || can_merge(input, &grouping))
         return aggregate_new(context, input, (window_aggregate_detail){shape, grouping, false});
     /* The sessions keep their rows, which are aggregated when they close. */

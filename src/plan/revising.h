@@ -1,0 +1,24 @@
+/* plan/revising.h: what the nodes share whose results late rows revise. */
+#pragma once
+
+#include "operator/horizon.h"
+#include "operator/pacer.h"
+#include "plan/node.h"
+
+static inline bool plan_is_maintained(const plan_context *context) {
+    return context->settings->stored_mode == STORED_MAINTAINED && !context->settings->is_batch;
+}
+
+static inline late_policy plan_late_policy(const plan_context *context) {
+    return (late_policy){plan_corrects(context), plan_horizon_us(context)};
+}
+
+/* For `lower`, once the operator and its spec are set. See pacer_spec. A commit's changes are not paced: they are one.
+ */
+void lower_paced(const plan_context *context, dataflow_node *out, int time_column, const window_shape *window);
+
+/* Whether `column` of the node is among `columns`, or is part of a window that one of them tells. */
+bool plan_columns_tell(const plan_node *node, silt_column_list columns, int column);
+/* For a node that passes on columns of its one input: passed[c] is where column c goes, or -1. Gives the input's key in
+ * the node's columns, in which one part of a window may stand for another. False if the key is lost. */
+bool plan_pass_key(const plan_context *context, const plan_node *input, const int *passed, silt_column_list *key);
