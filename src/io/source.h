@@ -33,6 +33,8 @@ typedef struct {
      * its position, or fails if that cannot be. They last until it closes. */
     const source_position *positions;
     size_t position_count;
+    bool is_durable; /* The job commits its positions. */
+    void **shared;   /* In a job, the same for all its sources, and NULL at first. It is the stored tables'. */
 } source_request;
 
 /* The record that is to blame for a failure. What is not known stays empty. */
@@ -55,6 +57,8 @@ typedef struct {
     bool has_backlog;   /* When blocked: not all that was there at the start can be read yet. */
     size_t split_count; /* From the lookout: how many splits there now are. */
 } source_claim;
+
+enum { SOURCE_MIDWAY = -1 };
 
 struct silt_source {
     size_t split_count; /* In the order that breaks ties: files go by path. */
@@ -91,5 +95,10 @@ struct silt_source {
     /* Optional. This position of the split is now durable, and no earlier one will be asked for. Called without the
      * lock, while later pieces are claimed. */
     void (*committed)(silt_source *source, size_t split, const char *position, size_t length);
+    /* Optional, and given together, by a source that follows the store. Both are called under the scheduler's lock.
+     * `shipped` is told of each piece as it goes into a step. `reached` then gives the commit that the steps so far
+     * hold all changes up to, or 0 for none; or SOURCE_MIDWAY if they end within one, which is no commit point. */
+    void (*shipped)(silt_source *source, const void *piece);
+    int64_t (*reached)(silt_source *source);
     void (*close)(silt_source *source); /* Optional. */
 };

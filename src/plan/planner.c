@@ -93,6 +93,21 @@ static bool gather_stored_sinks(silt_arena *arena, silt_plan *plan, silt_error *
     return true;
 }
 
+/* Each commit of the job would be the cause of another. */
+static bool check_no_feedback(const silt_plan *plan, silt_error *err) {
+    for (int i = 0; i < plan->dataflow.node_count; i++) {
+        const dataflow_scan *scan = plan->dataflow.nodes[i]->scan;
+        if (!scan || scan->connector != &stored_source_connector || !scan->is_unbounded)
+            continue;
+        for (size_t w = 0; w < plan->written.count; w++) {
+            if (plan->written.items[w] == ((const stored_read *)scan->table)->stored->id)
+                return silt_fail(err, SILT_UNSUPPORTED, scan->table->at,
+                                 "a job cannot follow table \"%s\", which it also writes", scan->table->name);
+        }
+    }
+    return true;
+}
+
 static bool build(const plan_context *context, plan_graph sinks, silt_plan *out, silt_error *err) {
     *out = (silt_plan){.is_single_use = context->is_single_use};
     if (context->settings->stored_mode == STORED_MAINTAINED && sinks.count == 1)
@@ -116,7 +131,7 @@ static bool build(const plan_context *context, plan_graph sinks, silt_plan *out,
             out->sink_name = sink->sink_table->name;
         }
     }
-    return gather_stored_sinks(context->arena, out, err);
+    return gather_stored_sinks(context->arena, out, err) && check_no_feedback(out, err);
 }
 
 /* `out` may be NULL, unless the statement has a query to run. */

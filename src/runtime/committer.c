@@ -5,6 +5,8 @@
 #include "plan/fingerprint.h"
 #include "runtime/stage_record.h"
 #include "state/archive.h"
+#include "store/follow.h"
+#include "table/changes.h"
 
 /* An idle job shows its rows early, but spends no more than a fifth of its time on that. */
 #define LEAST_IDLE_GAP_US (50 * US_PER_MS)
@@ -232,7 +234,8 @@ static void begin_point(committer *self, bool is_last) {
     self->point = (job_commit){.has_ended = has_ended,
                                .is_last = is_last,
                                .rows_read = feeder_rows_shipped(reader),
-                               .watermark = feeder_progress(reader).watermark};
+                               .watermark = feeder_progress(reader).watermark,
+                               .followed_txn = feeder_followed(reader)};
     start_record(self, has_ended);
     if (has_ended)
         archive_close(&self->archive);
@@ -284,7 +287,17 @@ static bool pending_has_changed(const committer *self) {
     return false;
 }
 
+/* Has the store keep what the job has yet to read of the tables that it follows. */
+static void move_pin(const committer *self) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    const feed_tables tables = feed_tables_of(self->parts.dataflow, &arena);
+    if (self->point.followed_txn > 0)
+        store_save_pin(self->keeper->txn, self->keeper->owner, tables.items, self->point.has_ended ? 0 : tables.count,
+                       self->point.followed_txn);
+}
+
 static bool finish_record(committer *self, silt_error *err) {
+    move_pin(self);
     SCOPED(buffer_free) silt_buffer body = {0};
     for (size_t s = 0; self->archive && s < self->parts.stages.count; s++) {
         stage_save(self->parts.stages.items[s], &body);

@@ -91,6 +91,8 @@ static bool open_table(feeder *self, vertex *root, job_record *record, silt_aren
     }
     source_request *request = ARENA_NEW(arena, source_request);
     *request = scan_request(root->scan, self->options, arena);
+    request->shared = &self->shared;
+    request->is_durable = self->options->keeper && self->options->keeper->is_durable;
     if (self->options->keeper)
         TRY(table_request_positions(self, table, record, request, err));
     silt_source *source = NULL;

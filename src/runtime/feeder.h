@@ -53,6 +53,8 @@ bool feeder_take_news(feeder *self);
 bool feeder_has_news(const feeder *self);
 /* False while it is part-way through a table that cannot be read on from there. */
 bool feeder_can_save(const feeder *self);
+/* What silt_source.reached says of the stored tables that are followed. 0 if there are none. */
+int64_t feeder_followed(const feeder *self);
 /* Adds a part for each table, as of the last step. */
 void feeder_save(feeder *self, silt_buffer *record);
 /* Needs no lock. Tells the sources that what feeder_save gave is durable. */

@@ -15,6 +15,9 @@ typedef struct {
     bool is_last;       /* Of this run: it has ended, was stopped, or met a bad row. */
     uint64_t rows_read; /* Over all runs. */
     int64_t watermark;
+    /* All changes to followed stored tables up to this commit are in it. 0 until their rows are. For a durable keeper,
+     * the runtime moves the pin of `owner` to there. */
+    int64_t followed_txn;
 } job_commit;
 
 /* Makes a job commit as it goes. Its calls come from the job's threads, one at a time. */

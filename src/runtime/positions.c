@@ -102,7 +102,18 @@ static bool has_shipped_all(const feeder_table *table) {
     return true;
 }
 
+int64_t feeder_followed(const feeder *self) {
+    int64_t reached = 0;
+    for (size_t t = 0; t < self->tables.count && reached != SOURCE_MIDWAY; t++) {
+        const feeder_table *table = self->tables.items[t];
+        if (table->source->reached)
+            reached = table->is_torn ? SOURCE_MIDWAY : table->source->reached(table->source);
+    }
+    return reached;
+}
+
 bool feeder_can_save(const feeder *self) {
+    TRY(feeder_followed(self) != SOURCE_MIDWAY);
     for (size_t t = 0; is_durable(self) && t < self->tables.count; t++) {
         const feeder_table *table = self->tables.items[t];
         TRY(table->source->position || table->source->is_live || !table->has_shipped || has_shipped_all(table));

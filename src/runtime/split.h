@@ -31,6 +31,7 @@ typedef struct {
     VECTOR(feeder_split *) splits;
     size_t loaded_splits; /* If it is loaded first: how many leading splits have shipped what they held at the start. */
     bool is_loaded;
+    bool is_torn; /* It follows the store, and an error has cut a commit short. */
     int64_t shown_watermark;
     int64_t watermark, ended_watermark; /* If it is live: as last shipped, and the greatest of a split that ended. */
     uint64_t identity;                  /* In a job's record. */
@@ -107,6 +108,7 @@ struct feeder {
     exchange *const *exchanges;
     VECTOR(feeder_table *) tables;
     silt_arena *arena;
+    void *shared;                       /* By the sources. */
     VECTOR(feeder_split *) live_splits; /* Those that have not yet ended and been shipped. */
     bool is_live;
     uint64_t split_count;

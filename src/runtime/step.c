@@ -91,6 +91,10 @@ static void ship_first_piece(step *made, feeder_split *split) {
     feeder_piece *piece = queue_pop(&split->settled);
     ship_rows(made, piece, INT64_MAX);
     split->shipped_watermark = piece->scanned.watermark_after;
+    silt_source *source = split->table->source;
+    if (source->shipped && !piece->scanned.error)
+        source->shipped(source, piece->scanned.source_piece);
+    split->table->is_torn |= source->shipped && piece->scanned.error;
     if (made->feeder->options->keeper)
         piece_note_shipped(made->feeder, piece);
     crate_release(piece->scanned.crate);

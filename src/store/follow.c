@@ -66,7 +66,7 @@ void store_pin_free(store_pin **handle) {
 
 void store_pin_move(store_pin *pin, int64_t after) {
     pthread_mutex_lock(&pin->store->lock);
-    pin->after = after;
+    pin->after = MAX(pin->after, after);
     pthread_mutex_unlock(&pin->store->lock);
 }
 
@@ -195,7 +195,8 @@ unsigned store_own_events(const store_txn *txn, store_table_id id) {
 unsigned store_events_since(const store_txn *txn, store_table_id table, int64_t after) {
     const table_shape *shape = state_find(txn->state, table);
     if (!shape)
-        return STORE_WAS_ALTERED;
+        return STORE_WAS_ALTERED | STORE_WAS_REWRITTEN;
     return (shape->tally.last_change.txn > after ? STORE_WAS_WRITTEN : 0) |
-           (shape->reformed_txn > after ? STORE_WAS_PRUNED : 0) | (shape->altered_txn > after ? STORE_WAS_ALTERED : 0);
+           (shape->reformed_txn > after ? STORE_WAS_PRUNED : 0) | (shape->altered_txn > after ? STORE_WAS_ALTERED : 0) |
+           (shape->rebuilt_txn > after ? STORE_WAS_REWRITTEN : 0);
 }

@@ -26,11 +26,12 @@ void store_save_pin(store_txn *txn, uint64_t owner, const store_table_id *tables
 /* What has happened to a table, other than the start and end of versions, is told by these. */
 enum {
     STORE_WAS_WRITTEN = 1,
-    STORE_WAS_PRUNED = 2,  /* History may have been deleted. */
-    STORE_WAS_ALTERED = 4, /* It was created, altered, erased from or dropped. */
+    STORE_WAS_PRUNED = 2,    /* History may have been deleted. */
+    STORE_WAS_ALTERED = 4,   /* It was created, altered, erased from or dropped. */
+    STORE_WAS_REWRITTEN = 8, /* In a way that no pin outlasts. */
 };
 
-/* By the transaction's own steps. */
+/* By the transaction's own steps, but for STORE_WAS_REWRITTEN. */
 unsigned store_own_events(const store_txn *txn, store_table_id table);
 /* By the commits that it sees after `after`. Only writes are sure to be remembered from before the store was opened. */
 unsigned store_events_since(const store_txn *txn, store_table_id table, int64_t after);

@@ -30,10 +30,16 @@ static bool is_end_column(int column) {
     return column == STORE_END_TXN || column == STORE_END_US || column == STORE_END_OP;
 }
 
+static int place_of(const change_reader *self, int column) {
+    return column >= 0 && self->set->places ? self->set->places[column] : column;
+}
+
 static bool read_raw(const change_reader *self, int column, silt_column *out, silt_error *err) {
+    const silt_batch *held = &self->set->held;
+    column = place_of(self, column);
     if (self->piece)
         return store_piece_column(self->piece, column, 0, NULL, self->version_count, out, err);
-    *out = self->set->held.columns[backlog_column(self->set->read->stored->width, column)];
+    *out = held->columns[backlog_column(held->column_count - BACKLOG_HIDDEN_COLUMNS, column)];
     return true;
 }
 
@@ -146,11 +152,6 @@ static bool choose_rows(change_reader *self, silt_error *err) {
     return true;
 }
 
-static bool is_end_wanted(const change_set *set) {
-    const bool *hidden = set->wanted + set->read->stored->width;
-    return hidden[HIDDEN_ROW_END] || hidden[HIDDEN_END_TXN] || hidden[HIDDEN_END_OPERATION] || hidden[HIDDEN_END_US];
-}
-
 /* Whether the version after this one has the same key. */
 static bool is_succeeded(change_reader *self, size_t row, bool *out, silt_error *err) {
     const silt_column_list key = self->set->read->stored->layout.key;
@@ -193,7 +194,7 @@ static bool choose_changes(change_reader *self, silt_error *err) {
         const bool was_given = !column_is_null(lives.end_op, i) && is_given(self, &lives, i, true);
         const bool is_now_given = is_given(self, &lives, i, false);
         bool is_update = was_given && is_now_given;
-        bool is_seen = is_end_wanted(self->set);
+        bool is_seen = read_wants_end(self->set->read, self->set->wanted);
         const size_t old = i;
         if (was_given && !is_now_given && i + 1 < count && column_is_null(lives.end_op, i + 1) &&
             is_given(self, &lives, i + 1, false) && read_is_one_moment(self->set->read)) {
@@ -232,7 +233,7 @@ static bool read_changed(change_reader *self, int column, const uint32_t *rows, 
                          silt_error *err) {
     const change_list *changes = &self->changes;
     if (!changes->versions && column >= 0)
-        return store_piece_column(self->piece, column, self->first, rows, count, out, err);
+        return store_piece_column(self->piece, place_of(self, column), self->first, rows, count, out, err);
     const silt_column *whole;
     TRY(read_whole(self, column, &whole, err));
     uint32_t *versions = ARENA_ARRAY(self->arena, uint32_t, count);

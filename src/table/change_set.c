@@ -2,6 +2,7 @@
 #include "table/change_set.h"
 
 #include "store/follow.h"
+#include "store/rows.h"
 #include "table/mapped/read.h"
 #include "table/source_parts.h"
 
@@ -26,7 +27,8 @@ static bool add_scan(change_set *set, const read_opening *opening, int side, sto
 static bool open_rows(change_set *set, read_opening *opening, silt_error *err) {
     const stored_read *read = set->read;
     const bool is_present = read->time.form == READ_PRESENT;
-    read_apply_limits(opening);
+    if (!set->places)
+        read_apply_limits(opening);
     store_query query = opening->query;
     query.sight = STORE_SEES_OWN;
     query.window = is_present ? STORE_PRESENT : STORE_ALL_VERSIONS;
@@ -50,11 +52,33 @@ static bool open_commit(change_set *set, const read_opening *opening, silt_error
     TRY(backlog_versions(own ? own : set->feed.backlog, opening->txn, table, commit, opening->arena, &set->held,
                          &is_held, err));
     if (own && set->held.row_count)
-        set->held = batch_clone(opening->arena, &set->held);
+        change_set_own(set, opening->arena);
     set->piece_count = set->held.row_count > 0;
     for (int side = 0; side < 2 && !is_held; side++)
         TRY(add_scan(set, opening, side, backlog_query(table, (store_range){commit, commit}, side == 0), false, err));
     return true;
+}
+
+static bool find_places(change_set *set, const read_opening *opening, silt_error *err) {
+    const stored_table *stored = set->read->stored;
+    const store_layout *now = opening->facts.layout;
+    int *places = ARENA_ARRAY(opening->arena, int, stored->width);
+    for (int c = 0; c < stored->width; c++) {
+        places[c] = layout_find(now, stored->layout.columns[c].id, c);
+        if (places[c] != c)
+            set->places = places;
+        if (places[c] < 0 && set->wanted[c]) {
+            return silt_fail(err, SILT_UNDEFINED_COLUMN, NO_SPAN, "column \"%s\" of table \"%s\" is gone",
+                             set->read->table.columns[c].name, stored->name);
+        }
+    }
+    return true;
+}
+
+void change_set_own(change_set *set, silt_arena *arena) {
+    set->held = batch_clone(arena, &set->held);
+    if (set->places)
+        set->places = arena_copy(arena, set->places, sizeof *set->places * (size_t)set->read->stored->width);
 }
 
 bool change_set_open(const stored_read *read, const bool *wanted, store_txn *txn, const stored_feed *feed,
@@ -70,6 +94,7 @@ bool change_set_open(const stored_read *read, const bool *wanted, store_txn *txn
     opening.latest_start_txn = opening.latest_start_us = INT64_MAX;
     if (!txn || !store_describe(txn, table, &opening.facts))
         return silt_fail(err, SILT_UNDEFINED_TABLE, read->table.at, "table \"%s\" is gone", read->table.name);
+    TRY(read->mode != READ_FOLLOWED || find_places(out, &opening, err));
     TRY(read_choose_window(&opening, err));
     out->window = opening.query.window;
     if (opening.is_empty)

@@ -182,7 +182,8 @@ static bool open_source(const io_table *table, const source_request *request, si
                         silt_error *err) {
     const stored_read *read = (const stored_read *)table;
     if (read->mode != READ_ONCE)
-        return read_open_maintained(read, request, arena, out, err);
+        return (read->mode == READ_FOLLOWED ? read_open_followed : read_open_maintained)(read, request, arena, out,
+                                                                                         err);
     stored_source *source = ARENA_ARRAY(arena, stored_source, 1);
     *source = (stored_source){{.split_count = 1, .claim = claim_piece, .read = read_piece}, read};
     read_opening opening = {read,

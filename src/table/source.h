@@ -70,6 +70,11 @@ static inline bool read_is_one_moment(const stored_read *read) {
            (form == READ_PRESENT || form == READ_AS_OF || form == READ_LOST || form == READ_GAINED);
 }
 
+static inline bool read_wants_end(const stored_read *read, const bool *wanted) {
+    const bool *hidden = wanted + read->stored->width;
+    return hidden[HIDDEN_ROW_END] || hidden[HIDDEN_END_TXN] || hidden[HIDDEN_END_OPERATION] || hidden[HIDDEN_END_US];
+}
+
 /* Its io_table is the first member of a stored_read. */
 extern const silt_connector stored_source_connector;
 

@@ -75,6 +75,10 @@ void read_present_column(const stored_read *read, int column, size_t count, silt
 MUST_USE bool read_open_maintained(const stored_read *read, const source_request *request, silt_arena *arena,
                                    silt_source **out, silt_error *err);
 
+/* source_follow.c. */
+MUST_USE bool read_open_followed(const stored_read *read, const source_request *request, silt_arena *arena,
+                                 silt_source **out, silt_error *err);
+
 /* source_time.c. Sets the query's window and sight. */
 MUST_USE bool read_choose_window(read_opening *opening, silt_error *err);
 

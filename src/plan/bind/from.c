@@ -4,6 +4,7 @@
 #include "plan/bind/table.h"
 
 #include "plan/bind/stored.h"
+#include "plan/bind/streaming_hint.h"
 #include "plan/bind/time_clause.h"
 #include "plan/node/calc.h"
 
@@ -106,7 +107,9 @@ static bool share_relation(silt_binder *binder, const catalog_relation *relation
 
 static bool bind_relation(silt_binder *binder, const catalog_relation *relation, const ast_from *from, bind_scope *out,
                           silt_error *err) {
-    const ast_hint *options = bind_options_hint(from->hints);
+    ast_hints hints = from->hints;
+    TRY(relation->kind == RELATION_CONNECTOR_TABLE || bind_streaming_hint(binder, hints, &hints, err));
+    const ast_hint *options = bind_options_hint(hints);
     const silt_span at = ast_path_span(from->path);
     if (options && relation->kind != RELATION_CONNECTOR_TABLE) {
         return silt_fail(err, SILT_BAD_PARAMETER, options->name.at, "%s \"%s\" has no options",

@@ -2,6 +2,7 @@
 #include "plan/bind/table.h"
 
 #include "function/evaluate.h"
+#include "plan/bind/streaming_hint.h"
 #include "plan/bind/write.h"
 #include "plan/node/calc.h"
 #include "plan/node/sink.h"
@@ -158,6 +159,9 @@ bool bind_insert(silt_binder *binder, const ast_statement *insert, plan_node **o
     silt_span at = ast_path_span(insert->name);
     const catalog_relation *relation;
     TRY(catalog_find(binder->catalog, binder->schema, insert->name, &relation, err));
+    ast_statement *unhinted = arena_copy(binder->arena, insert, sizeof *insert);
+    TRY(bind_streaming_hint(binder, insert->hints, &unhinted->hints, err));
+    insert = unhinted;
     if (relation->kind != RELATION_CONNECTOR_TABLE || insert->conflict.action != AST_CONFLICT_FAIL ||
         insert->returning.count)
         return bind_write(binder, insert, out, err);

@@ -1,5 +1,6 @@
 #include "plan/bind/survey.h"
 
+#include "plan/bind/streaming_hint.h"
 #include "plan/bind/temporal_call.h"
 #include "plan/bind/time_clause.h"
 
@@ -71,6 +72,7 @@ static void survey_from(surveyor *self, const ast_from *from) {
     if (!from)
         return;
     survey_read(self, from->path);
+    self->found.asks_streaming |= hints_ask_streaming(from->hints);
     if (from->kind == AST_FROM_FUNCTION && from->call->args.count == 1)
         survey_read(self, bind_called_path(self->binder->arena, from->call));
     survey_query(self, from->query);
@@ -113,6 +115,7 @@ static void survey_statement(surveyor *self, const ast_statement *statement) {
     } else {
         find_relation(self, statement->name);
     }
+    self->found.asks_streaming |= hints_ask_streaming(statement->hints);
     survey_query(self, statement->query);
     survey_from(self, statement->from);
     survey_expr(self, statement->where);
@@ -153,6 +156,8 @@ table_survey bind_survey_from(const silt_binder *binder, const ast_from *from) {
 
 static void choose_mode(silt_binder *binder) {
     const table_survey *survey = bind_survey(binder);
+    if (survey->asks_streaming && survey->reads_stored_table)
+        binder_follow_stored(binder, survey->has_outside_rows);
     const bool is_batch =
         survey->has_stored_table && !survey->has_outside_rows && binder->plan.settings->stored_mode == STORED_ONCE;
     if (is_batch)

@@ -50,12 +50,26 @@ static void derive_key(const plan_context *context, plan_node *node) {
     node->key = (silt_column_list){places, node->has_key ? key.count : 0};
 }
 
+static const bool *read_columns(silt_arena *arena, const stored_detail *detail) {
+    bool *is_read = ARENA_ZEROS(arena, bool, detail->read.table.column_count);
+    columns_mark(detail->outputs, is_read);
+    exprs_mark_columns(detail->filter, is_read);
+    return is_read;
+}
+
+/* Only a version's end changes, and only once. */
+static bool only_grows(const plan_context *context, const stored_detail *detail) {
+    const read_form form = detail->read.time.form;
+    const bool keeps_ended = form == READ_ALL || form == READ_COMMITTED || form == READ_STARTED;
+    return form == READ_ENDED || (keeps_ended && !read_wants_end(&detail->read, read_columns(context->arena, detail)));
+}
+
 static void derive(const plan_context *context, plan_node *node) {
     const stored_read *read = &((const stored_detail *)node->detail)->read;
     node->table = read->table.name;
     if (read->mode == READ_ONCE)
         return;
-    node->changes = CHANGES_ALL;
+    node->changes = only_grows(context, node->detail) ? CHANGES_INSERT : CHANGES_ALL;
     node->is_unbounded = read->mode == READ_FOLLOWED;
     derive_key(context, node);
 }
@@ -90,11 +104,8 @@ static uint64_t estimate(const plan_context *context, const plan_node *node) {
 /* Whether all that the scan gives changes only by commits to its table. */
 static bool check_followable(const plan_context *context, const stored_detail *detail, silt_error *err) {
     const stored_read *read = &detail->read;
-    bool *is_read = ARENA_ZEROS(context->arena, bool, read->table.column_count);
-    columns_mark(detail->outputs, is_read);
-    exprs_mark_columns(detail->filter, is_read);
     const char *reason = NULL;
-    if (is_read[read->stored->width + HIDDEN_STATE])
+    if (read_columns(context->arena, detail)[read->stored->width + HIDDEN_STATE])
         reason = "ROW_STATE changes without a commit";
     else if (read->stored->retention_us && read->time.form != READ_PRESENT)
         reason = "its past expires by 'history.retention'";
