@@ -61,7 +61,7 @@ silt_direct *direct_new(const silt_dataflow *dataflow, const job_options *option
     silt_direct *self = memory_new(sizeof *self);
     self->dataflow = dataflow;
     self->options = job_options_settled(options);
-    self->options.threads = 1;
+    self->options.threads = self->options.key_groups = 1;
     self->must_stop = must_stop;
     for (int i = 0; i < dataflow->node_count; i++) {
         const dataflow_node *node = dataflow->nodes[i];
