@@ -9,6 +9,7 @@ enum { KEYS_SWEPT_IN_A_STEP = 256 };
 typedef struct {
     span_walk walk;
     const char *versions[2];
+    uint64_t arrival;
 } revision;
 
 struct probe_history {
@@ -139,10 +140,10 @@ static const silt_column *one_row_of(silt_arena *arena, const silt_column *colum
 }
 
 /* For one change, whose key has `entry` here. */
-static void revise(probe_history *self, const version_changes *change, state_ref entry, int64_t horizon_us) {
+static void revise(probe_history *self, const version_changes *change, uint64_t arrival, state_ref entry, int64_t horizon_us) {
     silt_arena *scratch = self->context->scratch;
     const int64_t from_us = MAX(change->times_us[0], horizon_us);
-    revision noted = {0};
+    revision noted = {.arrival = arrival};
     state_ref versioned = 0;
     for (int when = 0; when < 2; when++) {
         if (when)
@@ -157,7 +158,7 @@ static void revise(probe_history *self, const version_changes *change, state_ref
     ARENA_PUSH(&self->arena, &self->revisions, noted);
 }
 
-void probe_history_revise(probe_history *self, const version_changes *changes, int64_t horizon_us) {
+void probe_history_revise(probe_history *self, const version_changes *changes, const uint64_t *arrivals, int64_t horizon_us) {
     silt_arena *scratch = self->context->scratch;
     if (!changes->count)
         return;
@@ -172,7 +173,7 @@ void probe_history_revise(probe_history *self, const version_changes *changes, i
         const version_changes change = {one_row_of(scratch, changes->keys, self->keys.key.column_count, i),
                                         one_row_of(scratch, changes->values, self->versions->row.column_count, i),
                                         changes->times_us + i, changes->kinds + i, 1};
-        revise(self, &change, entries[i], horizon_us);
+        revise(self, &change, arrivals[i], entries[i], horizon_us);
     }
 }
 
@@ -184,6 +185,7 @@ bool probe_history_next(probe_history *self, revised_probes *out) {
     const char **rows = ARENA_ARRAY(context->scratch, const char *, most);
     for (int when = 0; when < 2; when++)
         out->versions[when] = ARENA_ARRAY(context->scratch, const char *, most);
+    out->arrivals = ARENA_ARRAY(context->scratch, uint64_t, most);
     size_t count = 0;
     while (count < most && self->next_revision < self->revisions.count) {
         revision *next = &self->revisions.items[self->next_revision];
@@ -192,6 +194,7 @@ bool probe_history_next(probe_history *self, revised_probes *out) {
             rows[count] = heap_read(context->heap, refs[count], self->probes->row.size);
             out->versions[0][count] = next->versions[0];
             out->versions[1][count] = next->versions[1];
+            out->arrivals[count] = next->arrival;
         }
         self->next_revision += span_walk_is_done(&next->walk);
     }

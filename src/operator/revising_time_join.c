@@ -195,9 +195,9 @@ static bool start_late_rows(revising_join *self, int side, int64_t millisecond) 
     silt_batch rows = room_take(&lasting, room, millisecond, taken);
     for (int c = 0; c < rows.column_count; c++)
         column_own_text(lasting.scratch, &rows.columns[c], rows.row_count);
-    operator_label_at(&lasting, &rows, millisecond * US_PER_MS);
+    operator_label_at(&lasting, &rows, millisecond * US_PER_MS + side); /* The left ones go first. */
     for (size_t i = 0; rows.places && i < rows.row_count; i++)
-        rows.places[i].arrival = (uint64_t)room_note(room, taken[i]);
+        rows.places[i].arrival = room_arrival(room, taken[i]);
     rows.column_count = join.sides[side].columns.count;
     start_changes(self, &join, side, &rows, &rows.columns[room->time]);
     return rows.row_count > 0;

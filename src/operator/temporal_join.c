@@ -35,9 +35,9 @@ typedef struct {
     bool is_releasing;
 } temporal_join;
 
-static waiting_room open_room(const operator_context *context, int input, const temporal_side *side, bool has_note,
+static waiting_room open_room(const operator_context *context, int input, const temporal_side *side, bool has_arrival,
                               bool in_order) {
-    return room_open(context, input, side->kept, side->key, side->time_column, has_note, in_order);
+    return room_open(context, input, side->kept, side->key, side->time_column, has_arrival, in_order);
 }
 
 static bool join_open(const void *untyped_spec, operator_context *context, void **state, silt_error *err) {
@@ -50,7 +50,7 @@ static bool join_open(const void *untyped_spec, operator_context *context, void 
     self->context = context;
     self->probes =
         open_room(context, 0, &spec->probe, context->emits_places, context->emits_places || spec->probe_retracts);
-    self->late_versions = open_room(context, 1, &spec->versions, true, true); /* With the time at which each acts. */
+    self->late_versions = open_room(context, 1, &spec->versions, true, true);
     self->versions =
         versions_open(context->heap, row_layout_pick(context->arena, version_fields, spec->versions.key), version_row);
     if (spec->corrects)
@@ -100,14 +100,14 @@ static void push_probes(temporal_join *self, const silt_batch *changes) {
 }
 
 /* Where there is no order to reproduce, they wait only for the end of the step. */
-static void delay_versions(temporal_join *self, const silt_batch *late, const int64_t *times) {
+static void delay_versions(temporal_join *self, const silt_batch *late) {
     const waiting_room *room = &self->late_versions;
     const int64_t passed = passed_watermark(self);
     char *items = room_encode(self->context, room, late);
     for (size_t i = 0; i < late->row_count; i++) {
         char *item = items + i * room->timers.item_size;
         *(int64_t *)item = millisecond_of(self->context->is_live ? passed : late->watermarks[i]);
-        ((int64_t *)item)[1] = times[i];
+        ((uint64_t *)item)[1] = late->places ? late->places[i].arrival : 0;
         item[room->row_offset + KIND_BYTE] = (char)batch_kind(late, i);
     }
     timers_add(&room->timers, items, late->row_count);
@@ -179,8 +179,9 @@ static bool push_versions(temporal_join *self, const silt_batch *changes, silt_e
     if (late.count > 0) {
         TRY(count_late_versions(self, changes, &late, err));
         silt_batch delayed = batch_gather(context->scratch, changes, late.rows, late.count);
+        delayed.columns[side->time_column] = (silt_column){.type = time->type, .i64 = late.times};
         if (late_ones_wait)
-            delay_versions(self, &delayed, late.times);
+            delay_versions(self, &delayed);
     }
     silt_batch due = batch_filter(context->scratch, changes, NULL, now.rows, now.count);
     version_changes applied = {batch_pick(context->scratch, &due, side->key),
@@ -244,8 +245,10 @@ static void label_probes(const temporal_join *self, release *due) {
     int64_t *due_us = ARENA_ARRAY(context->scratch, int64_t, count);
     uint64_t *arrivals = ARENA_ARRAY(context->scratch, uint64_t, count);
     for (size_t i = 0; i < count; i++) {
-        due_us[i] = joined_at(self, due->rows[i], passed) + 1;
-        arrivals[i] = (uint64_t)item_of(self, due->rows[i])[1];
+        /* A microsecond keeps late rows and revisions of one watermark in the order in which they were made. */
+        const bool follows_revisions = self->history && (item_of(self, due->rows[i])[0] & 1);
+        due_us[i] = joined_at(self, due->rows[i], passed) + 1 + follows_revisions;
+        arrivals[i] = context->emits_places ? room_arrival(&self->probes, due->rows[i]) : 0;
     }
     operator_label_due(context, &due->probes, due_us, arrivals);
 }
@@ -343,17 +346,17 @@ static void apply_late_versions(temporal_join *self, int64_t millisecond, const 
     silt_arena *scratch = self->context->scratch;
     const waiting_room *room = &self->late_versions;
     silt_batch late = room_take(self->context, room, millisecond, rows);
-    int64_t *times = ARENA_ARRAY(scratch, int64_t, late.row_count);
+    uint64_t *arrivals = ARENA_ARRAY(scratch, uint64_t, late.row_count);
     uint8_t *kinds = arena_alloc(scratch, late.row_count);
     for (size_t i = 0; i < late.row_count; i++) {
-        times[i] = room_note(room, rows[i]);
+        arrivals[i] = room_arrival(room, rows[i]);
         kinds[i] = (uint8_t)rows[i][KIND_BYTE];
     }
-    version_changes applied = {batch_pick(scratch, &late, room->key), late.columns, times, kinds, late.row_count};
+    version_changes applied = {batch_pick(scratch, &late, room->key), late.columns, late.columns[room->time].i64, kinds, late.row_count};
     const int64_t horizon = horizon_at(self, millisecond * US_PER_MS);
-    self->revised_at = MAX(millisecond * US_PER_MS, passed_watermark(self));
+    self->revised_at = MAX(millisecond * US_PER_MS, passed_watermark(self)) + !self->spec->versions_go_first;
     if (self->history)
-        probe_history_revise(self->history, &applied, horizon);
+        probe_history_revise(self->history, &applied, arrivals, horizon);
     else
         versions_apply(&self->versions, &applied, horizon, scratch);
 }
@@ -388,6 +391,8 @@ static bool revise_probes(temporal_join *self, const revised_probes *revised, si
     }
     *out = assemble(self, &changed, rows, changes.count);
     operator_label_at(self->context, out, self->revised_at);
+    for (size_t i = 0; out->places && i < changes.count; i++)
+        out->places[i].arrival = revised->arrivals[changes.rows[i]];
     return true;
 }
 

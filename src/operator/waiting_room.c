@@ -10,7 +10,7 @@ static int add_column(int *columns, int *count, int column) {
 }
 
 waiting_room room_open(const operator_context *context, int input, silt_column_list kept, silt_column_list key,
-                       int time, bool has_note, bool in_order) {
+                       int time, bool has_arrival, bool in_order) {
     int *columns = ARENA_ARRAY(context->arena, int, kept.count + key.count + 1);
     int *places = ARENA_ARRAY(context->arena, int, key.count);
     int count = 0;
@@ -19,7 +19,7 @@ waiting_room room_open(const operator_context *context, int input, silt_column_l
     for (int k = 0; k < key.count; k++)
         places[k] = add_column(columns, &count, key.items[k]);
 
-    waiting_room room = {.key = {places, key.count}, .row_offset = has_note ? 16 : 8};
+    waiting_room room = {.key = {places, key.count}, .row_offset = has_arrival ? 16 : 8};
     room.time = add_column(columns, &count, time);
     room.columns = (silt_column_list){columns, count};
     room.row = row_layout_pick(context->arena, context->inputs[input].fields, room.columns);

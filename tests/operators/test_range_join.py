@@ -1,4 +1,4 @@
-"""Joins with time in views of stored tables: after every commit a view equals its query, and only what differs moves."""
+"""Joins with time in views of stored tables: after every commit a view equals its query."""
 
 import json
 import random
@@ -39,7 +39,8 @@ def random_statement(rng, next_id):
             f"DELETE FROM orders WHERE id % 13 = {rng.randrange(13)};",
             f"DELETE FROM rates {portion} WHERE currency = {currency};"
             f"INSERT INTO rates VALUES ({currency}, {rate}, {note}, {start}, {end});",
-            f"INSERT INTO offers VALUES ({maybe_currency}, {rate}, {note}, {start}, {end}), ({currency}, 1, NULL, {start}, {end});",
+            f"INSERT INTO offers VALUES ({maybe_currency}, {rate}, {note}, {start}, {end}),"
+            f"({currency}, 1, NULL, {start}, {end});",
             f"UPDATE {periods} {portion} SET rate = {rate} WHERE currency = {currency};",
             f"UPDATE {periods} {portion} SET note = {note};",
             f"DELETE FROM {periods} {portion} WHERE rate = {rate};",
