@@ -140,7 +140,8 @@ static const silt_column *one_row_of(silt_arena *arena, const silt_column *colum
 }
 
 /* For one change, whose key has `entry` here. */
-static void revise(probe_history *self, const version_changes *change, uint64_t arrival, state_ref entry, int64_t horizon_us) {
+static void revise(probe_history *self, const version_changes *change, uint64_t arrival, state_ref entry,
+                   int64_t horizon_us) {
     silt_arena *scratch = self->context->scratch;
     const int64_t from_us = MAX(change->times_us[0], horizon_us);
     revision noted = {.arrival = arrival};
@@ -158,7 +159,8 @@ static void revise(probe_history *self, const version_changes *change, uint64_t 
     ARENA_PUSH(&self->arena, &self->revisions, noted);
 }
 
-void probe_history_revise(probe_history *self, const version_changes *changes, const uint64_t *arrivals, int64_t horizon_us) {
+void probe_history_revise(probe_history *self, const version_changes *changes, const uint64_t *arrivals,
+                          int64_t horizon_us) {
     silt_arena *scratch = self->context->scratch;
     if (!changes->count)
         return;

@@ -17,12 +17,13 @@ void probe_history_apply(probe_history *self, const char *const *rows, const uin
 
 /* Applies the changes to the versions. probe_history_next then gives the rows whose version they change, from the
  * horizon on, and nothing may be added until it has. */
-void probe_history_revise(probe_history *self, const version_changes *changes, const uint64_t *arrivals, int64_t horizon_us);
+void probe_history_revise(probe_history *self, const version_changes *changes, const uint64_t *arrivals,
+                          int64_t horizon_us);
 
 typedef struct {
     silt_batch probes;
     const char **versions[2]; /* Of each, before and after. NULL where there is none. */
-    uint64_t *arrivals; /* Of the change that revises each. */
+    uint64_t *arrivals;       /* Of the change that revises each. */
 } revised_probes;
 
 /* False if there are no more. */

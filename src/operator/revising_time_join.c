@@ -2,7 +2,8 @@
  * the horizon.
  *
  * On files, the changes must be those of reading one row at a time. So a late row that may end another's being alone
- * waits for the watermark at which it was read, by when that other has been shown. */
+ * waits for the watermark at which it was read, by when that other has been shown. Where an input updates no row
+ * waits, as it could then be placed before a change that it had met. */
 #include "base/clock.h"
 #include "operator/labels.h"
 #include "operator/recall.h"
@@ -38,6 +39,10 @@ static bool revising_open(const void *untyped, operator_context *context, void *
     arena_defer(context->arena, arena_free_untyped, &self->late_arena);
     *state = self;
     return true;
+}
+
+static bool has_retractions(const time_join_spec *spec) {
+    return spec->sides[0].retracts || spec->sides[1].retracts;
 }
 
 static int64_t released_ms(const revising_join *self) {
@@ -132,7 +137,7 @@ static void delay_rows(const revising_join *self, int side, const silt_batch *la
 static bool set_late_rows_aside(const revising_join *self, int side, silt_batch *rows, silt_error *err) {
     const time_join_spec *spec = self->join.spec;
     const operator_context *context = self->join.context;
-    const bool delays = !context->is_live && spec->kind != JOIN_INNER && !spec->sides[side].retracts;
+    const bool delays = !context->is_live && spec->kind != JOIN_INNER && !has_retractions(spec);
     if (spec->clock != JOIN_IN_EVENT_TIME || (!delays && spec->horizon_us == INT64_MAX))
         return true;
     const silt_column *time = &rows->columns[spec->sides[side].time_column];
@@ -239,8 +244,7 @@ static bool release(revising_join *self, silt_batch *out) {
 /* Unless the inputs come in order, a pair's retraction may have a lesser watermark than the pair had. A consumer that
  * goes by those would then meet it first. */
 static void settle_watermarks(const revising_join *self, bool is_due, silt_batch *out) {
-    const time_join_side *sides = self->join.spec->sides;
-    const bool follows_causes = is_due || self->join.context->emits_places || !(sides[0].retracts || sides[1].retracts);
+    const bool follows_causes = is_due || self->join.context->emits_places || !has_retractions(self->join.spec);
     const int64_t released = released_ms(self);
     for (size_t i = 0; out->watermarks && i < out->row_count; i++) {
         if (!follows_causes)

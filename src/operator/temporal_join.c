@@ -352,9 +352,11 @@ static void apply_late_versions(temporal_join *self, int64_t millisecond, const 
         arrivals[i] = room_arrival(room, rows[i]);
         kinds[i] = (uint8_t)rows[i][KIND_BYTE];
     }
-    version_changes applied = {batch_pick(scratch, &late, room->key), late.columns, late.columns[room->time].i64, kinds, late.row_count};
+    version_changes applied = {batch_pick(scratch, &late, room->key), late.columns, late.columns[room->time].i64, kinds,
+                               late.row_count};
     const int64_t horizon = horizon_at(self, millisecond * US_PER_MS);
-    self->revised_at = MAX(millisecond * US_PER_MS, passed_watermark(self)) + !self->spec->versions_go_first;
+    const bool follows_late_probes = self->context->is_live || !self->spec->versions_go_first;
+    self->revised_at = MAX(millisecond * US_PER_MS, passed_watermark(self)) + follows_late_probes;
     if (self->history)
         probe_history_revise(self->history, &applied, arrivals, horizon);
     else
