@@ -5,6 +5,7 @@
 #include "operator/expiry.h"
 #include "operator/fold.h"
 #include "operator/kept_rows.h"
+#include "operator/waiting.h"
 
 typedef struct {
     const deduplicate_spec *spec;
@@ -42,10 +43,12 @@ static bool drop_late(const earliest *op, const silt_batch *input, silt_batch *t
     size_t count = 0;
     size_t late = 0;
     for (size_t i = 0; i < input->row_count; i++) {
-        if (times[i] >= input->watermarks[i])
+        if (times[i] >= input->watermarks[i]) {
             rows[count++] = (uint32_t)i;
-        else if (count == i)
-            late = i;
+            continue;
+        }
+        late = count == i ? i : late;
+        operator_note_late(op->context, op->spec->table, "left out", input, i, times[i], input->watermarks[i]);
     }
     *timely = *input;
     if (count == input->row_count)
@@ -121,10 +124,15 @@ static bool earliest_pull(void *self, silt_batch *out, operator_flow *flow, silt
     return true;
 }
 
+static operator_waiting earliest_waiting(void *self) {
+    return waiting_in_timers(&((earliest *)self)->agenda.timers, 1);
+}
+
 const operator_type earliest_operator = {
     .name = "Earliest",
     .open = earliest_open,
     .push = earliest_push,
     .advance = earliest_advance,
     .pull = earliest_pull,
+    .waiting = earliest_waiting,
 };

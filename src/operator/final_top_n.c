@@ -2,6 +2,7 @@
 #include "operator/agenda.h"
 #include "operator/fold.h"
 #include "operator/ranked_rows.h"
+#include "operator/waiting.h"
 
 /* A whole tick that only the end of the input reaches. */
 #define DUE_AT_END (WATERMARK_END - WATERMARK_END % US_PER_MS)
@@ -74,10 +75,13 @@ static bool drop_late(const final_top_n *op, silt_batch *batch, silt_error *err)
     size_t count = 0;
     size_t late = 0;
     for (size_t i = 0; i < batch->row_count; i++) {
-        if (due_us[i] > MAX(batch->watermarks[i], closed))
+        const int64_t watermark = MAX(batch->watermarks[i], closed);
+        if (due_us[i] > watermark) {
             rows[count++] = (uint32_t)i;
-        else if (count == i)
-            late = i;
+            continue;
+        }
+        late = count == i ? i : late;
+        operator_note_late(op->context, op->spec->table, "left out", batch, i, due_us[i], watermark);
     }
     if (count == batch->row_count)
         return true;
@@ -198,10 +202,15 @@ static bool final_pull(void *self, silt_batch *out, operator_flow *flow, silt_er
     return true;
 }
 
+static operator_waiting final_waiting(void *self) {
+    return waiting_in_timers(&((final_top_n *)self)->agenda.timers, 1);
+}
+
 const operator_type final_top_n_operator = {
     .name = "FinalTopN",
     .open = final_open,
     .push = final_push,
     .advance = final_advance,
     .pull = final_pull,
+    .waiting = final_waiting,
 };

@@ -4,6 +4,7 @@
  * Which pairs there are follows from the rows' times and own watermarks alone, so the inputs need no order. */
 #include "base/clock.h"
 #include "operator/time_pairs.h"
+#include "operator/waiting.h"
 
 typedef struct {
     time_pairs join;
@@ -46,6 +47,9 @@ static bool judge_lateness(const time_pairs *join, int side, silt_batch *rows, s
             is_late && side_expiry(&join->spec->sides[!side], time->i64[i] + own->reach_us) < rows->watermarks[i];
         if (is_late && counts[is_left_out]++ == 0)
             firsts[is_left_out] = i;
+        if (is_late)
+            operator_note_late(join->context, own->table, fates[is_left_out], rows, i, time->i64[i],
+                               rows->watermarks[i]);
         kept[kept_count] = i;
         kept_count += !is_left_out;
     }
@@ -193,6 +197,11 @@ static bool interval_pull(void *state, silt_batch *out, operator_flow *flow, sil
     return true;
 }
 
+static operator_waiting interval_waiting(void *self) {
+    const stored_side *sides = ((interval_join *)self)->join.sides;
+    return waiting_in_both(waiting_in_timers(&sides[0].waiting, 1), waiting_in_timers(&sides[1].waiting, 1));
+}
+
 const operator_type interval_join_operator = {
     .name = "IntervalJoin",
     .open = interval_open,
@@ -200,4 +209,5 @@ const operator_type interval_join_operator = {
     .advance = interval_advance,
     .pull = interval_pull,
     .hold_back = interval_hold_back,
+    .waiting = interval_waiting,
 };

@@ -1,5 +1,6 @@
 /* Each turn of the timeline runs the search a little further in its partition. */
 #include "operator/match_search.h"
+#include "operator/waiting.h"
 
 /* Looking at an attempt is much less work than a row is. */
 enum { ATTEMPTS_FOR_A_ROW = 8 };
@@ -97,10 +98,15 @@ static bool match_pull(void *self, silt_batch *out, operator_flow *flow, silt_er
     return true;
 }
 
+static operator_waiting match_waiting(void *self) {
+    return waiting_in_timers(&((pattern_matcher *)self)->timeline.timers, 1);
+}
+
 const operator_type match_operator = {
     .name = "Match",
     .open = match_open,
     .push = match_push,
     .advance = match_advance,
     .pull = match_pull,
+    .waiting = match_waiting,
 };

@@ -1,6 +1,7 @@
 /* OVER for rows that get their results once: each turn of the timeline sweeps its partition a little further. */
 #include "operator/expiry.h"
 #include "operator/over_sweep.h"
+#include "operator/waiting.h"
 
 typedef struct {
     const over_spec *spec;
@@ -98,10 +99,15 @@ static bool over_pull(void *self, silt_batch *out, operator_flow *flow, silt_err
     return true;
 }
 
+static operator_waiting over_waiting(void *self) {
+    return waiting_in_timers(&((final_over *)self)->timeline.timers, 1);
+}
+
 const operator_type over_operator = {
     .name = "Over",
     .open = over_open,
     .push = over_push,
     .advance = over_advance,
     .pull = over_pull,
+    .waiting = over_waiting,
 };

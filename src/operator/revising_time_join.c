@@ -154,9 +154,12 @@ static bool set_late_rows_aside(const revising_join *self, int side, silt_batch 
             fate = (int128)last_us + spec->horizon_us < rows->watermarks[i] ? NEVER : delays ? LATER : NOW;
         listed[fate][counts[fate]++] = i;
     }
+    const char *beyond = "left out, being beyond silt.late-rows.horizon";
+    for (const uint32_t *row = listed[NEVER]; row < listed[NEVER] + counts[NEVER]; row++)
+        operator_note_late(context, spec->sides[side].table, beyond, rows, *row, times[*row], rows->watermarks[*row]);
     if (counts[NEVER]) {
-        TRY(operator_count_late(context, spec->sides[side].table, "left out, being beyond silt.late-rows.horizon",
-                                counts[NEVER], times[listed[NEVER][0]], rows->watermarks[listed[NEVER][0]], err));
+        TRY(operator_count_late(context, spec->sides[side].table, beyond, counts[NEVER], times[listed[NEVER][0]],
+                                rows->watermarks[listed[NEVER][0]], err));
     }
     if (counts[LATER]) {
         const silt_batch late = batch_gather(context->scratch, rows, listed[LATER], counts[LATER]);

@@ -1,6 +1,7 @@
 #include "operator/schedule.h"
 
 #include "base/clock.h"
+#include "operator/waiting.h"
 
 typedef struct {
     int64_t tick;
@@ -71,4 +72,12 @@ size_t schedule_take(const state_schedule *schedule, int64_t now_us, schedule_it
         heap_prefetch(schedule->context->heap, item->ref);
     }
     return count;
+}
+
+operator_waiting schedule_waiting(const state_schedule *schedule) {
+    if (!schedule->sorted)
+        return waiting_in_timers(&schedule->timers, 1);
+    const state_list *sorted = HEAP_READ(schedule->context->heap, state_list, schedule->sorted);
+    const schedule_item *first = sorted->count ? list_read(&schedule->items, sorted, 0) : NULL;
+    return (operator_waiting){sorted->count, first ? first->due_us : WATERMARK_END};
 }

@@ -25,6 +25,8 @@ void schedule_add(const state_schedule *schedule, const schedule_item *items, si
  * are all due at the same time, so that what the caller adds for a later one is still in time. */
 size_t schedule_take(const state_schedule *schedule, int64_t now_us, schedule_item *out, size_t capacity);
 
+operator_waiting schedule_waiting(const state_schedule *schedule);
+
 static inline uint64_t schedule_arrival(const state_schedule *schedule, const silt_batch *input, size_t row) {
     return schedule->sorted ? input->places[row].arrival : 0;
 }

@@ -92,6 +92,10 @@ static bool session_aggregate_pull(void *self, silt_batch *out, operator_flow *f
     return true;
 }
 
+static operator_waiting session_aggregate_waiting(void *self) {
+    return schedule_waiting(&((session_aggregate *)self)->sessions.schedule);
+}
+
 const operator_type session_aggregate_operator = {
     .name = "SessionAggregate",
     .open = session_aggregate_open,
@@ -99,4 +103,5 @@ const operator_type session_aggregate_operator = {
     .advance = gate_advance,
     .pull = session_aggregate_pull,
     .hold_back = gate_hold_back,
+    .waiting = session_aggregate_waiting,
 };

@@ -207,6 +207,10 @@ static bool session_assign_pull(void *self, silt_batch *out, operator_flow *flow
     return true;
 }
 
+static operator_waiting session_assign_waiting(void *self) {
+    return schedule_waiting(&((session_assign *)self)->sessions.schedule);
+}
+
 const operator_type session_assign_operator = {
     .name = "SessionAssign",
     .open = session_assign_open,
@@ -214,4 +218,5 @@ const operator_type session_assign_operator = {
     .advance = gate_advance,
     .pull = session_assign_pull,
     .hold_back = gate_hold_back,
+    .waiting = session_assign_waiting,
 };

@@ -365,10 +365,15 @@ static bool revising_pull(void *self, silt_batch *out, operator_flow *flow, silt
     return true;
 }
 
+static operator_waiting revising_waiting(void *self) {
+    return schedule_waiting(&((revising_sessions *)self)->schedule);
+}
+
 const operator_type revising_session_operator = {
     .name = "RevisingSession",
     .open = revising_open,
     .push = revising_push,
     .advance = gate_advance,
     .pull = revising_pull,
+    .waiting = revising_waiting,
 };

@@ -160,6 +160,7 @@ bool sessions_add(const session_set *set, const silt_batch *changes, silt_error 
             TRY(place_row(&batch, i, entries[i], times[i], &ref, err));
         if (UNLIKELY(!ref)) {
             example = late_count++ ? example : i;
+            gate_note_late(set->gate, &batch.timed, i);
             continue;
         }
         batch.rows[batch.waiting] = (uint32_t)i;

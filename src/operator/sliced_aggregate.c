@@ -381,10 +381,15 @@ static bool sliced_pull(void *self, silt_batch *out, operator_flow *flow, silt_e
     return true;
 }
 
+static operator_waiting sliced_waiting(void *self) {
+    return schedule_waiting(&((sliced_aggregate *)self)->schedule);
+}
+
 const operator_type sliced_aggregate_operator = {
     .name = "SlicedAggregate",
     .open = sliced_open,
     .push = sliced_push,
     .advance = gate_advance,
     .pull = sliced_pull,
+    .waiting = sliced_waiting,
 };

@@ -15,6 +15,7 @@
 #include "operator/probe_history.h"
 #include "operator/recall.h"
 #include "operator/versions.h"
+#include "operator/waiting.h"
 #include "operator/waiting_room.h"
 
 /* The owner's bytes of a waiting row. */
@@ -142,12 +143,16 @@ static bool count_late_versions(const temporal_join *self, const silt_batch *cha
                                 silt_error *err) {
     size_t count = 0;
     size_t first = 0;
-    for (size_t i = 0; i < late->count; i++) {
-        if (!self->history || late->times[i] < horizon_at(self, changes->watermarks[late->rows[i]]))
-            first = count++ ? first : i;
-    }
     const char *fate = self->history ? "that revise no rows beyond silt.late-rows.horizon"
                                      : "that serve only the rows joined after them";
+    for (size_t i = 0; i < late->count; i++) {
+        const int64_t watermark = changes->watermarks[late->rows[i]];
+        if (self->history && late->times[i] >= horizon_at(self, watermark))
+            continue;
+        first = count++ ? first : i;
+        operator_note_late(self->context, self->spec->versions.table, fate, changes, late->rows[i], late->times[i],
+                           watermark);
+    }
     return operator_count_late(self->context, self->spec->versions.table, fate, count, late->times[first],
                                changes->watermarks[late->rows[first]], err);
 }
@@ -258,6 +263,7 @@ static void label_probes(const temporal_join *self, release *due) {
 static bool leave_out_too_late(const temporal_join *self, release *due, silt_error *err) {
     const int64_t *times = due->probes.columns[self->probes.time].i64;
     const int64_t passed = passed_watermark(self);
+    const char *fate = "left out, being beyond silt.late-rows.horizon";
     const int64_t latest_horizon = horizon_at(self, self->watermark);
     size_t count = 0;
     size_t first = 0;
@@ -271,10 +277,12 @@ static bool leave_out_too_late(const temporal_join *self, release *due, silt_err
         if (times[i] < horizon && is_forgotten) {
             due->is_left_out[i] = true;
             first = count++ ? first : i;
+            operator_note_late(self->context, self->spec->probe.table, fate, &due->probes, i, times[i],
+                               joined_at(self, due->rows[i], passed));
         }
     }
-    return operator_count_late(self->context, self->spec->probe.table, "left out, being beyond silt.late-rows.horizon",
-                               count, times[first], joined_at(self, due->rows[first], passed), err);
+    return operator_count_late(self->context, self->spec->probe.table, fate, count, times[first],
+                               joined_at(self, due->rows[first], passed), err);
 }
 
 /* The joined rows for the listed probes. */
@@ -431,6 +439,10 @@ static bool join_pull(void *state, silt_batch *out, operator_flow *flow, silt_er
     return true;
 }
 
+static operator_waiting join_waiting(void *self) {
+    return waiting_in_timers(&((temporal_join *)self)->probes.timers, 2);
+}
+
 const operator_type temporal_join_operator = {
     .name = "TemporalJoin",
     .inputs_commute = true,
@@ -439,4 +451,5 @@ const operator_type temporal_join_operator = {
     .advance = join_advance,
     .pull = join_pull,
     .hold_back = join_hold_back,
+    .waiting = join_waiting,
 };

@@ -81,10 +81,12 @@ static bool time_sort_push(void *self, int input, const silt_batch *changes, sil
             watermark = MAX(changes->watermarks[i], state->watermark);
         if (time_us <= watermark)
             release_through(op, state, watermark);
-        if (time_us > state->released_time)
+        if (time_us > state->released_time) {
             hold(op, state, row, time_us, MAX(time_us, due_after(watermark)));
-        else
-            TRY(operator_count_late(op->context, op->spec->table, "left out", 1, time_us, watermark, err));
+            continue;
+        }
+        operator_note_late(op->context, op->spec->table, "left out", changes, i, time_us, watermark);
+        TRY(operator_count_late(op->context, op->spec->table, "left out", 1, time_us, watermark, err));
     }
     return true;
 }
@@ -129,10 +131,18 @@ static bool time_sort_pull(void *self, silt_batch *out, operator_flow *flow, sil
     return true;
 }
 
+static operator_waiting time_sort_waiting(void *self) {
+    const time_sort *op = self;
+    const sort_state *state = HEAP_READ(op->context->heap, sort_state, op->state);
+    uint64_t held = state->rows.count - state->released;
+    return (operator_waiting){held, held ? waiting_at(op, state, state->released)->due_us : WATERMARK_END};
+}
+
 const operator_type time_sort_operator = {
     .name = "TimeSort",
     .open = time_sort_open,
     .push = time_sort_push,
     .advance = time_sort_advance,
     .pull = time_sort_pull,
+    .waiting = time_sort_waiting,
 };

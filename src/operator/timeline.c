@@ -150,6 +150,7 @@ static bool push_by_event_time(row_timeline *timeline, const silt_batch *input, 
         if (UNLIKELY(time_us <= watermark) &&
             !admits_straggler(timeline, (timeline_record *)partition, time_us, watermark)) {
             first_late = late_count++ ? first_late : i;
+            operator_note_late(timeline->context, timeline->spec->table, "left out", input, i, time_us, watermark);
             unstored[unstored_count++] = (uint32_t)i;
         } else if (UNLIKELY(row_kind_retracts(batch_kind(input, i)))) {
             take_back(partitions, partition, item);

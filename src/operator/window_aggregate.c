@@ -1,3 +1,4 @@
+#include "operator/waiting.h"
 #include "operator/window_groups.h"
 
 typedef struct {
@@ -151,10 +152,15 @@ static bool window_aggregate_pull(void *self, silt_batch *out, operator_flow *fl
     return due.count == 0 || emit_due(op, &due, out, err);
 }
 
+static operator_waiting window_aggregate_waiting(void *self) {
+    return waiting_in_timers(&((window_aggregate *)self)->agenda.timers, 1);
+}
+
 const operator_type window_aggregate_operator = {
     .name = "WindowAggregate",
     .open = window_aggregate_open,
     .push = window_aggregate_push,
     .advance = gate_advance,
     .pull = window_aggregate_pull,
+    .waiting = window_aggregate_waiting,
 };

@@ -94,13 +94,24 @@ timed_rows gate_time(const window_gate *gate, const silt_batch *changes) {
     return timed;
 }
 
-bool gate_count_late(const window_gate *gate, const timed_rows *rows, size_t example, size_t count, silt_error *err) {
-    int64_t time = rows->times[example];
-    if (gate->spec->is_attached)
-        time = window_closes_at(&gate->spec->window, time);
+static int64_t late_time(const window_gate *gate, const timed_rows *rows, size_t row) {
+    return gate->spec->is_attached ? window_closes_at(&gate->spec->window, rows->times[row]) : rows->times[row];
+}
+
+static int64_t late_watermark(const window_gate *gate, const timed_rows *rows, size_t row) {
     const late_policy late = gate->spec->late;
-    const int64_t watermark = row_closed_through(rows, example) + (policy_has_horizon(late) ? late.horizon_us : 0);
-    return operator_count_late(gate->context, gate->spec->table, policy_fate(late), count, time, watermark, err);
+    return row_closed_through(rows, row) + (policy_has_horizon(late) ? late.horizon_us : 0);
+}
+
+void gate_note_late(const window_gate *gate, const timed_rows *rows, size_t row) {
+    if (gate->context->late_log)
+        operator_note_late(gate->context, gate->spec->table, policy_fate(gate->spec->late), &rows->rows, row,
+                           late_time(gate, rows, row), late_watermark(gate, rows, row));
+}
+
+bool gate_count_late(const window_gate *gate, const timed_rows *rows, size_t example, size_t count, silt_error *err) {
+    return operator_count_late(gate->context, gate->spec->table, policy_fate(gate->spec->late), count,
+                               late_time(gate, rows, example), late_watermark(gate, rows, example), err);
 }
 
 const int64_t *gate_session_times(const window_gate *gate, const timed_rows *timed) {
@@ -127,10 +138,12 @@ bool gate_admit_to_sessions(const window_gate *gate, const silt_batch *changes, 
     size_t count = 0;
     size_t example = 0;
     for (size_t i = 0; i < total; i++) {
-        if (window_closes_at(shape, times[i] + shape->size_us) > row_closed_through(out, i))
+        if (window_closes_at(shape, times[i] + shape->size_us) > row_closed_through(out, i)) {
             rows[count++] = (uint32_t)i;
-        else if (count == i)
-            example = i;
+            continue;
+        }
+        example = count == i ? i : example;
+        gate_note_late(gate, out, i);
     }
     if (count == total)
         return true;
@@ -179,6 +192,7 @@ static bool keep_open_windows(const window_gate *gate, const timed_rows *timed, 
         if (batch->closes_at[window] <= closed) {
             if (last == first || window_closes_at(shape, last) <= closed) {
                 example = late_count++ ? example : i;
+                gate_note_late(gate, timed, i);
                 continue;
             }
             first = first_open_end(shape, first, last, closed);

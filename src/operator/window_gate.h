@@ -52,6 +52,8 @@ static inline int64_t row_closed_through(const timed_rows *rows, size_t row) {
 /* Counts `count` rows as late, of which `example` is the first. */
 MUST_USE bool gate_count_late(const window_gate *gate, const timed_rows *rows, size_t example, size_t count,
                               silt_error *err);
+/* operator_note_late, for each of them. */
+void gate_note_late(const window_gate *gate, const timed_rows *rows, size_t row);
 
 /* Sessions are measured on the wall clock, in milliseconds. */
 const int64_t *gate_session_times(const window_gate *gate, const timed_rows *timed);

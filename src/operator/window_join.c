@@ -2,6 +2,7 @@
  * time, and after them the right ones that none has found are padded. */
 #include "base/clock.h"
 #include "operator/time_pairs.h"
+#include "operator/waiting.h"
 
 typedef struct {
     time_pairs join;
@@ -32,6 +33,11 @@ static bool leave_out_late(const time_pairs *join, int side, silt_batch *rows, i
     }
     if (count == rows->row_count)
         return true;
+    for (size_t i = 0; i < rows->row_count; i++) {
+        if (closes[i] <= rows->watermarks[i])
+            operator_note_late(join->context, join->spec->sides[side].table, "left out", rows, i, closes[i],
+                               rows->watermarks[i]);
+    }
     size_t first = 0;
     while (first < count && kept[first] == first)
         first++;
@@ -151,6 +157,11 @@ static bool window_pull(void *state, silt_batch *out, operator_flow *flow, silt_
     return true;
 }
 
+static operator_waiting window_waiting(void *self) {
+    const stored_side *sides = ((window_join *)self)->join.sides;
+    return waiting_in_both(waiting_in_timers(&sides[0].waiting, 1), waiting_in_timers(&sides[1].waiting, 1));
+}
+
 const operator_type window_join_operator = {
     .name = "WindowJoin",
     .inputs_commute = true,
@@ -158,4 +169,5 @@ const operator_type window_join_operator = {
     .push = window_push,
     .advance = window_advance,
     .pull = window_pull,
+    .waiting = window_waiting,
 };

@@ -292,7 +292,7 @@ bool pipeline_end_step(pipeline *self, int64_t watermark, silt_error *err) {
     size_t state_bytes = heap_size(self->context.heap);
     self->statistics.state_bytes = MAX(self->statistics.state_bytes, state_bytes);
     self->latest.state_bytes = state_bytes;
-    if (self->vertex->type->waiting && self->options->late_log)
+    if (self->vertex->type->waiting && self->vertex->reads_watermarks && self->options->late_log)
         TRY(note_waiting(self, has_moved, err));
     return self->options->tests_state ? reopen_from_checkpoint(self, err) : heap_rest(self->context.heap, err);
 }

@@ -118,11 +118,13 @@ static const char *take_run(const state_timers *timers, wheel *state, size_t ind
     return items;
 }
 
-static uint64_t least_position(const state_timers *timers, size_t index) {
+static uint64_t least_position(const state_timers *timers, size_t index, uint64_t enough_items) {
     int64_t least = INT64_MAX;
     size_t pins = heap_pins(timers->heap);
-    for (state_ref ref = bucket_at(timers, index)->first; ref; heap_unpin(timers->heap, pins)) {
+    state_ref ref = HEAP_READ(timers->heap, bucket, timers->root + sizeof(wheel) + index * sizeof(bucket))->first;
+    for (uint64_t seen = 0; ref && seen < enough_items; heap_unpin(timers->heap, pins)) {
         const chunk_header *chunk = HEAP_READ(timers->heap, chunk_header, ref);
+        seen += chunk->count - chunk->taken;
         const char *items = read_items(timers, ref, 0, chunk->count);
         for (size_t i = chunk->taken; i < chunk->count; i++)
             least = MIN(least, *(const int64_t *)(items + i * timers->item_size));
@@ -133,7 +135,7 @@ static uint64_t least_position(const state_timers *timers, size_t index) {
 
 static void deal_out(const state_timers *timers, wheel *state, bucket_range range, uint64_t target) {
     /* Going straight to the first item saves dealing a far bucket out through every level. */
-    uint64_t least = range.level > 1 ? least_position(timers, range.index) : range.start;
+    uint64_t least = range.level > 1 ? least_position(timers, range.index, UINT64_MAX) : range.start;
     state->now = MIN(least, target);
     size_t pins = heap_pins(timers->heap);
     for (; bucket_at(timers, range.index)->first; heap_unpin(timers->heap, pins)) {
@@ -178,4 +180,12 @@ uint64_t timers_count(const state_timers *timers) {
 int64_t timers_next(const state_timers *timers) {
     const wheel *state = HEAP_READ(timers->heap, wheel, timers->root);
     return state->count ? (int64_t)(earliest_bucket(state).start ^ position_of(0)) : INT64_MAX;
+}
+
+int64_t timers_likely_next(const state_timers *timers) {
+    const uint64_t enough_items = 1000;
+    const wheel *state = HEAP_READ(timers->heap, wheel, timers->root);
+    if (state->count == 0)
+        return INT64_MAX;
+    return (int64_t)(least_position(timers, earliest_bucket(state).index, enough_items) ^ position_of(0));
 }

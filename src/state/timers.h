@@ -22,3 +22,5 @@ size_t timers_take(const state_timers *timers, int64_t tick, const char **items,
 uint64_t timers_count(const state_timers *timers);
 /* No item is due before this tick, though none need be due at it. INT64_MAX when there are no items. */
 int64_t timers_next(const state_timers *timers);
+/* For showing: when the first item is due, judged by the oldest thousand or so of those that may be it. */
+int64_t timers_likely_next(const state_timers *timers);
