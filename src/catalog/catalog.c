@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/suggest.h"
+#include "catalog/materialized.h"
 #include "catalog/syntax.h"
 
 enum { FIRST_INDEX_CAPACITY = 32 };
@@ -96,14 +97,52 @@ relation_entry *catalog_entry_named(const silt_catalog *catalog, const catalog_s
     return NULL;
 }
 
+const char *relation_kind_name(relation_kind kind) {
+    static const char *const names[] = {[RELATION_CONNECTOR_TABLE] = "table",
+                                        [RELATION_STORED_TABLE] = "table",
+                                        [RELATION_VIEW] = "view",
+                                        [RELATION_MATERIALIZED_VIEW] = "materialized view",
+                                        [RELATION_METRIC] = "metric"};
+    return names[kind];
+}
+
+const char *relation_keyword(relation_kind kind) {
+    static const char *const keywords[] = {[RELATION_CONNECTOR_TABLE] = "TABLE",
+                                           [RELATION_STORED_TABLE] = "TABLE",
+                                           [RELATION_VIEW] = "VIEW",
+                                           [RELATION_MATERIALIZED_VIEW] = "MATERIALIZED VIEW",
+                                           [RELATION_METRIC] = "METRIC"};
+    return keywords[kind];
+}
+
+relation_kind relation_kind_of(const ast_statement *create) {
+    switch (create->kind) {
+    case AST_CREATE_VIEW:
+        return RELATION_VIEW;
+    case AST_CREATE_MATERIALIZED:
+        return RELATION_MATERIALIZED_VIEW;
+    case AST_CREATE_METRIC:
+        return RELATION_METRIC;
+    default:
+        return RELATION_CONNECTOR_TABLE;
+    }
+}
+
+static void unlist(catalog_relations *list, const catalog_relation *relation) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->items[i] == relation)
+            list->items[i] = list->items[--list->count];
+    }
+}
+
 static void remove_relation(silt_catalog *catalog, const catalog_relation *relation) {
     catalog_schema *schema = relation->schema;
     relation_entry *entry = catalog_entry_named(catalog, schema, relation->name);
     *(relation->is_temporary ? &entry->temporary : &entry->permanent) = NULL;
-    for (size_t i = 0; relation->kind == RELATION_VIEW && i < catalog->views.count; i++) {
-        if (catalog->views.items[i] == relation)
-            catalog->views.items[i] = catalog->views.items[--catalog->views.count];
-    }
+    if (relation->query)
+        unlist(&catalog->views, relation);
+    if (relation->upkeep)
+        unlist(&catalog->materialized, relation);
     if (entry_visible(entry))
         return;
     relation_entry *last = schema->entries.items[--schema->entries.count];
@@ -123,8 +162,10 @@ static void add_relation(silt_catalog *catalog, const catalog_relation *relation
         ARENA_PUSH(&catalog->arena, &schema->entries, entry);
     }
     *(relation->is_temporary ? &entry->temporary : &entry->permanent) = relation;
-    if (relation->kind == RELATION_VIEW)
+    if (relation->query)
         ARENA_PUSH(&catalog->arena, &catalog->views, relation);
+    if (relation->upkeep)
+        ARENA_PUSH(&catalog->arena, &catalog->materialized, relation);
     if (relation->stored)
         index_add(&catalog->by_table_id, hash_word(HASH_SEED, relation->stored->id), entry);
 }
@@ -324,16 +365,18 @@ bool catalog_find(const silt_catalog *catalog, const char *current, ast_names pa
         catalog_fail_unmatched(schema, match_count, "table", name, err);
         return false;
     }
-    *out = entry_visible(entry);
+    *out = catalog->hides_temporary ? entry->permanent : entry_visible(entry);
+    if (!*out)
+        return fail_missing(schema, "table", name, err);
+    catalog_note_use(catalog, CHANGE_RELATION, *out, (*out)->name);
     return catalog_check_fault((*out)->fault, name.at, err);
 }
 
 bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast_statement *create,
                      catalog_relation *out, const catalog_relation **old, silt_error *err) {
     ast_name name = create->name.items[create->name.count - 1];
-    bool is_view = create->kind == AST_CREATE_VIEW;
     *out = (catalog_relation){
-        .kind = is_view ? RELATION_VIEW : RELATION_CONNECTOR_TABLE,
+        .kind = relation_kind_of(create),
         .name = name.text,
         .at = name.at,
         .is_temporary = create->is_temporary,
@@ -347,7 +390,8 @@ bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast
         *old = create->is_temporary ? entry->temporary : entry->permanent;
     if (!*old)
         return !create->if_exists || fail_missing(out->schema, "table", name, err);
-    if (create->if_not_exists || (create->or_replace && is_view == ((*old)->kind == RELATION_VIEW)))
+    relation_kind old_kind = (*old)->kind == RELATION_STORED_TABLE ? RELATION_CONNECTOR_TABLE : (*old)->kind;
+    if (create->if_not_exists || (create->or_replace && out->kind == old_kind))
         return true;
     error_set(err, SILT_DUPLICATE_TABLE, name.at, "%s \"%s\" already exists", relation_kind_name((*old)->kind),
               name.text);
@@ -356,6 +400,8 @@ bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast
 
 bool catalog_put(silt_catalog *catalog, const catalog_relation *old, const catalog_relation *relation,
                  silt_error *err) {
-    const catalog_relation *copy = arena_copy(&catalog->arena, relation, sizeof *relation);
+    catalog_relation *copy = arena_copy(&catalog->arena, relation, sizeof *relation);
+    if (copy->kind == RELATION_STORED_TABLE)
+        materialized_track_table(catalog, copy);
     return catalog_apply(catalog, (catalog_change){CHANGE_RELATION, old, copy}, err);
 }

@@ -21,6 +21,7 @@ typedef enum {
 } relation_kind;
 
 typedef VECTOR(silt_value) catalog_cells;
+typedef VECTOR(const char *) catalog_keys;
 
 typedef struct {
     relation_kind kind;
@@ -49,11 +50,17 @@ typedef struct {
     /* A view's. */
     const ast_query *query;
     ast_names column_names; /* May be empty. */
+    catalog_keys uses;      /* What its query needed when it was defined: see uses.h. */
 
     /* A view's and a stored table's. */
     const silt_zone *zone;     /* In force when it was created, */
     const char *lookup_schema; /* as was this current schema. */
 } catalog_relation;
+
+/* As in "materialized view". */
+const char *relation_kind_name(relation_kind kind);
+/* As in "MATERIALIZED VIEW". */
+const char *relation_keyword(relation_kind kind);
 
 /* Keeps a copy of the SQL of a stored definition, so that errors can show it, and gives the base of its spans. */
 typedef uint32_t (*catalog_text_keeper)(void *context, const char *name, const char *text, size_t length);
@@ -70,6 +77,9 @@ void catalog_free(silt_catalog *catalog);
  * so they are part of transactions. This makes it what `txn` sees, at no cost if nothing has changed, and has its own
  * changes written there. */
 MUST_USE bool catalog_begin(silt_catalog *catalog, store_txn *txn, silt_error *err);
+/* The same for a catalog that only reads, in a transaction whose definitions another has written. catalog_end without
+ * a commit then takes back all that this has loaded. */
+MUST_USE bool catalog_borrow(silt_catalog *catalog, store_txn *txn, silt_error *err);
 /* These go with store_savepoint and store_rollback_to. */
 size_t catalog_savepoint(const silt_catalog *catalog);
 void catalog_rollback_to(silt_catalog *catalog, size_t savepoint);
@@ -139,7 +149,7 @@ MUST_USE bool catalog_drop_rows(store_txn *txn, const stored_table *table, silt_
 /* These count through all of them, and give NULL after the last. The schema `silt` is not among them. */
 catalog_schema *catalog_schema_at(const silt_catalog *catalog, size_t index);
 const catalog_relation *catalog_relation_at(const catalog_schema *schema, size_t index);
-/* These two include those that a temporary relation hides, but not Silt's own. */
+/* These two include materialized views, and what a temporary relation hides, but not Silt's own. */
 typedef VECTOR(const catalog_relation *) catalog_relations;
 catalog_relations catalog_views(const silt_catalog *catalog, silt_arena *arena);
 catalog_relations catalog_stored_tables(const silt_catalog *catalog, silt_arena *arena);

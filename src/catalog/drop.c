@@ -1,10 +1,22 @@
 /* Dropping relations and schemas. */
 #include "catalog/state.h"
 
+static relation_kind relation_kind_named(ast_object object) {
+    switch (object) {
+    case AST_OBJECT_VIEW:
+        return RELATION_VIEW;
+    case AST_OBJECT_MATERIALIZED:
+        return RELATION_MATERIALIZED_VIEW;
+    case AST_OBJECT_METRIC:
+        return RELATION_METRIC;
+    default:
+        return RELATION_STORED_TABLE;
+    }
+}
+
 bool catalog_find_dropped(const silt_catalog *catalog, const char *current, const ast_statement *drop,
                           const catalog_relation **out, silt_error *err) {
-    bool is_view = drop->object == AST_OBJECT_VIEW;
-    const char *what = is_view ? "view" : "table";
+    const char *what = relation_kind_name(relation_kind_named(drop->object));
     ast_name name = drop->name.items[drop->name.count - 1];
     catalog_schema *schema;
     *out = NULL;
@@ -19,9 +31,10 @@ bool catalog_find_dropped(const silt_catalog *catalog, const char *current, cons
         return drop->if_exists || silt_fail(err, SILT_UNDEFINED_TABLE, name.at, "%s \"%s\" is not temporary",
                                             relation_kind_name(entry->permanent->kind), name.text);
     }
-    if (is_view != (entry_visible(entry)->kind == RELATION_VIEW)) {
+    const char *actual = relation_kind_name(entry_visible(entry)->kind);
+    if (strcmp(actual, what) != 0) {
         error_set(err, "42809", name.at, "\"%s\" is not a %s", name.text, what);
-        return silt_hint(err, "Use DROP %s.", is_view ? "TABLE" : "VIEW");
+        return silt_hint(err, "Use DROP %s.", relation_keyword(entry_visible(entry)->kind));
     }
     *out = entry_visible(entry);
     return true;
@@ -43,7 +56,8 @@ bool catalog_drop_relation(silt_catalog *catalog, const catalog_relation *relati
         TRY(catalog_drop_rows(catalog->txn, table, err));
     }
     if (!relation->is_temporary)
-        catalog_audit(catalog, relation->kind == RELATION_VIEW ? "DROP VIEW" : "DROP TABLE", relation, NULL);
+        catalog_audit(catalog, arena_printf(&catalog->txn_arena, "DROP %s", relation_keyword(relation->kind)), relation,
+                      NULL);
     return catalog_apply(catalog, (catalog_change){CHANGE_RELATION, relation}, err);
 }
 

@@ -17,6 +17,8 @@ static const catalog_function **find_slot(silt_catalog *catalog, const catalog_s
 
 static const catalog_function **find_visible(silt_catalog *catalog, const catalog_schema *schema, const char *name,
                                              bool is_bare) {
+    if (catalog->hides_temporary)
+        return schema ? find_slot(catalog, schema, false, name) : NULL;
     const catalog_function **slot = is_bare ? find_slot(catalog, NULL, true, name) : NULL;
     if (!slot && schema)
         slot = find_slot(catalog, schema, true, name);
@@ -45,6 +47,8 @@ static const catalog_function **find_path(silt_catalog *catalog, const char *cur
 
 const catalog_function *catalog_find_function(silt_catalog *catalog, const char *current, ast_names path) {
     const catalog_function **slot = find_path(catalog, current, path);
+    if (slot)
+        catalog_note_use(catalog, CHANGE_FUNCTION, *slot, (*slot)->name);
     return slot ? *slot : NULL;
 }
 

@@ -1,7 +1,8 @@
 /* From a record to its definition. Nothing is bound, so records can be loaded in any order. */
 #include "catalog/record.h"
 
-#include "catalog/stored.h"
+#include "catalog/mapped.h"
+#include "catalog/materialized.h"
 
 static bool fail_damaged(const definition_record *record, silt_error *err) {
     memcpy(err->sqlstate, SILT_DAMAGED, sizeof err->sqlstate);
@@ -37,13 +38,17 @@ static bool load_zone(const definition_record *record, const silt_zone **out, si
 /* The store knows the columns' ids, and what they hold in versions from before they were added. */
 static bool load_storage(silt_catalog *catalog, const definition_record *record, catalog_relation *relation,
                          silt_error *err) {
-    table_outline outline;
-    TRY(outline_table(&catalog->arena, relation, &outline, err));
-    stored_table *table = outline.table;
-    table->id = facts_next_number(record->facts, "table", &(size_t){0});
-    relation->next_column_id = (uint32_t)facts_next_number(record->facts, "next-column", &(size_t){0});
+    const store_table_id id = facts_next_number(record->facts, "table", &(size_t){0});
     store_table_facts kept;
-    bool agrees = store_describe(catalog->txn, table->id, &kept) && kept.layout->column_count == table->width;
+    if (!store_describe(catalog->txn, id, &kept))
+        return silt_fail(err, SILT_DAMAGED, NO_SPAN, "the table's rows are missing");
+    table_outline outline;
+    TRY(relation->query ? outline_view(&catalog->arena, relation, kept.layout->key, &outline, err)
+                        : outline_table(&catalog->arena, relation, &outline, err));
+    stored_table *table = outline.table;
+    table->id = id;
+    relation->next_column_id = (uint32_t)facts_next_number(record->facts, "next-column", &(size_t){0});
+    bool agrees = kept.layout->column_count == table->width;
     for (int i = 0; agrees && i < table->width; i++) {
         store_column column = kept.layout->columns[i];
         agrees = column.storage == outline.columns[i].storage && column.id < relation->next_column_id;
@@ -58,18 +63,30 @@ static bool load_storage(silt_catalog *catalog, const definition_record *record,
     return agrees || silt_fail(err, SILT_DAMAGED, NO_SPAN, "it does not agree with the table's rows");
 }
 
+static bool load_parts(silt_catalog *catalog, const definition_record *record, catalog_relation *relation,
+                       silt_error *err) {
+    size_t offset = 0;
+    for (const char *used; (used = facts_next(record->facts, "uses", &offset));)
+        ARENA_PUSH(&catalog->arena, &relation->uses, arena_strdup(&catalog->arena, used));
+    TRY(upkeep_load(catalog, record->facts, relation, err));
+    if (relation->kind == RELATION_MATERIALIZED_VIEW ? !history_is_asked_for(relation->options)
+                                                     : !relation->query && !table_has_connector(relation))
+        TRY(load_storage(catalog, record, relation, err));
+    return mapping_load(catalog, record->facts, relation, err);
+}
+
 bool record_load_relation(silt_catalog *catalog, catalog_schema *schema, const definition_record *record,
                           const catalog_relation **out, silt_error *err) {
     const ast_statement *create = NULL;
     if (!parse(catalog, record, &create, err))
         return fail_damaged(record, err);
-    if (create->kind != AST_CREATE_VIEW && create->kind != AST_CREATE_TABLE) {
+    if (create->kind != AST_CREATE_TABLE && relation_kind_of(create) == RELATION_CONNECTOR_TABLE) {
         error_set(err, SILT_DAMAGED, NO_SPAN, "it is neither a table nor a view");
         return fail_damaged(record, err);
     }
     catalog_relation *relation = ARENA_NEW(&catalog->arena, catalog_relation);
     *relation = (catalog_relation){
-        .kind = create->kind == AST_CREATE_VIEW ? RELATION_VIEW : RELATION_CONNECTOR_TABLE,
+        .kind = relation_kind_of(create),
         .name = arena_strdup(&catalog->arena, record->key.name),
         .at = create->name.items[create->name.count - 1].at,
         .schema = schema,
@@ -86,8 +103,7 @@ bool record_load_relation(silt_catalog *catalog, catalog_schema *schema, const d
     if (!load_zone(record, &relation->zone, err))
         relation->fault = keep_fault(catalog, relation_kind_name(relation->kind), relation->name, err);
     *out = relation;
-    return relation->kind == RELATION_VIEW || table_has_connector(relation) ||
-           load_storage(catalog, record, relation, err) || fail_damaged(record, err);
+    return load_parts(catalog, record, relation, err) || fail_damaged(record, err);
 }
 
 bool record_load_function(silt_catalog *catalog, const catalog_schema *schema, const definition_record *record,

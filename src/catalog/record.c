@@ -130,7 +130,8 @@ static bool read_records(void *context, const silt_batch *rows, silt_arena *aren
                 stamp = &rows->columns[RECORD_WIDTH];
             record.sql = text_at(arena, rows, RECORD_SQL, row);
             record.facts = (record_facts){text_data(facts), facts->length};
-            record.created = (store_stamp){stamp[0].i64[row], stamp[1].i64[row]};
+            if (!column_is_null(stamp, row))
+                record.created = (store_stamp){stamp[0].i64[row], stamp[1].i64[row]};
         }
         TRY(reader->visit(reader->context, &record, err));
     }
@@ -139,7 +140,8 @@ static bool read_records(void *context, const silt_batch *rows, silt_arena *aren
 
 bool records_visit(store_txn *txn, int64_t after_txn, bool only_keys, record_visitor visit, void *context,
                    silt_error *err) {
-    if (!catalog_last_change(txn).txn)
+    store_table_facts facts;
+    if (!store_describe(txn, DEFINITIONS_TABLE_ID, &facts) || !facts.row_estimate)
         return true;
     store_window window = STORE_PRESENT;
     window.start_txn.least = after_txn + 1;

@@ -61,7 +61,15 @@ typedef bool (*record_visitor)(void *context, const definition_record *record, s
 MUST_USE bool records_visit(store_txn *txn, int64_t after_txn, bool only_keys, record_visitor visit, void *context,
                             silt_error *err);
 
-/* save.c. Writes a change of a schema, a relation or a function to the store. */
+/* view_facts.c. These two are harmless for a relation without an `upkeep`. Loading gives a view its columns. */
+void upkeep_add_facts(silt_buffer *facts, const catalog_relation *relation, silt_arena *arena);
+MUST_USE bool upkeep_load(silt_catalog *catalog, record_facts facts, catalog_relation *relation, silt_error *err);
+/* A materialized view's columns, as a CREATE TABLE. */
+const char *view_shape_text(silt_arena *arena, const catalog_relation *view);
+
+/* save.c. False for what is temporary, which has no record. */
+bool record_find_key(change_kind kind, const void *object, silt_arena *arena, record_key *out);
+/* Writes a change of a schema, a relation or a function to the store. */
 MUST_USE bool record_save(silt_catalog *catalog, catalog_change change, silt_error *err);
 
 /* load.c. The results live in the catalog's arena. */

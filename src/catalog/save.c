@@ -45,6 +45,11 @@ static bool save_relation(store_txn *txn, const catalog_relation *relation, defi
         facts_add_storage(&facts, relation->stored);
         facts_add_number(&facts, "next-column", relation->next_column_id);
     }
+    upkeep_add_facts(&facts, relation, arena);
+    for (size_t i = 0; i < relation->uses.count; i++)
+        facts_add(&facts, "uses", relation->uses.items[i]);
+    if (relation->kind == RELATION_MATERIALIZED_VIEW)
+        TRY(check_readable(relation, view_shape_text(arena, relation), arena, err));
     record->sql = definition_text(arena, relation, SECRETS_KEPT);
     record->facts = (record_facts){facts.data, facts.length};
     record->created = relation->created;
@@ -63,8 +68,7 @@ static bool save_function(store_txn *txn, const catalog_function *function, defi
     return record_write(txn, record, err);
 }
 
-/* False for what is temporary, which has no record. */
-static bool find_key(change_kind kind, const void *object, silt_arena *arena, record_key *out) {
+bool record_find_key(change_kind kind, const void *object, silt_arena *arena, record_key *out) {
     if (kind == CHANGE_SCHEMA) {
         *out = (record_key){catalog_schema_name(object), RECORD_OF_SCHEMA, ""};
         return true;
@@ -92,9 +96,9 @@ bool record_save(silt_catalog *catalog, catalog_change change, silt_error *err) 
         TRY(mark_temporary(catalog, change.before, true, err));
         TRY(mark_temporary(catalog, change.after, false, err));
     }
-    if (change.before && find_key(change.kind, change.before, &arena, &record.key))
+    if (change.before && record_find_key(change.kind, change.before, &arena, &record.key))
         TRY(record_delete(catalog->txn, record.key, err));
-    if (!change.after || !find_key(change.kind, change.after, &arena, &record.key))
+    if (!change.after || !record_find_key(change.kind, change.after, &arena, &record.key))
         return true;
     if (change.kind == CHANGE_RELATION)
         return save_relation(catalog->txn, change.after, &record, &arena, err);

@@ -58,8 +58,11 @@ struct silt_catalog {
     VECTOR(schema_entry) schemas; /* The default one is first. */
     catalog_schema *system_schema;
     entry_index by_name, by_table_id;
-    catalog_relations views; /* They are few beside the tables, and every DROP looks through them. */
+    catalog_relations views;        /* They are few beside the tables, and every DROP looks through them. */
+    catalog_relations materialized; /* Those that have an `upkeep`. */
     catalog_functions functions;
+    struct catalog_trace *trace; /* May be NULL. */
+    bool hides_temporary;
     uint64_t version;
     catalog_text_keeper keep_text;
     void *keep_context;
@@ -87,15 +90,13 @@ relation_entry *catalog_match_entry(const silt_catalog *catalog, const catalog_s
 bool catalog_fail_unmatched(const catalog_schema *schema, size_t match_count, const char *what, ast_name name,
                             silt_error *err);
 int catalog_schema_position(const silt_catalog *catalog, const char *name);
+/* What a CREATE makes. A table counts as a connector table until it is outlined. */
+relation_kind relation_kind_of(const ast_statement *create);
 /* Fails for the schema `silt`. */
 MUST_USE bool catalog_check_open(const catalog_schema *schema, silt_span at, silt_error *err);
 
 static inline const catalog_relation *entry_visible(const relation_entry *entry) {
     return entry->temporary ? entry->temporary : entry->permanent;
-}
-
-static inline const char *relation_kind_name(relation_kind kind) {
-    return kind == RELATION_VIEW ? "view" : "table";
 }
 
 /* functions.c */
@@ -114,7 +115,13 @@ void catalog_audit_object(silt_catalog *catalog, const char *action, const char 
 /* sync.c */
 /* The last commit to the definitions that the transaction sees. */
 store_stamp catalog_last_change(store_txn *txn);
-MUST_USE bool catalog_sync(silt_catalog *catalog, silt_error *err);
+/* With `is_borrowed`, its changes are the transaction's, and so can be undone. */
+MUST_USE bool catalog_sync(silt_catalog *catalog, bool is_borrowed, silt_error *err);
+
+/* uses.c */
+void catalog_note_use(const silt_catalog *catalog, change_kind kind, const void *object, const char *name);
+/* After store_enter: a view and what it uses are different rows, so the store sees no conflict between them. */
+MUST_USE bool catalog_check_uses(const silt_catalog *catalog, silt_error *err);
 
 /* temporary.c */
 /* Notes in the store that this catalog owns the table's rows, or with `is_gone` that it no longer does. */

@@ -3,6 +3,7 @@
 
 typedef struct {
     silt_catalog *catalog;
+    bool is_borrowed;
     silt_arena arena;
     catalog_schema *last_schema; /* Records mostly come by schema. */
     VECTOR(uintptr_t) present;   /* The definitions that still have a record. */
@@ -12,6 +13,12 @@ typedef struct {
 store_stamp catalog_last_change(store_txn *txn) {
     store_table_facts facts;
     return store_describe(txn, DEFINITIONS_TABLE_ID, &facts) ? facts.last_change : (store_stamp){0};
+}
+
+static void swap(const catalog_syncer *self, catalog_change change) {
+    if (self->is_borrowed)
+        VECTOR_PUSH(&self->catalog->changes, change);
+    catalog_swap(self->catalog, change);
 }
 
 static bool is_of(const definition_record *record, const char *kind) {
@@ -24,7 +31,7 @@ static catalog_schema *schema_of(catalog_syncer *self, const definition_record *
         self->last_schema = catalog_schema_named(self->catalog, name);
     if (!self->last_schema) {
         self->last_schema = catalog_new_schema(self->catalog, name);
-        catalog_swap(self->catalog, (catalog_change){CHANGE_SCHEMA, NULL, self->last_schema});
+        swap(self, (catalog_change){CHANGE_SCHEMA, NULL, self->last_schema});
     }
     return self->last_schema;
 }
@@ -47,12 +54,12 @@ static bool load(void *context, const definition_record *record, silt_error *err
         const catalog_relation *relation = NULL;
         TRY(record_load_relation(catalog, schema, record, &relation, err));
         const catalog_relation *old = permanent_relation(catalog, schema, relation->name);
-        catalog_swap(catalog, (catalog_change){CHANGE_RELATION, old, relation});
+        swap(self, (catalog_change){CHANGE_RELATION, old, relation});
     } else if (is_of(record, RECORD_OF_FUNCTION)) {
         const catalog_function *function = NULL;
         TRY(record_load_function(catalog, schema, record, &function, err));
         const catalog_function *old = catalog_permanent_function(catalog, schema, function->name);
-        catalog_swap(catalog, (catalog_change){CHANGE_FUNCTION, old, function});
+        swap(self, (catalog_change){CHANGE_FUNCTION, old, function});
     } else if (!is_of(record, RECORD_OF_SCHEMA)) {
         return silt_fail(err, SILT_DAMAGED, NO_SPAN, "the stored definition of \"%s.%s\" is of an unknown kind",
                          record->key.schema, record->key.name);
@@ -84,7 +91,7 @@ static int compare_addresses(const void *a, const void *b) {
 static void remove_if_absent(const catalog_syncer *self, change_kind kind, const void *object) {
     uintptr_t address = (uintptr_t)object;
     if (object && !bsearch(&address, self->present.items, self->present.count, sizeof address, compare_addresses))
-        catalog_swap(self->catalog, (catalog_change){kind, object});
+        swap(self, (catalog_change){kind, object});
 }
 
 /* Backwards, since the last item of a list takes the place of one that is removed. */
@@ -106,20 +113,23 @@ static bool remove_dropped(catalog_syncer *self, silt_error *err) {
     return true;
 }
 
-bool catalog_sync(silt_catalog *catalog, silt_error *err) {
+bool catalog_sync(silt_catalog *catalog, bool is_borrowed, silt_error *err) {
     store_stamp seen = catalog_last_change(catalog->txn);
     store_stamp synced = catalog->synced;
-    if (seen.txn == synced.txn && seen.time_us == synced.time_us)
+    const bool is_same = seen.txn == synced.txn && seen.time_us == synced.time_us;
+    if (is_same && !is_borrowed)
         return true;
     /* A snapshot is older than the one before it if that held commits that were not yet durable. */
-    int64_t unchanged_up_to = seen.txn > synced.txn ? synced.txn : 0;
+    int64_t unchanged_up_to = is_same || seen.txn > synced.txn ? synced.txn : 0;
+    /* Only a session's catalog keeps text, and only that is sure to be outside the sequencer. */
     bool is_first = !synced.txn;
-    catalog_syncer self = {catalog};
+    catalog_syncer self = {catalog, is_borrowed};
     bool is_done = records_visit(catalog->txn, unchanged_up_to, false, load, &self, err) && remove_dropped(&self, err);
     arena_free(&self.arena);
-    TRY(is_done);
+    if (!is_done || is_borrowed)
+        return is_done;
     catalog->synced = seen;
-    if (is_first && self.has_temporary_tables)
+    if (is_first && catalog->keep_text && self.has_temporary_tables)
         temporary_reclaim(catalog->store, 0);
     return true;
 }

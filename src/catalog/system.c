@@ -93,7 +93,9 @@ static const silt_field definition_fields[] = {{"schema_name", &type_string}, {"
 static void add_definition(silt_arena *arena, const catalog_relation *relation, catalog_cells *out) {
     static const char *const kinds[] = {[RELATION_CONNECTOR_TABLE] = "connector table",
                                         [RELATION_STORED_TABLE] = "stored table",
-                                        [RELATION_VIEW] = "view"};
+                                        [RELATION_VIEW] = "view",
+                                        [RELATION_MATERIALIZED_VIEW] = "materialized view",
+                                        [RELATION_METRIC] = "metric"};
     bool is_new = !relation->created.txn;
     silt_value row[] = {cell_of_text(relation->schema->name),
                         cell_of_text(relation->name),

@@ -1,6 +1,9 @@
 #include "catalog/text.h"
 
+#include "catalog/materialized.h"
 #include "sql/secrets.h"
+
+#include <inttypes.h>
 
 typedef struct {
     silt_buffer *out;
@@ -120,6 +123,17 @@ static void put_constraints(const sql_writer *writer, const ast_schema *schema, 
     }
 }
 
+static void put_options(const sql_writer *writer, const catalog_relation *table) {
+    for (size_t i = 0; i < table->options.count; i++) {
+        silt_property option = table->options.items[i];
+        if (writer->secrets == SECRETS_MASKED)
+            option.value = secrets_mask_option(writer->arena, option.key, option.value);
+        put_string(writer, i ? ",\n  " : " WITH (\n  ", option.key);
+        put_string(writer, " = ", option.value);
+    }
+    buffer_puts(writer->out, table->options.count ? "\n)" : "");
+}
+
 static void put_table(const sql_writer *writer, const catalog_relation *table) {
     const ast_schema *schema = &table->definition;
     for (size_t i = 0; i < schema->columns.count; i++)
@@ -133,19 +147,43 @@ static void put_table(const sql_writer *writer, const catalog_relation *table) {
     put_string(writer, " COMMENT ", table->comment);
     if (table->partitioned_by.count)
         put_names(writer, " PARTITIONED BY ", table->partitioned_by, (ast_name){0});
-    for (size_t i = 0; i < table->options.count; i++) {
-        silt_property option = table->options.items[i];
-        if (writer->secrets == SECRETS_MASKED)
-            option.value = secrets_mask_option(writer->arena, option.key, option.value);
-        put_string(writer, i ? ",\n  " : " WITH (\n  ", option.key);
-        put_string(writer, " = ", option.value);
-    }
-    buffer_puts(writer->out, table->options.count ? "\n)" : "");
+    put_options(writer, table);
+}
+
+static void put_freshness(const sql_writer *writer, int64_t length_us) {
+    static const struct {
+        const char *name;
+        int64_t us;
+    } units[] = {
+        {"DAY", INT64_C(86400000000)}, {"HOUR", INT64_C(3600000000)}, {"MINUTE", 60000000}, {"SECOND", 1000000}};
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && length_us % units[unit].us)
+        unit++;
+    buffer_printf(writer->out, " FRESHNESS = INTERVAL '%" PRId64, length_us / units[unit].us);
+    if (length_us % units[unit].us)
+        buffer_printf(writer->out, ".%06" PRId64, length_us % units[unit].us);
+    buffer_printf(writer->out, "' %s", units[unit].name);
+}
+
+static void put_materialized_clauses(const sql_writer *writer, const catalog_relation *view) {
+    const ast_names names = view->column_names;
+    const ast_schema *schema = &view->definition;
+    for (size_t i = 0; i < names.count; i++)
+        put_name(writer, i ? ", " : " (", names.items[i].text);
+    if (schema->primary_key.count)
+        put_names(writer, names.count ? ", PRIMARY KEY " : " (PRIMARY KEY ", schema->primary_key, (ast_name){0});
+    buffer_puts(writer->out, names.count || schema->primary_key.count ? ")" : "");
+    buffer_puts(writer->out, schema->versioning_at.length ? " WITH SYSTEM VERSIONING" : "");
+    put_options(writer, view);
+    if (view->upkeep->freshness_us)
+        put_freshness(writer, view->upkeep->freshness_us);
 }
 
 static void put_view(const sql_writer *writer, const catalog_relation *view) {
     const char *query = view->query->sql;
-    if (view->column_names.count)
+    if (view->upkeep)
+        put_materialized_clauses(writer, view);
+    else if (view->column_names.count)
         put_names(writer, " ", view->column_names, (ast_name){0});
     put_string(writer, " COMMENT ", view->comment);
     buffer_printf(writer->out, " AS\n%s",
@@ -155,11 +193,10 @@ static void put_view(const sql_writer *writer, const catalog_relation *view) {
 const char *definition_text(silt_arena *arena, const catalog_relation *relation, secrets_mode secrets) {
     SCOPED(buffer_free) silt_buffer text = {0};
     sql_writer writer = {&text, arena, secrets};
-    bool is_view = relation->kind == RELATION_VIEW;
-    buffer_printf(&text, "CREATE %s%s", relation->is_temporary ? "TEMPORARY " : "", is_view ? "VIEW" : "TABLE");
+    buffer_printf(&text, "CREATE %s%s", relation->is_temporary ? "TEMPORARY " : "", relation_keyword(relation->kind));
     put_name(&writer, " ", catalog_schema_name(relation->schema));
     put_name(&writer, ".", relation->name);
-    if (is_view)
+    if (relation->query)
         put_view(&writer, relation);
     else
         put_table(&writer, relation);

@@ -5,7 +5,12 @@ bool catalog_begin(silt_catalog *catalog, store_txn *txn, silt_error *err) {
     catalog->store = store_of(txn);
     catalog->txn = txn;
     catalog->stamp = catalog->synced_after = (store_stamp){0};
-    return catalog_sync(catalog, err);
+    return catalog_sync(catalog, false, err);
+}
+
+bool catalog_borrow(silt_catalog *catalog, store_txn *txn, silt_error *err) {
+    catalog->txn = txn;
+    return catalog_sync(catalog, true, err);
 }
 
 store_txn *catalog_txn(const silt_catalog *catalog) {
@@ -97,6 +102,7 @@ bool catalog_enter(silt_catalog *catalog, store_stamp stamp, const char *user, s
         else if (!is_current)
             TRY(check_schema(catalog, schema_touched(change), err));
     }
+    TRY(is_current || catalog_check_uses(catalog, err));
     return system_write_audit(catalog, stamp, user, err);
 }
 

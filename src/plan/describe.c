@@ -12,6 +12,19 @@ static described_columns columns_of(silt_arena *arena, const plan_node *node) {
     return columns;
 }
 
+static described_columns declared_columns(silt_arena *arena, const ast_schema *schema) {
+    const name_list key = NAMES_OF(schema->primary_key.items, schema->primary_key.count, text);
+    described_columns columns = {0};
+    for (size_t i = 0; i < schema->columns.count; i++) {
+        const ast_column *declared = &schema->columns.items[i];
+        described_column column = {.field = {declared->name.text, declared->type},
+                                   .is_in_key = name_find_exact(key, declared->name.text) >= 0,
+                                   .declared = declared};
+        ARENA_PUSH(arena, &columns, column);
+    }
+    return columns;
+}
+
 bool describe_relation(silt_catalog *catalog, const plan_settings *settings, const catalog_relation *relation,
                        silt_arena *arena, described_columns *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
@@ -21,6 +34,10 @@ bool describe_relation(silt_catalog *catalog, const plan_settings *settings, con
         binder_take_query(&binder, relation->query);
         TRY(bind_view(&binder, relation, &node, err));
         *out = columns_of(arena, node);
+        return true;
+    }
+    if (relation->kind == RELATION_MATERIALIZED_VIEW) {
+        *out = declared_columns(arena, &relation->definition);
         return true;
     }
     bound_table table;

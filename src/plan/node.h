@@ -25,6 +25,7 @@ typedef struct {
     const stored_table *target; /* May be NULL. */
     bool settles_early;         /* The target's writes may be. */
     bool is_single_use;         /* The plan holds values that were read while it was made. */
+    bool reads_views;           /* As in silt_plan. */
 } plan_context;
 
 typedef struct plan_node plan_node;

@@ -15,3 +15,6 @@ plan_graph plan_infer_changes(const plan_context *context, plan_graph roots);
 MUST_USE bool plan_make_dataflow(const plan_context *context, plan_graph roots, silt_dataflow *out, silt_error *err);
 MUST_USE bool plan_lower(const plan_context *context, plan_graph graph, silt_dataflow *out, silt_error *err);
 const char *plan_explain(const plan_context *context, plan_graph roots, bool shows_changes, const char *const *notes);
+
+/* planner.c. plan_make_dataflow, and what a session needs to know of the result. */
+MUST_USE bool plan_build(const plan_context *context, plan_graph sinks, silt_plan *out, silt_error *err);

@@ -5,6 +5,7 @@
 #include "plan/bind/copy.h"
 #include "plan/bind/define.h"
 #include "plan/bind/history.h"
+#include "plan/bind/materialized.h"
 #include "plan/bind/subscribe.h"
 #include "plan/bind/survey.h"
 #include "plan/bind/table.h"
@@ -108,8 +109,8 @@ static bool check_no_feedback(const silt_plan *plan, silt_error *err) {
     return true;
 }
 
-static bool build(const plan_context *context, plan_graph sinks, silt_plan *out, silt_error *err) {
-    *out = (silt_plan){.is_single_use = context->is_single_use};
+bool plan_build(const plan_context *context, plan_graph sinks, silt_plan *out, silt_error *err) {
+    *out = (silt_plan){.is_single_use = context->is_single_use, .reads_views = context->reads_views};
     if (context->settings->stored_mode == STORED_MAINTAINED && sinks.count == 1)
         out->result_key = plan_unique_key(context->arena, sinks.items[0]->inputs[0]);
     TRY(plan_make_dataflow(context, sinks, &out->dataflow, err));
@@ -144,12 +145,25 @@ static bool create(silt_binder *binder, const ast_statement *statement, silt_pla
                     bind_definition(binder, statement, keep, &definition, err);
     if (is_sound && out) {
         sinks.count = definition.sink != NULL;
-        is_sound = build(&binder->plan, sinks, out, err);
+        is_sound = plan_build(&binder->plan, sinks, out, err);
     }
     if (is_sound && !definition.is_skipped)
         return bind_apply_definition(binder, &definition, err);
-    arena_rewind(keep, before);
+    if (!is_sound || !definition.sink)
+        arena_rewind(keep, before);
     return is_sound;
+}
+
+static bool define(silt_binder *binder, const ast_statement *statement, silt_error *err) {
+    if (statement->kind == AST_CREATE_FUNCTION)
+        return bind_create_function(binder, statement, err);
+    if (statement->kind == AST_DROP)
+        return bind_drop(binder, statement, err);
+    if (statement->kind == AST_ALTER || statement->kind == AST_CREATE_INDEX)
+        return bind_alter(binder, statement, err);
+    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW)
+        return bind_unsupported(statement->at, "this statement", err);
+    return create(binder, statement, NULL, err);
 }
 
 bool planner_define(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
@@ -159,26 +173,20 @@ bool planner_define(silt_catalog *catalog, const plan_settings *settings, const 
     SCOPED(arena_free) silt_arena arena = {0};
     silt_binder binder = binder_new(catalog, settings, &arena);
     binder_take_statement(&binder, statement);
-    if (statement->kind == AST_CREATE_FUNCTION)
-        return bind_create_function(&binder, statement, err);
-    if (statement->kind == AST_DROP)
-        return bind_drop(&binder, statement, err);
-    if (statement->kind == AST_ALTER || statement->kind == AST_CREATE_INDEX)
-        return bind_alter(&binder, statement, err);
-    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW)
-        return bind_unsupported(statement->at, "this statement", err);
-    return create(&binder, statement, NULL, err);
+    const size_t savepoint = catalog_savepoint(catalog);
+    return define(&binder, statement, err) && bind_follow_changes(&binder, savepoint, statement, err);
 }
 
 bool planner_plan(silt_catalog *catalog, const plan_settings *settings, const ast_statement *statement,
                   silt_arena *arena, silt_plan *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
     binder_take_statement(&binder, statement);
+    const size_t savepoint = catalog_savepoint(catalog);
     if (statement->kind == AST_CREATE_TABLE)
-        return create(&binder, statement, out, err);
+        return create(&binder, statement, out, err) && bind_follow_changes(&binder, savepoint, statement, err);
     plan_graph sinks = {0};
     TRY(bind_sinks(&binder, statement, &sinks, err));
-    return build(&binder.plan, sinks, out, err);
+    return plan_build(&binder.plan, sinks, out, err);
 }
 
 struct plan_sketch {
@@ -192,7 +200,7 @@ bool planner_sketch(silt_catalog *catalog, const plan_settings *settings, const 
     binder_take_statement(&binder, statement);
     struct plan_sketch *sketch = ARENA_NEW(arena, struct plan_sketch);
     TRY(bind_sinks(&binder, statement, &sketch->sinks, err));
-    TRY(build(&binder.plan, sketch->sinks, out, err));
+    TRY(plan_build(&binder.plan, sketch->sinks, out, err));
     sketch->context = binder.plan;
     out->sketch = sketch;
     return true;

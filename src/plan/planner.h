@@ -51,6 +51,7 @@ typedef struct {
     bool is_unbounded;
     bool reads_store, reads_outside;  /* Of stored tables, and of connector tables. */
     bool is_single_use;               /* It holds values that were read while it was made. */
+    bool reads_views;                 /* Materialized ones, whose tables lag behind a transaction that has written. */
     VECTOR(store_table_id) written;   /* Stored tables. With `has_result`, the result is that of RETURNING. */
     const char *sink_name;            /* The first table that is written, or NULL. */
     const struct plan_sketch *sketch; /* From planner_sketch. */

@@ -12,7 +12,11 @@ typedef struct {
 } view_plan;
 
 /* Plans `view`, which has an `upkeep`, under the zone, schema and settings that it was created with. Of `settings`,
- * which must outlive the plan, it takes `stored_mode`, `threads`, `now_us` and `run`. The catalog is in a transaction.
+ * which must outlive the plan, it takes `stored_mode`, `threads` and `now_us`. The catalog is in a transaction.
  * The plan lives in `arena`, and borrows from the catalog. */
 MUST_USE bool planner_view(silt_catalog *catalog, const plan_settings *settings, const catalog_relation *view,
                            silt_arena *arena, view_plan *out, silt_error *err);
+
+/* CREATE MATERIALIZED VIEW. Only defines it. *repeated is the view if it was there already and stays, or else NULL. */
+MUST_USE bool planner_create_view(silt_catalog *catalog, const plan_settings *settings, const view_settings *kept,
+                                  const ast_statement *create, const catalog_relation **repeated, silt_error *err);

@@ -76,6 +76,10 @@ silt_direct *direct_new(const silt_dataflow *dataflow, const job_options *option
     return self;
 }
 
+void direct_watch(silt_direct *self, const atomic_bool *must_stop) {
+    self->must_stop = must_stop;
+}
+
 static void close_operators(silt_direct *self) {
     if (!self->has_operators)
         return;

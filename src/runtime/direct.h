@@ -16,6 +16,8 @@ bool direct_can_run(const silt_dataflow *dataflow);
 
 /* Opens nothing yet. The dataflow must outlive it. Once *must_stop is set, a step fails with SILT_CANCELED. */
 silt_direct *direct_new(const silt_dataflow *dataflow, const job_options *options, const atomic_bool *must_stop);
+/* Gives it another such flag, or none. */
+void direct_watch(silt_direct *self, const atomic_bool *must_stop);
 /* Clears *handle. Harmless if it is NULL. */
 void direct_free(silt_direct **handle);
 

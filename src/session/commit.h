@@ -16,6 +16,7 @@ typedef struct {
     silt_catalog *catalog;
     const stored_table *const *tables;
     size_t table_count;
+    bool holds_tables; /* As in store_txn_options. It is then run again if it conflicts. */
     /* Optional. Called in the sequencer, before the views are maintained. It may read and write. */
     bool (*entered)(void *context, store_stamp stamp, silt_error *err);
     void *context;

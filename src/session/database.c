@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "store/follow.h"
+#include "view/maintainer.h"
 
 bool database_open(const char *folder, silt_database **out, silt_error *err) {
     silt_store *store = NULL;
@@ -9,6 +10,7 @@ bool database_open(const char *folder, silt_database **out, silt_error *err) {
     silt_database *database = memory_new(sizeof *database);
     database->store = store;
     database->budget = budget_new(budget_default_limit(), kv_scratch_folder(store_kv(store)));
+    database->maintainer = maintainer_new(store);
     *out = database_join(database);
     return true;
 }
@@ -24,6 +26,7 @@ void database_leave(silt_database *database) {
     store_wake_followers(database->store);
     if (atomic_fetch_sub(&database->session_count, 1) > 1)
         return;
+    maintainer_free(database->maintainer);
     budget_free(database->budget);
     store_close(&database->store);
     free(database);

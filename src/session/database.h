@@ -9,6 +9,7 @@
 typedef struct {
     silt_store *store;
     state_budget *budget; /* Of all jobs. */
+    struct view_maintainer *maintainer;
     atomic_int session_count;
     atomic_int writer_count; /* Of sessions that may yet commit. One ceases to count before it leaves. */
 } silt_database;

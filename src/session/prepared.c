@@ -110,7 +110,11 @@ static bool refresh_plan(void *context, silt_error *err) {
     const silt_session *session = self->session;
     self->now_us = session->transaction.now_us;
     uint64_t version = catalog_version(session->catalog);
-    if (self->has_plan && self->catalog_version == version && self->settings_version == session->settings_version)
+    size_t written_count = 0;
+    if (self->has_plan && self->planned.plan.reads_views)
+        store_written_tables(session->transaction.txn, &written_count);
+    if (self->has_plan && !written_count && self->catalog_version == version &&
+        self->settings_version == session->settings_version)
         return true;
     /* Some places take only a constant, so a parameter gets a second try as one. */
     TRY(make_plan(self, false, err) || (self->parameters.count && make_plan(self, true, err)));

@@ -76,12 +76,14 @@ static bool find_schema(const statement_run *run, catalog_schema **out, silt_err
 }
 
 static bool show_relations(const statement_run *run, silt_error *err) {
-    bool only_views = run->statement->object == AST_OBJECT_VIEW;
+    const ast_object object = run->statement->object;
+    const bool only_views = object != AST_OBJECT_TABLE;
     catalog_schema *schema = NULL;
     TRY(find_schema(run, &schema, err));
     cell_list names = {0};
     for (size_t i = 0; catalog_relation_at(schema, i); i++) {
-        if (!only_views || catalog_relation_at(schema, i)->kind == RELATION_VIEW)
+        const relation_kind kind = catalog_relation_at(schema, i)->kind;
+        if (!only_views || kind == RELATION_MATERIALIZED_VIEW || (kind == RELATION_VIEW && object == AST_OBJECT_VIEW))
             ARENA_PUSH(run->arena, &names, catalog_relation_at(schema, i)->name);
     }
     return send_names(run, only_views ? "view name" : "table name", names, err);
@@ -237,6 +239,7 @@ static bool show_list(const statement_run *run, silt_error *err) {
     switch (run->statement->object) {
     case AST_OBJECT_TABLE:
     case AST_OBJECT_VIEW:
+    case AST_OBJECT_MATERIALIZED:
         return show_relations(run, err);
     case AST_OBJECT_FUNCTION:
     case AST_OBJECT_USER_FUNCTION:
@@ -268,7 +271,8 @@ bool statement_show(const statement_run *run, silt_error *err) {
         return send_name(run, "current catalog name", catalog_name, err);
     if (statement->kind == AST_SHOW_CURRENT)
         return send_name(run, "current database name", current_schema(run), err);
-    if (statement->object != AST_OBJECT_TABLE && statement->object != AST_OBJECT_VIEW)
+    if (statement->object != AST_OBJECT_TABLE && statement->object != AST_OBJECT_VIEW &&
+        statement->object != AST_OBJECT_MATERIALIZED)
         return refuse(run, err);
     return statement->kind == AST_DESCRIBE ? describe(run, err) : show_create(run, err);
 }

@@ -2,6 +2,7 @@
 #include "session/execution.h"
 #include "session/history.h"
 #include "session/subscription.h"
+#include "session/views.h"
 
 #include <strings.h>
 
@@ -98,10 +99,15 @@ static bool run_dataflow(statement_run *run, silt_error *err) {
 static bool define(statement_run *run, silt_error *err) {
     run->parameters = NULL; /* A definition outlives them. */
     scripts_keep_last(&run->session->scripts);
+    const size_t savepoint = catalog_savepoint(run->session->catalog);
+    const plan_settings settings = statement_planning(run);
     if (run->statement->kind == AST_CREATE_TABLE && run->statement->query)
-        return run_dataflow(run, err);
-    plan_settings settings = statement_planning(run);
-    return planner_define(run->session->catalog, &settings, run->statement, err);
+        TRY(run_dataflow(run, err));
+    else if (run->statement->kind == AST_CREATE_MATERIALIZED)
+        TRY(statement_create_materialized(run, err));
+    else
+        TRY(planner_define(run->session->catalog, &settings, run->statement, err));
+    return views_after_definition(run, savepoint, err);
 }
 
 static bool explain(const statement_run *run, silt_error *err) {
@@ -185,6 +191,7 @@ static bool execute_in_transaction(void *context, silt_error *err) {
         return run_dataflow(run, err);
     case AST_CREATE_TABLE:
     case AST_CREATE_VIEW:
+    case AST_CREATE_MATERIALIZED:
     case AST_CREATE_FUNCTION:
     case AST_CREATE_SCHEMA:
     case AST_CREATE_INDEX:
@@ -193,6 +200,8 @@ static bool execute_in_transaction(void *context, silt_error *err) {
         return define(run, err);
     case AST_SUBSCRIBE:
         return statement_subscribe(run, err);
+    case AST_REFRESH:
+        return statement_refresh(run, err);
     case AST_DELETE_HISTORY:
         return statement_delete_history(run, err);
     case AST_USE:

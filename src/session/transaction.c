@@ -67,6 +67,7 @@ static bool publish(silt_session *session, silt_error *err) {
     commit_request request = {self->txn,
                               session->user,
                               .catalog = session->catalog,
+                              .holds_tables = self->held.count > 0,
                               .entered = note_written_tables,
                               .context = session,
                               .options = statement_job_options(&(statement_run){session}),
@@ -150,13 +151,17 @@ bool transaction_check_writable(const silt_session *session, silt_span at, silt_
 bool transaction_admit(silt_session *session, const silt_plan *plan, silt_error *err) {
     session_transaction *self = &session->transaction;
     self->writes_rows |= plan->written.count > 0;
-    if (self->is_explicit || !(plan->reads_outside || plan->has_result))
-        return true;
-    for (size_t i = 0; i < plan->written.count; i++) {
+    return !(plan->reads_outside || plan->has_result) ||
+           transaction_hold(session, plan->written.items, plan->written.count, err);
+}
+
+bool transaction_hold(silt_session *session, const store_table_id *tables, size_t count, silt_error *err) {
+    session_transaction *self = &session->transaction;
+    for (size_t i = 0; !self->is_explicit && i < count; i++) {
         /* No one else can write a table that the statement itself creates, and each run gives it another id. */
-        const catalog_relation *table = catalog_find_stored(session->catalog, plan->written.items[i]);
-        if (table && table->created.txn)
-            self->must_rerun |= hold(self, &plan->written.items[i], 1);
+        store_table_facts facts;
+        if (store_describe(self->txn, tables[i], &facts) && facts.last_change.txn)
+            self->must_rerun |= hold(self, &tables[i], 1);
     }
     return !self->must_rerun || silt_fail(err, SILT_CONFLICT, NO_SPAN, "the statement must wait for its tables");
 }

@@ -38,6 +38,8 @@ MUST_USE bool transaction_finish(silt_session *session, bool has_failed, silt_er
 MUST_USE bool transaction_check_writable(const silt_session *session, silt_span at, silt_error *err);
 /* A body calls this before it runs a plan. It fails, to be rerun, if the plan must first get its tables to itself. */
 MUST_USE bool transaction_admit(silt_session *session, const silt_plan *plan, silt_error *err);
+/* The same for any tables, unless the transaction is explicit. */
+MUST_USE bool transaction_hold(silt_session *session, const store_table_id *tables, size_t count, silt_error *err);
 /* Ends a lone statement's transaction before a plan that has no use for it, so that a long job holds no snapshot. */
 MUST_USE bool transaction_release(silt_session *session, silt_error *err);
 

@@ -103,6 +103,13 @@ typedef bool (*store_converter)(void *context, const silt_column *in, size_t cou
                                 silt_error *err);
 MUST_USE bool store_convert_column(store_txn *txn, store_table_id table, const store_layout *layout, int from, int to,
                                    store_converter convert, void *context, silt_error *err);
+/* Gives every version the columns and the key of `layout`, whose column ids are new, and keeps its times. `map` must
+ * give versions that overlap different keys. The transaction has written no row of the table, and keeps_history stays.
+ */
+typedef bool (*store_mapper)(void *context, const silt_batch *in, const bool *is_current, silt_arena *arena,
+                             silt_batch *out, silt_error *err);
+MUST_USE bool store_rewrite_table(store_txn *txn, store_table_id table, const store_layout *layout, store_mapper map,
+                                  void *context, silt_error *err);
 MUST_USE bool store_drop_table(store_txn *txn, store_table_id table, silt_error *err);
 /* False if the transaction sees no such table. */
 bool store_describe(store_txn *txn, store_table_id table, store_table_facts *out);

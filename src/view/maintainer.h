@@ -5,6 +5,8 @@
 #include "catalog/catalog.h"
 #include "runtime/job.h"
 
+#include <stdatomic.h>
+
 typedef struct view_maintainer view_maintainer;
 
 /* One transaction's dealings with the maintainer. The caller fills in the first part, and zeroes the rest. */
@@ -13,8 +15,10 @@ typedef struct {
     silt_catalog *catalog;        /* The one that made its changes of definitions. NULL if there are none. */
     job_options options;          /* For `budget`, `threads`, `batch_rows`, `tests_state` and `reporter`. */
     const atomic_bool *must_stop; /* May be NULL. */
+    bool holds_inputs;            /* No one else is likely to commit to what its new views read. */
 
     struct view_work *work;
+    int64_t txn_number; /* If it has run a view in the sequencer. */
 } view_commit;
 
 view_maintainer *maintainer_new(silt_store *store);

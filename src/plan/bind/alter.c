@@ -3,6 +3,7 @@
 
 #include "catalog/syntax.h"
 #include "plan/bind/dependents.h"
+#include "plan/bind/materialized.h"
 #include "sql/secrets.h"
 
 static bool rename_relation(const alteration *change, ast_names new_name, silt_error *err) {
@@ -35,6 +36,20 @@ static bool replace_query(const alteration *change, const ast_statement *alter, 
     return true;
 }
 
+static bool alter_materialized(alteration *change, const ast_statement *action, silt_error *err) {
+    if (action->kind == AST_ALTER && (action->alter == AST_ALTER_SET || action->alter == AST_ALTER_RESET))
+        return alter_definition(change, action, err);
+    if (action->kind != AST_ALTER || action->alter != AST_ALTER_AS) {
+        error_set(err, "42809", change->at, "materialized view \"%s\" can only be renamed, or given other options",
+                  change->old->name);
+        return silt_hint(err, "Change its query with CREATE OR REPLACE MATERIALIZED VIEW.");
+    }
+    change->relation->query = action->query;
+    change->relation->column_names = (ast_names){0};
+    bind_keep_surroundings(change->binder, change->keep, change->relation);
+    return true;
+}
+
 static bool check_table(const alteration *change, table_outline *outline, stored_rules *rules, silt_error *err) {
     catalog_relation *table = change->relation;
     if (table_has_connector(table) != table_has_connector(change->old)) {
@@ -63,6 +78,8 @@ static bool alter_table(const alteration *change, silt_error *err) {
 static const char *audited_action(const ast_statement *statement) {
     if (statement->kind != AST_ALTER)
         return statement->kind == AST_DROP ? "DROP INDEX" : "CREATE INDEX";
+    if (statement->object == AST_OBJECT_MATERIALIZED)
+        return "ALTER MATERIALIZED VIEW";
     return statement->object == AST_OBJECT_VIEW ? "ALTER VIEW" : "ALTER TABLE";
 }
 
@@ -84,34 +101,45 @@ bool bind_alter_relation(silt_binder *binder, const catalog_relation *old, const
             TRY(rename_relation(&change, actions[i]->new_name, err));
         else if (old->kind == RELATION_VIEW)
             TRY(replace_query(&change, actions[i], err));
+        else if (old->kind == RELATION_MATERIALIZED_VIEW)
+            TRY(alter_materialized(&change, actions[i], err));
         else
             TRY(alter_definition(&change, actions[i], err));
     }
-    if (old->kind != RELATION_VIEW)
+    if (!old->query)
         TRY(alter_table(&change, err));
     if (!old->is_temporary) {
         size_t length = strlen(statement->text);
         catalog_audit(binder->catalog, audited_action(statement), old,
                       secrets_mask(binder->arena, statement->text, length, 0, length));
     }
-    TRY(catalog_put(binder->catalog, old, &relation, err));
+    if (old->kind == RELATION_MATERIALIZED_VIEW) {
+        bool is_rebuilt =
+            relation.query != old->query || (old->mapping && relation.options.items != old->options.items);
+        TRY(bind_redefine_materialized(binder, old, &relation, is_rebuilt, err));
+    } else {
+        TRY(catalog_put(binder->catalog, old, &relation, err));
+    }
     TRY(dependents_keep_columns(binder, &relation, readers, columns, err));
     return dependents_check(binder, readers, change.at, err);
 }
 
 bool bind_alter(silt_binder *binder, const ast_statement *statement, silt_error *err) {
     bool is_view = statement->object == AST_OBJECT_VIEW;
-    if (!is_view && statement->object != AST_OBJECT_TABLE && statement->kind == AST_ALTER) {
+    bool is_materialized = statement->object == AST_OBJECT_MATERIALIZED;
+    if (!is_view && !is_materialized && statement->object != AST_OBJECT_TABLE && statement->kind == AST_ALTER) {
         error_set(err, SILT_UNSUPPORTED, statement->at, "only a table or a view can be altered");
         return silt_hint(err, "A function is changed with CREATE OR REPLACE, and a schema has no options.");
     }
     const catalog_relation *old = NULL;
     if (!catalog_find(binder->catalog, binder->schema, statement->name, &old, err))
         return statement->if_exists;
-    if (is_view != (old->kind == RELATION_VIEW)) {
+    if (old->kind != RELATION_MATERIALIZED_VIEW && (is_materialized || is_view != (old->query != NULL))) {
         error_set(err, "42809", ast_path_span(statement->name), "\"%s\" is not a %s", old->name,
-                  is_view ? "view" : "table");
-        return statement->kind == AST_ALTER && silt_hint(err, "Use ALTER %s.", is_view ? "TABLE" : "VIEW");
+                  is_materialized ? "materialized view"
+                  : is_view       ? "view"
+                                  : "table");
+        return statement->kind == AST_ALTER && silt_hint(err, "Use ALTER %s.", relation_keyword(old->kind));
     }
     TRY(catalog_keep(binder->catalog, statement, &statement, err));
     if (!statement->statements.count)

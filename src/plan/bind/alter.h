@@ -19,6 +19,8 @@ MUST_USE bool alter_definition(alteration *change, const ast_statement *action, 
 /* alter_rows.c. Gives the outline its ids, changes the store to match, and checks the rows against the new rules. */
 MUST_USE bool alter_rows(const alteration *change, const table_outline *outline, const stored_rules *rules,
                          silt_error *err);
+/* Whether every value of `from` is the same bytes as a value of `to`. */
+bool alter_only_widens(const silt_type *from, const silt_type *to);
 
 /* alter_check.c. Holds the present rows to the rules that they have not yet been held to. `sources` has for each field
  * the old one that it is, or -1. */

@@ -31,8 +31,7 @@ static void find_sources(const reshaping *self) {
         self->sources[field] = self->old->has_row_number ? self->old->width - 1 : -1;
 }
 
-/* Whether every value of `from` is the same bytes as a value of `to`. */
-static bool only_widens(const silt_type *from, const silt_type *to) {
+bool alter_only_widens(const silt_type *from, const silt_type *to) {
     if (type_equal(from, to) || (from->id == TYPE_FLOAT && to->id == TYPE_DOUBLE))
         return true;
     bool is_alike = (from->id == to->id && !type_is_nested(to) && to->id != TYPE_CHAR && to->id != TYPE_BINARY) ||
@@ -46,7 +45,7 @@ static bool bind_retyping(const reshaping *self, int field, silt_error *err) {
     silt_span at = self->change->at;
     const silt_field *target = &self->outline->table->fields[field];
     const silt_type *from = self->old->fields[self->sources[field]].type;
-    if (only_widens(from, target->type))
+    if (alter_only_widens(from, target->type))
         return true;
     write_target column = {self->change->binder, self->change->relation, self->outline->table};
     const silt_expr *old = expr_column(self->arena, 0, from, at);

@@ -9,7 +9,7 @@ typedef struct {
     catalog_relation *relation;
     const catalog_relation *old; /* What it replaces, or NULL. */
     table_outline outline;       /* Of a stored table. */
-    bool is_skipped;             /* By IF NOT EXISTS. */
+    bool is_skipped;             /* By IF NOT EXISTS, or as it repeats `old`. */
     plan_node *sink;             /* What fills a table that is created AS a query. */
 } bound_definition;
 
@@ -17,6 +17,18 @@ typedef struct {
  * definition's other parts go. */
 MUST_USE bool bind_definition(silt_binder *binder, const ast_statement *create, silt_arena *keep, bound_definition *out,
                               silt_error *err);
+/* catalog_prepare for a CREATE that is accepted if it repeats what is there. If *old is set, and the statement neither
+ * repeats it nor has IF NOT EXISTS, bind_check_replaceable must follow. */
+MUST_USE bool bind_prepare_repeatable(const silt_binder *binder, const ast_statement *create, catalog_relation *out,
+                                      const catalog_relation **old, silt_error *err);
+MUST_USE bool bind_check_replaceable(const silt_binder *binder, const ast_statement *create, silt_error *err);
+/* Whether they have the same SQL, and it means the same in both. */
+bool definitions_equal(const catalog_relation *a, const catalog_relation *b);
+void bind_keep_surroundings(const silt_binder *binder, silt_arena *keep, catalog_relation *relation);
+/* A copy that can be declared. */
+const silt_type *bind_keep_type(silt_arena *keep, const silt_type *type);
+/* Numbers a new stored table, its columns and its indexes. */
+void bind_give_ids(store_txn *txn, catalog_relation *relation, const table_outline *outline);
 /* Puts it in the catalog, and a stored table in the store. */
 MUST_USE bool bind_apply_definition(silt_binder *binder, const bound_definition *definition, silt_error *err);
 /* Creates the table and its indexes in the store. */

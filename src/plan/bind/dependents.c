@@ -4,9 +4,18 @@
 #include "catalog/syntax.h"
 #include "catalog/text.h"
 #include "plan/bind/define.h"
+#include "plan/bind/materialized.h"
 
 static bool bind_alone(const silt_binder *binder, const catalog_relation *view, silt_arena *arena, plan_node **out,
                        silt_error *err) {
+    if (view->upkeep) {
+        plan_settings settings = *binder->plan.settings;
+        settings.stored_mode = view->upkeep->is_job ? STORED_FOLLOWED : STORED_MAINTAINED;
+        view_query query;
+        TRY(bind_view_alone(binder->catalog, &settings, view, arena, &query, err));
+        *out = query.rows;
+        return true;
+    }
     silt_binder fresh = binder_new(binder->catalog, binder->plan.settings, arena);
     fresh.statement = &(ast_statement){.kind = AST_QUERY, .query = (ast_query *)view->query};
     return bind_view(&fresh, view, out, err);
@@ -14,6 +23,8 @@ static bool bind_alone(const silt_binder *binder, const catalog_relation *view, 
 
 static bool can_bind(const silt_binder *binder, const catalog_relation *relation, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
+    if (relation->kind == RELATION_MATERIALIZED_VIEW)
+        return true; /* bind_follow_changes has the last word on those. */
     if (!relation->stored)
         return bind_alone(binder, relation, &arena, &(plan_node *){NULL}, err);
     silt_binder fresh = binder_new(binder->catalog, binder->plan.settings, &arena);

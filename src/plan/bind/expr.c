@@ -183,7 +183,10 @@ bool bind_expr(silt_binder *binder, const bind_scope *scope, const ast_expr *ast
     case AST_COLUMN:
         return scope_resolve(binder, scope, ast->path, out, err) || bind_bare_pi(binder, ast, out, err);
     case AST_CALL:
-        return bind_call(binder, scope, ast, out, err);
+        TRY(bind_call(binder, scope, ast, out, err));
+        if ((*out)->is_volatile && !binder->first_volatile)
+            binder->first_volatile = *out;
+        return true;
     case AST_CAST:
         return bind_written_cast(binder, scope, ast, out, err);
     case AST_FIELD:

@@ -1,8 +1,10 @@
 /* plan/bind/from.c: the items of FROM, and the tables and views that they name. */
 #include "plan/bind/correlate.h"
 #include "plan/bind/match.h"
+#include "plan/bind/materialized.h"
 #include "plan/bind/table.h"
 
+#include "catalog/uses.h"
 #include "plan/bind/stored.h"
 #include "plan/bind/streaming_hint.h"
 #include "plan/bind/time_clause.h"
@@ -68,7 +70,7 @@ static bool scope_of_query(silt_binder *binder, const linked_query *rows, ast_na
 
 static bool read_relation(silt_binder *binder, const catalog_relation *relation, const ast_from *from, bind_scope *out,
                           silt_error *err) {
-    if (relation->kind == RELATION_VIEW) {
+    if (relation->query) {
         linked_query rows = {0};
         TRY(bind_view_query(binder, relation, &rows, err));
         return scope_of_query(binder, &rows, relation->column_names, relation->name, out, err);
@@ -90,7 +92,7 @@ static bool share_relation(silt_binder *binder, const catalog_relation *relation
             continue;
         if (!known->node)
             return silt_fail(err, SILT_BAD_DEFINITION, from->at, "view \"%s\" refers to itself", relation->name);
-        if (relation->kind != RELATION_VIEW || bind_times_equal(known->times, binder->times)) {
+        if (!relation->query || bind_times_equal(known->times, binder->times)) {
             *out = scope_of(binder, known->node, NULL, NULL);
             return true;
         }
@@ -105,6 +107,19 @@ static bool share_relation(silt_binder *binder, const catalog_relation *relation
     return true;
 }
 
+/* As a query, it means what it does to other sessions, whatever is temporary in this one. */
+static bool bind_materialized(silt_binder *binder, const catalog_relation *view, const ast_from *from, bind_scope *out,
+                              silt_error *err) {
+    bool reads_table = false;
+    TRY(bind_reads_view_table(binder, view, &reads_table, err));
+    if (reads_table)
+        return bind_stored_table(binder, view, ast_path_span(from->path), out, err);
+    const bool hid = catalog_hide_temporary(binder->catalog, true);
+    const bool is_bound = share_relation(binder, view, from, out, err);
+    catalog_hide_temporary(binder->catalog, hid);
+    return is_bound || silt_prefix(err, "view \"%s\" is read as its query here: ", view->name);
+}
+
 static bool bind_relation(silt_binder *binder, const catalog_relation *relation, const ast_from *from, bind_scope *out,
                           silt_error *err) {
     ast_hints hints = from->hints;
@@ -113,14 +128,16 @@ static bool bind_relation(silt_binder *binder, const catalog_relation *relation,
     const silt_span at = ast_path_span(from->path);
     if (options && relation->kind != RELATION_CONNECTOR_TABLE) {
         return silt_fail(err, SILT_BAD_PARAMETER, options->name.at, "%s \"%s\" has no options",
-                         relation->kind == RELATION_VIEW ? "view" : "stored table", relation->name);
+                         relation->query ? "view" : "stored table", relation->name);
     }
-    bool has_period = relation->kind == RELATION_VIEW || (relation->stored && relation->stored->period.name);
+    bool has_period = relation->query || (relation->stored && relation->stored->period.name);
     if (from->valid_time.form != AST_TIME_NONE && !has_period) {
         error_set(err, SILT_UNDEFINED_OBJECT, from->valid_time.at, "table \"%s\" has no period of valid time",
                   relation->name);
         return silt_hint(err, "A stored table gets one with PERIOD FOR name (start, end).");
     }
+    if (relation->kind == RELATION_MATERIALIZED_VIEW)
+        return bind_materialized(binder, relation, from, out, err);
     if (relation->kind == RELATION_STORED_TABLE)
         return bind_stored_table(binder, relation, at, out, err);
     if (relation->kind == RELATION_CONNECTOR_TABLE && binder->times.system)

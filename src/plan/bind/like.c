@@ -143,7 +143,7 @@ bool bind_like(silt_binder *binder, const ast_statement *create, silt_arena *kee
                silt_error *err) {
     const catalog_relation *model;
     TRY(catalog_find(binder->catalog, binder->schema, create->like, &model, err));
-    if (model->kind == RELATION_VIEW)
+    if (model->query)
         return silt_fail(err, "42809", ast_path_span(create->like), "\"%s\" is a view, and LIKE needs a table",
                          model->name);
     TRY(merge_columns(create, model, keep, &table->definition, err));

@@ -50,7 +50,9 @@ bool bind_declared_columns(silt_binder *binder, const catalog_relation *relation
         ARENA_PUSH(binder->arena, names, column->name.text);
     }
     bind_surroundings outside = bind_enter_table(binder, relation);
+    const silt_expr *first_volatile = binder->first_volatile;
     bool is_bound = bind_computed_columns(binder, relation, (plan_exprs){out->items + first, out->count - first}, err);
+    binder->first_volatile = first_volatile;
     bind_leave_table(binder, outside);
     return is_bound;
 }

@@ -1,5 +1,6 @@
 #include "plan/bind/survey.h"
 
+#include "catalog/materialized.h"
 #include "plan/bind/streaming_hint.h"
 #include "plan/bind/temporal_call.h"
 #include "plan/bind/time_clause.h"
@@ -15,6 +16,7 @@ typedef struct {
     table_survey found;
     const char *schema;
     bind_names withs;
+    bool has_valid_time;           /* A clause has been met. */
     const bound_with *bound_withs; /* The names that were given before the part that is surveyed. */
     VECTOR(seen_view) views;       /* Each is looked into once, after the statement. */
 } surveyor;
@@ -26,7 +28,7 @@ static const catalog_relation *find_relation(surveyor *self, ast_names path) {
     silt_error ignored; /* Binding meets the fault again. */
     if (!path.count || !catalog_find(self->binder->catalog, self->schema, path, &relation, &ignored))
         return NULL;
-    self->found.has_stored_table |= relation->kind == RELATION_STORED_TABLE;
+    self->found.has_stored_table |= relation->stored || relation->upkeep;
     return relation;
 }
 
@@ -49,8 +51,11 @@ static void survey_read(surveyor *self, ast_names path) {
     }
     const catalog_relation *relation = find_relation(self, path);
     self->found.has_outside_rows |= relation && relation->kind == RELATION_CONNECTOR_TABLE;
-    self->found.reads_stored_table |= relation && relation->kind == RELATION_STORED_TABLE;
-    if (relation && relation->kind == RELATION_VIEW)
+    self->found.reads_stored_table |= relation && (relation->stored || relation->upkeep);
+    /* At a valid time a materialized view may be its query. */
+    const bool may_expand = relation && relation->query && relation->stored && relation->upkeep->has_valid_time &&
+                            (self->has_valid_time || self->binder->plan.settings->has_as_of);
+    if (may_expand || (relation && relation->kind == RELATION_VIEW))
         see_view(self, (seen_view){relation->query, relation->lookup_schema});
 }
 
@@ -71,6 +76,7 @@ static void survey_items(surveyor *self, ast_items items) {
 static void survey_from(surveyor *self, const ast_from *from) {
     if (!from)
         return;
+    self->has_valid_time |= from->valid_time.form != AST_TIME_NONE;
     survey_read(self, from->path);
     self->found.asks_streaming |= hints_ask_streaming(from->hints);
     if (from->kind == AST_FROM_FUNCTION && from->call->args.count == 1)

@@ -8,8 +8,9 @@
 #include "plan/node/sink.h"
 
 static bool check_writable(const catalog_relation *relation, silt_span at, silt_error *err) {
-    if (relation->kind == RELATION_VIEW)
-        return silt_fail(err, "42809", at, "\"%s\" is a view, which cannot be written to", relation->name);
+    if (relation->query)
+        return silt_fail(err, "42809", at, "\"%s\" is a %s, which cannot be written to", relation->name,
+                         relation_kind_name(relation->kind));
     if (relation->kind != RELATION_STORED_TABLE && !relation->is_system) {
         error_set(err, "42809", at, "\"%s\" is a connector table, which takes only a plain INSERT", relation->name);
         return silt_hint(err, "Rows can be changed in a stored table: one that is created without a connector.");
