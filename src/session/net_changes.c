@@ -4,7 +4,7 @@
 #include "store/keys.h"
 #include "store/rows.h"
 
-enum { FIRST_NETTING_BYTES = 8 << 20, MOST_HELD_BYTES = 128 << 20 };
+enum { FIRST_NETTING_BYTES = 8 << 20, MOST_HELD_BYTES = 32 << 20 };
 
 #define NO_ROW UINT32_MAX
 
@@ -147,8 +147,8 @@ static bool gather(silt_sink *sink, const silt_batch *changes, silt_error *err) 
     forget_rows(self);
     hold(self, &net);
     arena_free(&self->scratch);
-    self->netting_bytes = MAX(4 * arena_used(&self->held), (size_t)FIRST_NETTING_BYTES);
-    return self->netting_bytes < (size_t)2 * MOST_HELD_BYTES || net_changes_finish(self, err);
+    self->netting_bytes = MAX(2 * arena_used(&self->held), (size_t)FIRST_NETTING_BYTES);
+    return arena_used(&self->held) < MOST_HELD_BYTES || net_changes_finish(self, err);
 }
 
 net_changes *net_changes_new(silt_arena *arena, silt_schema schema, const silt_column_list *key, silt_sink *target) {

@@ -180,6 +180,13 @@ static bool is_change_seen(change_reader *self, size_t row, bool *out, silt_erro
     return true;
 }
 
+/* The commit has neither made nor ended it. */
+static bool is_bystander(const change_reader *self, const lifetimes *lives, size_t row) {
+    const stored_feed *feed = &self->set->feed;
+    return feed->kind == FEED_COMMIT && column_is_null(lives->end_op, row) &&
+           lives->start_txn->i64[row] != feed->stamp.txn;
+}
+
 /* Deletes come first and inserts last, so that rows which exclude one another are seldom there at once. */
 static bool choose_changes(change_reader *self, silt_error *err) {
     const size_t count = self->version_count;
@@ -191,6 +198,8 @@ static bool choose_changes(change_reader *self, silt_error *err) {
     change_list *updates = &later[0];
     change_list *inserts = &later[1];
     for (size_t i = 0; i < count; i++) {
+        if (is_bystander(self, &lives, i))
+            continue;
         const bool was_given = !column_is_null(lives.end_op, i) && is_given(self, &lives, i, true);
         const bool is_now_given = is_given(self, &lives, i, false);
         bool is_update = was_given && is_now_given;

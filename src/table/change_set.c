@@ -6,7 +6,7 @@
 #include "table/mapped/read.h"
 #include "table/source_parts.h"
 
-enum { SMALL_PIECE_COUNT = 4 };
+enum { SMALL_PIECE_COUNT = 4, ROWS_WORTH_A_PIECE = 1 << 15 };
 
 static bool is_touched(const stored_read *read, store_txn *txn, const stored_feed *feed) {
     const store_table_id table = read->stored->id;
@@ -43,7 +43,23 @@ static bool open_rows(change_set *set, read_opening *opening, silt_error *err) {
     return opening->is_empty || add_scan(set, opening, 0, query, in_key_order, err);
 }
 
-/* A commit that is too large to be held gives all its retractions first. */
+/* If it touches a fair part of the table, all the rows around it are read, in which each key's old and new row are
+ * neighbours. Otherwise all its retractions come first. */
+static bool open_large_commit(change_set *set, const read_opening *opening, silt_error *err) {
+    const store_table_id table = set->read->stored->id;
+    const int64_t commit = set->feed.stamp.txn;
+    for (int side = 0; side < 2; side++)
+        TRY(add_scan(set, opening, side, backlog_query(table, (store_range){commit, commit}, side == 0), false, err));
+    if (!store_piece_count(set->scans[0]) || !store_piece_count(set->scans[1]) ||
+        set->piece_count < opening->facts.row_estimate / ROWS_WORTH_A_PIECE)
+        return true;
+    store_query around = backlog_query(table, (store_range){INT64_MIN, commit}, false);
+    around.window.end_txn.least = commit;
+    set->scans[1] = NULL;
+    set->piece_count = 0;
+    return add_scan(set, opening, 0, around, true, err);
+}
+
 static bool open_commit(change_set *set, const read_opening *opening, silt_error *err) {
     store_table_id table = set->read->stored->id;
     const int64_t commit = set->feed.stamp.txn;
@@ -54,9 +70,7 @@ static bool open_commit(change_set *set, const read_opening *opening, silt_error
     if (own && set->held.row_count)
         change_set_own(set, opening->arena);
     set->piece_count = set->held.row_count > 0;
-    for (int side = 0; side < 2 && !is_held; side++)
-        TRY(add_scan(set, opening, side, backlog_query(table, (store_range){commit, commit}, side == 0), false, err));
-    return true;
+    return is_held || open_large_commit(set, opening, err);
 }
 
 static bool find_places(change_set *set, const read_opening *opening, silt_error *err) {
