@@ -1,6 +1,9 @@
 /* Changes queue until the step ends, and are then joined one side after the other, so the other side's rows stand
  * still. Each change visits the stored rows that its span meets. Where the changes are netted, they are all stored
- * first, and the stretches in which anything differs make the visits instead. */
+ * first, and the stretches in which anything differs make the visits instead.
+ *
+ * On a second axis, such as system time, changes mostly lie beyond all of the other side's rows: a version ends now,
+ * and the next starts. So they are cut off at the furthest of those rows before they are netted. */
 #include "operator/labels.h"
 #include "operator/range_pairs.h"
 #include "operator/recall.h"
@@ -10,6 +13,7 @@
 typedef struct {
     size_t count, next;
     spanned_row *rows;
+    spanned_row *netted; /* As they are cut off. */
     state_ref *keys;
     bool *retracts;
     bool has_retractions;
@@ -22,6 +26,7 @@ typedef struct {
     row_queue queues[2];
     bool nets;
     state_ref passed_watermark; /* int64_t: all rows up to it have been joined. */
+    state_ref furthest;         /* int64_t: on the second axis, if there is one. */
 
     int64_t watermark;
     range_phase phase;
@@ -48,6 +53,10 @@ static bool range_open(const void *untyped, operator_context *context, void **st
     self->nets = self->join.shapes[!first].has_points && !self->join.sides.sides[first].tracks_matches;
     self->passed_watermark = heap_alloc(context->heap, sizeof(int64_t));
     *HEAP_WRITE(context->heap, int64_t, self->passed_watermark) = WATERMARK_NONE;
+    if (self->nets && spec->join.range.is_set) {
+        self->furthest = heap_alloc(context->heap, sizeof(int64_t));
+        *HEAP_WRITE(context->heap, int64_t, self->furthest) = INT64_MIN;
+    }
     arena_defer(context->arena, arena_free_untyped, &self->arena);
     *state = self;
     return true;
@@ -106,33 +115,69 @@ static time_span span_of(const range_join_spec *spec, int side, const silt_batch
     return span;
 }
 
+/* The rows of `batch`, which borrow nothing from it, with the spans of `spanned`. */
+static spanned_row *encode_rows(range_join *self, const silt_batch *batch, const silt_batch *spanned) {
+    silt_arena *scratch = self->join.context->scratch;
+    const row_layout *layout = &self->join.shapes[self->side].row;
+    const size_t count = batch->row_count;
+    silt_column *stored = batch_pick(scratch, batch, self->join.sides.sides[self->side].stored);
+    for (int c = 0; c < layout->column_count; c++)
+        column_own_text(&self->arena, &stored[c], count);
+    char *encoded = arena_alloc(&self->arena, layout->size * count);
+    rows_encode(layout, stored, count, encoded, layout->size);
+    uint64_t *hashes = ARENA_ZEROS(scratch, uint64_t, count);
+    if (layout->column_count)
+        columns_hash(stored, layout->column_count, count, hashes);
+    spanned_row *rows = ARENA_ARRAY(&self->arena, spanned_row, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] =
+            (spanned_row){span_of(self->join.spec, self->side, spanned, i), hashes[i], encoded + i * layout->size};
+    return rows;
+}
+
+static void note_furthest(const range_join *self, const silt_batch *batch) {
+    const join_range *axis = &self->join.spec->join.range;
+    int64_t *furthest = HEAP_WRITE(self->join.context->heap, int64_t, self->furthest);
+    const silt_column *columns[] = {&batch->columns[axis->latest], &batch->columns[axis->earliest]};
+    for (size_t c = 0; c < COUNT_OF(columns); c++) {
+        for (size_t i = 0; i < batch->row_count; i++)
+            *furthest = column_is_null(columns[c], i) ? *furthest : MAX(*furthest, columns[c]->i64[i]);
+    }
+}
+
+static spanned_row *cut_off_rows(range_join *self, const silt_batch *batch) {
+    silt_arena *scratch = self->join.context->scratch;
+    const join_range *axis = &self->join.spec->join.range;
+    const int64_t furthest = *HEAP_READ(self->join.context->heap, int64_t, self->furthest);
+    silt_batch cut = batch_slice(scratch, batch, 0, batch->row_count);
+    int64_t *ends = cut.columns[axis->end].i64 = ARENA_ARRAY(scratch, int64_t, batch->row_count);
+    for (size_t i = 0; i < batch->row_count; i++)
+        ends[i] = batch->columns[axis->end].i64[i] > furthest ? furthest + 1 : batch->columns[axis->end].i64[i];
+    spanned_row *rows = encode_rows(self, &cut, batch);
+    for (size_t i = 0; i < batch->row_count; i++)
+        rows[i].span.is_void |= batch->columns[axis->start].i64[i] > furthest;
+    return rows;
+}
+
 /* Takes the side's next changes into the arena. False if there are none. */
 static bool take_changes(range_join *self) {
     const operator_context *context = self->join.context;
     const row_queue *queue = &self->queues[self->side];
-    const row_layout *layout = &self->join.shapes[self->side].row;
     const queued_rows taken = row_queue_take(queue, context->batch_rows, context->scratch);
     const size_t count = taken.count;
     TRY(count);
     silt_batch batch = batch_new(context->scratch, queue->row.column_count, count);
     rows_decode(context->heap, &queue->row, taken.rows, count, context->scratch, batch.columns);
 
-    silt_column *stored = batch_pick(context->scratch, &batch, self->join.sides.sides[self->side].stored);
-    for (int c = 0; c < layout->column_count; c++)
-        column_own_text(&self->arena, &stored[c], count);
-    char *encoded = arena_alloc(&self->arena, layout->size * count);
-    rows_encode(layout, stored, count, encoded, layout->size);
-    uint64_t *hashes = ARENA_ZEROS(context->scratch, uint64_t, count);
-    if (layout->column_count)
-        columns_hash(stored, layout->column_count, count, hashes);
-
-    change_batch changes = {count, 0, ARENA_ARRAY(&self->arena, spanned_row, count),
-                            ARENA_ARRAY(&self->arena, state_ref, count), ARENA_ARRAY(&self->arena, bool, count)};
+    change_batch changes = {.count = count, .rows = encode_rows(self, &batch, &batch)};
+    changes.netted = self->furthest && self->phase == PHASE_NETTING ? cut_off_rows(self, &batch) : changes.rows;
+    if (self->furthest && self->side != self->join.spec->join.first_side)
+        note_furthest(self, &batch);
+    changes.keys = ARENA_ARRAY(&self->arena, state_ref, count);
     const silt_column *keys = batch_pick(context->scratch, &batch, self->join.spec->join.sides[self->side].key);
     table_upsert(&self->join.sides.table, keys, count, context->scratch, changes.keys);
+    changes.retracts = ARENA_ARRAY(&self->arena, bool, count);
     for (size_t i = 0; i < count; i++) {
-        changes.rows[i] =
-            (spanned_row){span_of(self->join.spec, self->side, &batch, i), hashes[i], encoded + i * layout->size};
         changes.retracts[i] = row_kind_retracts((uint8_t)taken.rows[i][0]);
         changes.has_retractions |= changes.retracts[i];
         row_release(context->heap, &queue->row, taken.rows[i]);
@@ -172,7 +217,7 @@ static bool net_changes(range_join *self) {
             continue;
         }
         if (record->sets[!self->side].items.count)
-            span_net_add(&self->net, self->changes.keys[i], row, self->changes.retracts[i]);
+            span_net_add(&self->net, self->changes.keys[i], &self->changes.netted[i], self->changes.retracts[i]);
     }
     recall_count_unknown(self->join.context->reporter, unknown);
     finish_changes(self);

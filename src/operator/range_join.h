@@ -16,7 +16,8 @@ static inline bool range_bounds_are_points(const range_bounds *bounds) {
 
 typedef struct {
     /* Its `condition` is what the spans leave to be tested. A step's changes to its `first_side` are joined first. If
-     * the other side has points, and this one is shown only in pairs, they are netted by time. */
+     * the other side has points, and this one is shown only in pairs, they are netted by time. Its `range` may be
+     * a second axis in that condition, whose `end` nothing else reads. */
     regular_join_spec join;
     range_bounds bounds[2];
     /* After each step, a row of the other side has one match at most. A change of that match is then an update. */

@@ -289,12 +289,28 @@ static void prepare(const plan_context *context, plan_node *node) {
     join->bounds[0] = join->bounds[1] = (range_bounds){-1, -1};
     join->uses_range =
         join_range_take(context, node->inputs, &join->condition, join->bounds) || join->followed_side >= 0;
+    if (join->uses_range)
+        join_range_prepare(context, node->inputs, &join->condition);
     assert(!join->matches_once || range_bounds_are_points(&join->bounds[JOIN_LEFT_SIDE]));
 }
 
 static void demand(const plan_node *node, int input, plan_demand *asked) {
     (void)input;
     asked->allows_folding = node->demand.allows_folding;
+}
+
+static join_range second_axis(const plan_context *context, const plan_node *node, int side) {
+    const join_detail *join = node->detail;
+    const int split = node->inputs[0]->width;
+    join_range axis = join_range_find(join->condition, split, side);
+    int readers = columns_contain(join->sides[side].kept, axis.end) + columns_contain(join->sides[side].key, axis.end);
+    for (size_t i = 0; axis.is_set && i < join->condition.count; i++) {
+        bool *is_read = ARENA_ZEROS(context->arena, bool, split + node->inputs[1]->width);
+        expr_mark_columns(join->condition.items[i], is_read);
+        readers += is_read[side * split + axis.end];
+    }
+    axis.is_set &= readers == 1;
+    return axis;
 }
 
 static void lower_by_range(const plan_context *context, const plan_node *node, regular_join_spec regular,
@@ -307,6 +323,7 @@ static void lower_by_range(const plan_context *context, const plan_node *node, r
         spec.join.first_side = join->followed_side;
         inputs[join->followed_side].is_loaded_first = true;
     }
+    spec.join.range = second_axis(context, node, spec.join.first_side);
     out->type = &range_join_operator;
     out->spec = arena_copy(context->arena, &spec, sizeof spec);
     out->sets_order = true;
