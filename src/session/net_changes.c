@@ -4,7 +4,7 @@
 #include "store/keys.h"
 #include "store/rows.h"
 
-enum { FIRST_NETTING_BYTES = 8 << 20, MOST_HELD_BYTES = 32 << 20 };
+enum { FIRST_NETTING_BYTES = 8 << 20, MOST_HELD_BYTES = 32 << 20, CELL_BYTES = 24 };
 
 #define NO_ROW UINT32_MAX
 
@@ -16,6 +16,7 @@ struct net_changes {
     silt_arena held, scratch;
     row_buffer rows;
     VECTOR(uint8_t) kinds;
+    size_t held_bytes;
     size_t netting_bytes; /* What is held is netted once it has grown to this. */
 };
 
@@ -111,6 +112,7 @@ static void forget_rows(net_changes *self) {
     if (arena_used(&self->held) > FIRST_NETTING_BYTES)
         arena_free(&self->held);
     arena_reset(&self->held);
+    self->held_bytes = 0;
     self->rows = rows_new(&self->held, self->schema.count, 0);
     self->kinds = (__typeof__(self->kinds)){0};
 }
@@ -119,7 +121,8 @@ static void hold(net_changes *self, const silt_batch *changes) {
     const size_t first = self->rows.batch.row_count;
     rows_append(&self->rows, changes->columns, NULL, changes->row_count);
     if (changes->row_count)
-        rows_own_text(&self->rows, first);
+        self->held_bytes += rows_own_text(&self->rows, first);
+    self->held_bytes += changes->row_count * (size_t)(self->schema.count + 1) * CELL_BYTES;
     for (size_t row = 0; row < changes->row_count; row++)
         ARENA_PUSH(&self->held, &self->kinds, batch_kind(changes, row));
 }
@@ -140,15 +143,15 @@ bool net_changes_finish(net_changes *self, silt_error *err) {
 static bool gather(silt_sink *sink, const silt_batch *changes, silt_error *err) {
     net_changes *self = (net_changes *)sink;
     hold(self, changes);
-    if (arena_used(&self->held) < self->netting_bytes)
+    if (self->held_bytes < self->netting_bytes)
         return true;
     silt_batch net = take_net(self);
     net = batch_clone(&self->scratch, &net);
     forget_rows(self);
     hold(self, &net);
     arena_free(&self->scratch);
-    self->netting_bytes = MAX(2 * arena_used(&self->held), (size_t)FIRST_NETTING_BYTES);
-    return arena_used(&self->held) < MOST_HELD_BYTES || net_changes_finish(self, err);
+    self->netting_bytes = MAX(2 * self->held_bytes, (size_t)FIRST_NETTING_BYTES);
+    return self->held_bytes < MOST_HELD_BYTES || net_changes_finish(self, err);
 }
 
 net_changes *net_changes_new(silt_arena *arena, silt_schema schema, const silt_column_list *key, silt_sink *target) {
