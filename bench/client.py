@@ -39,3 +39,11 @@ class Client:
     def peak_mb(self) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+
+
+class DuckDB(Client):
+    name = "DuckDB"
+    terminator = "; SELECT 'done';\n"
+
+    def __init__(self) -> None:
+        super().__init__(["duckdb", "-bail", "-list", "-noheader", "-separator", "\t"])

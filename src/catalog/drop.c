@@ -1,6 +1,8 @@
 /* Dropping relations and schemas. */
 #include "catalog/state.h"
 
+#include "table/mapped/mapped.h"
+
 static relation_kind relation_kind_named(ast_object object) {
     switch (object) {
     case AST_OBJECT_VIEW:
@@ -48,6 +50,9 @@ bool catalog_drop_rows(store_txn *txn, const stored_table *table, silt_error *er
 
 bool catalog_drop_relation(silt_catalog *catalog, const catalog_relation *relation, bool is_replaced, silt_error *err) {
     const stored_table *table = relation->stored;
+    if (relation->mapping)
+        TRY(is_replaced ? catalog_apply(catalog, (catalog_change){CHANGE_DISCARD, &relation->mapping->versions}, err)
+                        : catalog_drop_rows(catalog->txn, &relation->mapping->versions, err));
     if (table && is_replaced) {
         /* This makes it conflict with those who write the table meanwhile, as a DROP does. */
         TRY(store_alter_table(catalog->txn, table->id, table->name, &table->layout, err));

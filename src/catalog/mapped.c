@@ -28,6 +28,7 @@ static const silt_option mapping_options[] = {
     {"allowed-lateness", OPTION_DURATION, offsetof(history_options, allowed_lateness_us), "5 min"},
     {"capture-interval", OPTION_DURATION, offsetof(history_options, capture_interval_us), "5 min"},
     {"full-capture-interval", OPTION_DURATION, offsetof(history_options, full_capture_interval_us), "1 d"},
+    {"retention", OPTION_IGNORED}, /* Not handed over, but it may be the nearest to a misspelt name. */
     {0},
 };
 
@@ -205,6 +206,9 @@ static void take_fields(mapping_outline *self) {
     self->columns = ARENA_ARRAY(self->keep, store_column, table->width);
     for (int i = 0; i < table->width; i++)
         self->columns[i] = (store_column){.storage = fields[i].type->storage, .absent = NULL_VALUE};
+    /* Older versions show an added column's default, as the table's rows do. */
+    for (int i = 0; self->relation->kind == RELATION_STORED_TABLE && i < self->mapping->width; i++)
+        self->columns[i].absent = self->relation->stored->layout.columns[i].absent;
     table->fields = fields;
     table->layout = (store_layout){self->columns, table->width, .keeps_history = true};
 }

@@ -1,6 +1,7 @@
 /* From a definition to its record. */
 #include "catalog/record.h"
 
+#include "catalog/mapped.h"
 #include "catalog/text.h"
 #include "sql/parser.h"
 
@@ -45,6 +46,7 @@ static bool save_relation(store_txn *txn, const catalog_relation *relation, defi
         facts_add_storage(&facts, relation->stored);
         facts_add_number(&facts, "next-column", relation->next_column_id);
     }
+    mapping_add_facts(&facts, relation);
     upkeep_add_facts(&facts, relation, arena);
     for (size_t i = 0; i < relation->uses.count; i++)
         facts_add(&facts, "uses", relation->uses.items[i]);

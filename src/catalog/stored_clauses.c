@@ -2,6 +2,7 @@
 #include "catalog/stored.h"
 
 #include "base/suggest.h"
+#include "catalog/mapped.h"
 #include "catalog/names.h"
 #include "catalog/syntax.h"
 
@@ -15,7 +16,7 @@ static bool check_option_names(const catalog_relation *table, silt_error *err) {
     const silt_property *unknown = NULL;
     for (size_t i = 0; i < table->options.count; i++) {
         const silt_property *option = &table->options.items[i];
-        if (strcmp(option->key, RETENTION_OPTION) == 0)
+        if (strcmp(option->key, RETENTION_OPTION) == 0 || history_owns_option(option->key))
             continue;
         suggestion search = {.typed = option->key};
         suggest_offer(&search, "connector");

@@ -2,6 +2,7 @@
 
 #include "connector/push/given.h"
 #include "connector/values/values.h"
+#include "plan/bind/capture.h"
 #include "plan/bind/copy.h"
 #include "plan/bind/define.h"
 #include "plan/bind/history.h"
@@ -40,6 +41,9 @@ static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan
         break;
     case AST_ERASE:
         TRY(bind_erase(binder, statement, &node, err));
+        break;
+    case AST_CAPTURE:
+        TRY(bind_capture(binder, statement, &node, err));
         break;
     case AST_FLASHBACK:
         return bind_flashback(binder, statement, sinks, err);

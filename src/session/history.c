@@ -4,6 +4,7 @@
 #include "column/calendar.h"
 #include "column/print.h"
 #include "plan/bind/history.h"
+#include "session/capture.h"
 
 #include <inttypes.h>
 
@@ -51,6 +52,8 @@ bool statement_delete_history(const statement_run *run, silt_error *err) {
     const catalog_relation *relation = NULL;
     int64_t before_us = 0;
     TRY(bind_delete_history(&binder, run->statement, &relation, &before_us, err));
+    if (relation->mapping)
+        return mapped_history_delete(run->session, relation, before_us, err);
     return delete_ended(run->session, relation, before_us, "DELETE HISTORY", err);
 }
 

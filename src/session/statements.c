@@ -1,4 +1,5 @@
 /* What each kind of statement does. */
+#include "session/capture.h"
 #include "session/execution.h"
 #include "session/history.h"
 #include "session/subscription.h"
@@ -107,6 +108,8 @@ static bool define(statement_run *run, silt_error *err) {
         TRY(statement_create_materialized(run, err));
     else
         TRY(planner_define(run->session->catalog, &settings, run->statement, err));
+    if (run->statement->kind == AST_CREATE_TABLE || run->statement->kind == AST_ALTER)
+        TRY(capture_if_first(run, err));
     return views_after_definition(run, savepoint, err);
 }
 
@@ -202,6 +205,8 @@ static bool execute_in_transaction(void *context, silt_error *err) {
         return statement_subscribe(run, err);
     case AST_REFRESH:
         return statement_refresh(run, err);
+    case AST_CAPTURE:
+        return statement_capture(run, err);
     case AST_DELETE_HISTORY:
         return statement_delete_history(run, err);
     case AST_USE:

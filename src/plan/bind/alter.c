@@ -1,7 +1,9 @@
 /* plan/bind/alter.c: ALTER TABLE, ALTER VIEW and CREATE INDEX, as statements. */
 #include "plan/bind/alter.h"
 
+#include "catalog/mapped.h"
 #include "catalog/syntax.h"
+#include "plan/bind/capture.h"
 #include "plan/bind/dependents.h"
 #include "plan/bind/materialized.h"
 #include "sql/secrets.h"
@@ -61,11 +63,17 @@ static bool check_table(const alteration *change, table_outline *outline, stored
     return outline_table(change->keep, table, outline, err) && bind_stored_rules(change->binder, table, rules, err);
 }
 
+static bool alter_history(const alteration *change, silt_error *err) {
+    return bind_table_history(change->binder, change->keep, change->old, change->origins.items, change->relation,
+                              err) &&
+           catalog_keep_versions(change->binder->catalog, change->old, change->relation, err);
+}
+
 static bool alter_table(const alteration *change, silt_error *err) {
     table_outline outline;
     stored_rules rules;
     if (check_table(change, &outline, &rules, err) &&
-        (!change->old->stored || alter_rows(change, &outline, &rules, err)))
+        (!change->old->stored || alter_rows(change, &outline, &rules, err)) && alter_history(change, err))
         return true;
     if (!err->at.length)
         err->at = change->at;
@@ -94,7 +102,7 @@ bool bind_alter_relation(silt_binder *binder, const catalog_relation *old, const
     COPY_VECTOR(change.keep, &relation.definition.checks);
     for (size_t i = 0; i < old->definition.columns.count; i++)
         ARENA_PUSH(binder->arena, &change.origins, (int)i);
-    dependents readers = old->stored ? dependents_of_relation(binder, old) : (dependents){0};
+    dependents readers = old->stored || old->mapping ? dependents_of_relation(binder, old) : (dependents){0};
     const bind_names *columns = dependents_columns(binder, readers);
     for (size_t i = 0; i < action_count; i++) {
         if (actions[i]->kind == AST_ALTER && actions[i]->alter == AST_ALTER_RENAME)

@@ -54,6 +54,7 @@ typedef struct {
     const ast_statement *statement; /* May be NULL. */
     const struct table_survey *survey;
     bool is_in_time_clause;
+    bool is_in_materialized;         /* A materialized view is being read as its query. */
     const silt_expr *first_volatile; /* A clock or a random value outside a computed column, or NULL. */
 } silt_binder;
 

@@ -1,7 +1,9 @@
 #include "plan/bind/define.h"
 
+#include "catalog/mapped.h"
 #include "catalog/text.h"
 #include "catalog/uses.h"
+#include "plan/bind/capture.h"
 #include "plan/bind/dependents.h"
 #include "plan/bind/write.h"
 
@@ -112,12 +114,14 @@ static bool define_table(silt_binder *binder, const ast_statement *create, silt_
     if (table_has_connector(table)) {
         bound_table bound;
         TRY(bind_table(binder, table, (ast_hints){0}, &bound, err));
+        TRY(bind_table_history(binder, keep, NULL, NULL, table, err));
         return !rows || bind_table_sink(binder, &bound, targets, rows, table->at, &out->sink, err);
     }
     bind_keep_surroundings(binder, keep, table);
     TRY(outline_table(keep, table, &out->outline, err));
     TRY(bind_stored_rules(binder, table, &(stored_rules){0}, err));
     bind_give_ids(catalog_txn(binder->catalog), table, &out->outline);
+    TRY(bind_table_history(binder, keep, NULL, NULL, table, err));
     return !rows || bind_stored_insert(binder, table, targets, rows, table->at, &out->sink, err);
 }
 
@@ -186,7 +190,7 @@ bool bind_apply_definition(silt_binder *binder, const bound_definition *definiti
     const catalog_relation *relation = definition->relation;
     const catalog_relation *old = definition->old;
     dependents readers = {0};
-    if (old && old->stored) {
+    if (old && (old->stored || old->mapping)) {
         readers = dependents_of_relation(binder, old);
         TRY(catalog_drop_relation(catalog, old, true, err));
         old = NULL;
@@ -195,6 +199,7 @@ bool bind_apply_definition(silt_binder *binder, const bound_definition *definiti
         TRY(bind_create_rows(catalog_txn(catalog), relation->stored, err));
         bind_raise_counter(catalog_txn(catalog), definition->relation);
     }
+    TRY(catalog_keep_versions(catalog, NULL, relation, err));
     if (!relation->is_temporary) {
         catalog_audit(catalog, arena_printf(binder->arena, "CREATE %s", relation_keyword(relation->kind)), relation,
                       definition_text(binder->arena, relation, SECRETS_MASKED));

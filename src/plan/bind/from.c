@@ -5,6 +5,7 @@
 #include "plan/bind/table.h"
 
 #include "catalog/uses.h"
+#include "plan/bind/mapped.h"
 #include "plan/bind/stored.h"
 #include "plan/bind/streaming_hint.h"
 #include "plan/bind/time_clause.h"
@@ -115,7 +116,10 @@ static bool bind_materialized(silt_binder *binder, const catalog_relation *view,
     if (reads_table)
         return bind_stored_table(binder, view, ast_path_span(from->path), out, err);
     const bool hid = catalog_hide_temporary(binder->catalog, true);
+    const bool was_in_materialized = binder->is_in_materialized;
+    binder->is_in_materialized = true;
     const bool is_bound = share_relation(binder, view, from, out, err);
+    binder->is_in_materialized = was_in_materialized;
     catalog_hide_temporary(binder->catalog, hid);
     return is_bound || silt_prefix(err, "view \"%s\" is read as its query here: ", view->name);
 }
@@ -130,6 +134,8 @@ static bool bind_relation(silt_binder *binder, const catalog_relation *relation,
         return silt_fail(err, SILT_BAD_PARAMETER, options->name.at, "%s \"%s\" has no options",
                          relation->query ? "view" : "stored table", relation->name);
     }
+    if (!options && bind_reads_versions(binder, relation))
+        return bind_mapped_relation(binder, relation, at, out, err);
     bool has_period = relation->query || (relation->stored && relation->stored->period.name);
     if (from->valid_time.form != AST_TIME_NONE && !has_period) {
         error_set(err, SILT_UNDEFINED_OBJECT, from->valid_time.at, "table \"%s\" has no period of valid time",

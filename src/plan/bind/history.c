@@ -69,8 +69,11 @@ static const silt_expr *read_hidden(silt_binder *binder, const catalog_relation 
 
 bool bind_delete_history(silt_binder *binder, const ast_statement *statement, const catalog_relation **table,
                          int64_t *before_us, silt_error *err) {
-    TRY(find_target(binder, statement->name, table, err));
-    TRY(check_versioned(*table, ast_path_span(statement->name), err));
+    TRY(catalog_find(binder->catalog, binder->schema, statement->name, table, err));
+    if (!(*table)->mapping) {
+        TRY(find_target(binder, statement->name, table, err));
+        TRY(check_versioned(*table, ast_path_span(statement->name), err));
+    }
     *before_us = INT64_MAX;
     const ast_time *time = &statement->time;
     if (time->form == AST_TIME_NONE)

@@ -63,7 +63,7 @@ bool bind_reads_versions(const silt_binder *binder, const catalog_relation *rela
     TRY(relation->mapping);
     if (relation->kind == RELATION_MATERIALIZED_VIEW || binder->times.system || binder->times.valid)
         return true;
-    return relation->mapping->is_log && binder->plan.settings->is_materialized;
+    return relation->mapping->is_log && (binder->plan.settings->is_materialized || binder->is_in_materialized);
 }
 
 /* A clause that names a column reads all times. `time` is then to become conditions. */

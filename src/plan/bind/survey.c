@@ -9,6 +9,7 @@ typedef struct {
     const ast_query *query;
     const char *schema;
     const bound_with *bound_withs;
+    bool is_timed;
 } seen_view;
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     table_survey found;
     const char *schema;
     bind_names withs;
+    bool is_timed;                 /* A time is in force, so a table with a version log is read from that. */
     bool has_valid_time;           /* A clause has been met. */
     const bound_with *bound_withs; /* The names that were given before the part that is surveyed. */
     VECTOR(seen_view) views;       /* Each is looked into once, after the statement. */
@@ -34,9 +36,10 @@ static const catalog_relation *find_relation(surveyor *self, ast_names path) {
 
 static void see_view(surveyor *self, seen_view view) {
     for (size_t i = 0; i < self->views.count; i++) {
-        if (self->views.items[i].query == view.query)
+        if (self->views.items[i].query == view.query && self->views.items[i].is_timed == self->is_timed)
             return;
     }
+    view.is_timed = self->is_timed;
     ARENA_PUSH(self->binder->arena, &self->views, view);
 }
 
@@ -50,7 +53,11 @@ static void survey_read(surveyor *self, ast_names path) {
         return;
     }
     const catalog_relation *relation = find_relation(self, path);
-    self->found.has_outside_rows |= relation && relation->kind == RELATION_CONNECTOR_TABLE;
+    const bool reads_log =
+        relation && relation->mapping && (self->is_timed || self->binder->plan.settings->is_materialized);
+    self->found.has_stored_table |= reads_log;
+    self->found.reads_stored_table |= reads_log;
+    self->found.has_outside_rows |= relation && relation->kind == RELATION_CONNECTOR_TABLE && !reads_log;
     self->found.reads_stored_table |= relation && (relation->stored || relation->upkeep);
     /* At a valid time a materialized view may be its query. */
     const bool may_expand = relation && relation->query && relation->stored && relation->upkeep->has_valid_time &&
@@ -76,6 +83,10 @@ static void survey_items(surveyor *self, ast_items items) {
 static void survey_from(surveyor *self, const ast_from *from) {
     if (!from)
         return;
+    const bool was_timed = self->is_timed;
+    if (from->system_time.form != AST_TIME_NONE)
+        self->is_timed = !bind_is_present(&from->system_time);
+    self->is_timed |= from->valid_time.form != AST_TIME_NONE;
     self->has_valid_time |= from->valid_time.form != AST_TIME_NONE;
     survey_read(self, from->path);
     self->found.asks_streaming |= hints_ask_streaming(from->hints);
@@ -86,6 +97,7 @@ static void survey_from(surveyor *self, const ast_from *from) {
     survey_expr(self, from->on);
     survey_from(self, from->left);
     survey_from(self, from->right);
+    self->is_timed = was_timed;
 }
 
 static void survey_query(surveyor *self, const ast_query *query) {
@@ -138,6 +150,7 @@ static void survey_views(surveyor *self) {
     for (size_t i = 0; i < self->views.count; i++) {
         const seen_view view = self->views.items[i];
         self->schema = view.schema;
+        self->is_timed = view.is_timed;
         self->bound_withs = view.bound_withs;
         survey_query(self, view.query);
     }
@@ -147,6 +160,8 @@ const table_survey *bind_survey(silt_binder *binder) {
     if (binder->survey || !binder->statement)
         return binder->survey;
     surveyor self = {.binder = binder, .schema = binder->schema};
+    const plan_settings *settings = binder->plan.settings;
+    self.is_timed = settings->has_as_of || settings->has_as_recorded;
     survey_statement(&self, binder->statement);
     survey_views(&self);
     binder->survey = arena_copy(binder->arena, &self.found, sizeof self.found);
@@ -155,6 +170,7 @@ const table_survey *bind_survey(silt_binder *binder) {
 
 table_survey bind_survey_from(const silt_binder *binder, const ast_from *from) {
     surveyor self = {.binder = binder, .schema = binder->schema, .bound_withs = binder->withs};
+    self.is_timed = binder->times.system || binder->times.valid;
     survey_from(&self, from);
     survey_views(&self);
     return self.found;

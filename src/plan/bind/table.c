@@ -1,5 +1,6 @@
 #include "plan/bind/table.h"
 
+#include "catalog/mapped.h"
 #include "catalog/stored.h"
 #include "connector/registry.h"
 #include "connector/values/values.h"
@@ -222,7 +223,8 @@ bool bind_table(silt_binder *binder, const catalog_relation *relation, ast_hints
         .base_folder = relation->base_folder,
         .zone = binder->plan.env.zone,
     };
-    TRY(merge_options(arena, relation->options, bind_options_hint(hints), &out->io->properties, err));
+    TRY(merge_options(arena, options_without_history(arena, relation->options), bind_options_hint(hints),
+                      &out->io->properties, err));
     TRY(bind_io_columns(binder, out, columns, err));
     TRY(bind_primary_key(binder, out, columns, err));
     TRY(bind_partition_key(binder, out, err));
