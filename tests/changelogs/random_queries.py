@@ -97,8 +97,15 @@ def set_operation(rng, child):
     return query
 
 
-def random_query(rng, depth):
+MAKERS = [calc, aggregate, aggregate, join, join, subquery, top_n, running_total, set_operation]
+
+
+def side_of_changes(rng):
+    return both(f"SELECT k, v, s FROM changes WHERE side = {rng.randrange(3)}")
+
+
+def random_query(rng, depth, leaf=side_of_changes, makers=MAKERS):
     if depth == 0:
-        return both(f"SELECT k, v, s FROM changes WHERE side = {rng.randrange(3)}")
-    make = rng.choice([calc, aggregate, aggregate, join, join, subquery, top_n, running_total, set_operation])
-    return make(rng, lambda: random_query(rng, rng.randrange(max(0, depth - 2), depth)))
+        return leaf(rng)
+    make = rng.choice(makers)
+    return make(rng, lambda: random_query(rng, rng.randrange(max(0, depth - 2), depth), leaf, makers))
