@@ -98,6 +98,21 @@ bool catalog_rebuild_view(silt_catalog *catalog, const catalog_relation *view, s
     return catalog_put(catalog, view, &renewed, err);
 }
 
+void materialized_note_replaced(silt_catalog *catalog, const materialization *old, materialization *upkeep) {
+    VECTOR(store_table_id) tables = {0};
+    for (size_t i = 0; i < old->input_count + old->former_input_count; i++) {
+        store_table_id table = i < old->input_count ? old->inputs[i] : old->former_inputs[i - old->input_count];
+        bool is_new = true;
+        for (size_t earlier = 0; earlier < tables.count; earlier++)
+            is_new &= tables.items[earlier] != table;
+        if (is_new)
+            ARENA_PUSH(&catalog->arena, &tables, table);
+    }
+    upkeep->replaced_txn = store_snapshot(catalog->txn) + 1;
+    upkeep->former_inputs = tables.items;
+    upkeep->former_input_count = tables.count;
+}
+
 bool catalog_rebuild_readers(silt_catalog *catalog, store_table_id table, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     catalog_relations views = catalog_materialized(catalog, &arena);

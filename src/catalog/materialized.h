@@ -24,6 +24,10 @@ typedef struct materialization {
     view_settings settings;
     int64_t freshness_us; /* 0 if it has no FRESHNESS. */
     view_keying keying;
+    /* Its history before this commit was made by other queries, which read these tables. 0 if there were none. */
+    int64_t replaced_txn;
+    const store_table_id *former_inputs;
+    size_t former_input_count;
 } materialization;
 
 /* The table that its dataflow writes. Its id lasts through OR REPLACE. A maintained view's state is archived under its
@@ -40,6 +44,9 @@ catalog_relations catalog_materialized(const silt_catalog *catalog, silt_arena *
 MUST_USE bool catalog_rebuild_view(silt_catalog *catalog, const catalog_relation *view, silt_error *err);
 /* The same for every maintained view that reads the table, also through others. */
 MUST_USE bool catalog_rebuild_readers(silt_catalog *catalog, store_table_id table, silt_error *err);
+
+/* For a definition that takes the place of `old` and may give other rows. */
+void materialized_note_replaced(silt_catalog *catalog, const materialization *old, materialization *upkeep);
 
 /* Whether the transaction has defined it, or has changed anything that it reads, also through other views. */
 bool materialized_is_behind(const silt_catalog *catalog, const catalog_relation *view);

@@ -25,7 +25,7 @@ static const upkeep_fact flags[] = {
 static const upkeep_fact numbers[] = {
     FACT("generation", generation),           FACT("freshness", freshness_us),
     FACT("horizon", settings.horizon_us),     FACT("idle-timeout", settings.idle_timeout_us),
-    FACT("state-ttl", settings.state_ttl_us),
+    FACT("state-ttl", settings.state_ttl_us), FACT("replaced", replaced_txn),
 };
 
 const char *view_shape_text(silt_arena *arena, const catalog_relation *view) {
@@ -46,12 +46,23 @@ void upkeep_add_facts(silt_buffer *facts, const catalog_relation *relation, silt
     facts_add_number(facts, "keying", upkeep->keying);
     for (size_t i = 0; i < upkeep->input_count; i++)
         facts_add_number(facts, "input", upkeep->inputs[i]);
+    for (size_t i = 0; i < upkeep->former_input_count; i++)
+        facts_add_number(facts, "former-input", upkeep->former_inputs[i]);
     if (relation->query)
         facts_add(facts, "columns", view_shape_text(arena, relation));
 }
 
 static uint64_t first_number(record_facts facts, const char *name) {
     return facts_next_number(facts, name, &(size_t){0});
+}
+
+static const store_table_id *table_ids(silt_catalog *catalog, record_facts facts, const char *name, size_t *count) {
+    VECTOR(store_table_id) ids = {0};
+    size_t offset = 0;
+    for (store_table_id id; (id = facts_next_number(facts, name, &offset));)
+        ARENA_PUSH(&catalog->arena, &ids, id);
+    *count = ids.count;
+    return ids.items;
 }
 
 bool upkeep_load(silt_catalog *catalog, record_facts facts, catalog_relation *relation, silt_error *err) {
@@ -69,12 +80,8 @@ bool upkeep_load(silt_catalog *catalog, record_facts facts, catalog_relation *re
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         *(uint64_t *)(members + numbers[i].offset) = first_number(facts, numbers[i].name);
     upkeep->keying = (view_keying)first_number(facts, "keying");
-    VECTOR(store_table_id) inputs = {0};
-    size_t offset = 0;
-    for (store_table_id id; (id = facts_next_number(facts, "input", &offset));)
-        ARENA_PUSH(&catalog->arena, &inputs, id);
-    upkeep->inputs = inputs.items;
-    upkeep->input_count = inputs.count;
+    upkeep->inputs = table_ids(catalog, facts, "input", &upkeep->input_count);
+    upkeep->former_inputs = table_ids(catalog, facts, "former-input", &upkeep->former_input_count);
     relation->upkeep = upkeep;
     if (!is_view)
         return true;

@@ -40,8 +40,7 @@ static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan
         TRY(bind_copy(binder, statement, &node, err));
         break;
     case AST_ERASE:
-        TRY(bind_erase(binder, statement, &node, err));
-        break;
+        return bind_erase(binder, statement, sinks, err);
     case AST_CAPTURE:
         TRY(bind_capture(binder, statement, &node, err));
         break;

@@ -1,5 +1,7 @@
 #include "session/execution.h"
 
+#include "session/erase.h"
+
 static void free_direct(void *untyped) {
     silt_direct *direct = untyped;
     direct_free(&direct);
@@ -39,8 +41,9 @@ static bool conclude(statement_run *run, const silt_plan *plan, bool is_done, si
     if (!is_done && strcmp(err->sqlstate, SILT_CANCELED) != 0)
         return false;
     run->is_cut_short = !plan->is_unbounded && jobs_are_stopping(&run->session->jobs);
-    run->session->transaction.must_purge |= run->statement->kind == AST_ERASE;
-    return run->is_cut_short ? silt_fail(err, SILT_CANCELED, NO_SPAN, "the statement was interrupted") : is_done;
+    if (run->is_cut_short)
+        return silt_fail(err, SILT_CANCELED, NO_SPAN, "the statement was interrupted");
+    return is_done && (run->statement->kind != AST_ERASE || erase_dependents(run, plan, err));
 }
 
 bool execution_run_if_small(statement_run *run, statement_plan *planned, bool *has_run, silt_error *err) {

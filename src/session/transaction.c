@@ -4,6 +4,7 @@
 #include "catalog/names.h"
 #include "session/commit.h"
 #include "session/history.h"
+#include "state/archive.h"
 
 #define NO_TRANSACTION "25P01"
 
@@ -87,6 +88,11 @@ static bool publish(silt_session *session, silt_error *err) {
     return true;
 }
 
+/* State that was saved for a commit which never came may hold what was erased. */
+static bool purge(silt_store *store, silt_error *err) {
+    return archive_sweep(store, err) && store_purge(store, err);
+}
+
 static bool commit(silt_session *session, silt_error *err) {
     session_transaction *self = &session->transaction;
     size_t written_count = 0;
@@ -97,7 +103,7 @@ static bool commit(silt_session *session, silt_error *err) {
     if (has_committed && self->may_expire)
         history_expire(session);
     self->may_expire = false;
-    return has_committed && (!must_purge || store_purge(session->database->store, err));
+    return has_committed && (!must_purge || purge(session->database->store, err));
 }
 
 static bool refuse_aborted(silt_error *err) {

@@ -57,7 +57,8 @@ MUST_USE bool archive_attach(state_archive *archive, store_txn *txn, const void 
  * then. To reset one: close it, drop it, and open it again in the same transaction. */
 void archive_drop(store_txn *txn, uint64_t owner);
 
-/* Deletes what was written for commits that never came. For when a store has just been opened. */
+/* Deletes what was written for commits that never came. It leaves open archives alone, so one must stay open
+ * until the transaction that it is attached to has left the sequencer. */
 MUST_USE bool archive_sweep(silt_store *store, silt_error *err);
 /* Reads every saved page, and fails at the first that is damaged or missing. */
 MUST_USE bool archive_verify(silt_store *store, silt_error *err);

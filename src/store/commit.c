@@ -149,6 +149,12 @@ static bool rebase(store_txn *txn, txn_table *table, const store_state *latest, 
     return true;
 }
 
+static bool check_depended_on(const store_txn *txn, const txn_table *table, const store_state *latest,
+                              silt_error *err) {
+    const table_shape *now = table->is_depended_on ? state_find(latest, table->id) : NULL;
+    return !now || now->tally.last_change.txn <= txn->began->txn || conflict(now, "changed", err);
+}
+
 static bool leave_failed(store_txn *txn) {
     pthread_mutex_lock(&txn->store->lock);
     sequencer_leave(txn);
@@ -163,7 +169,7 @@ bool store_enter(store_txn *txn, int64_t time_us, store_stamp *out, silt_error *
     if (!stage(txn, err) || !sequencer_enter(txn, time_us, &latest, err))
         return leave_failed(txn);
     for (txn_table *table = txn->tables; table; table = table->next) {
-        if (table->draft && !rebase(txn, table, latest, err))
+        if (!check_depended_on(txn, table, latest, err) || (table->draft && !rebase(txn, table, latest, err)))
             return leave_failed(txn);
     }
     if (latest != txn->state)

@@ -75,6 +75,7 @@ typedef struct txn_erasure {
     struct txn_erasure *earlier;
     store_run *versions; /* Their keys and starts. */
     int64_t first_step, last_step;
+    int64_t first_erased_txn; /* The earliest start, also of the earlier ones. */
 } txn_erasure;
 
 /* A table that a transaction has changed, or tried to. */
@@ -84,6 +85,7 @@ typedef struct txn_table {
     table_draft *draft; /* NULL while nothing has changed. */
     write_step *step;
     txn_erasure *erasure; /* The latest. */
+    bool is_depended_on;
 } txn_table;
 
 typedef struct {

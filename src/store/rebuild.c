@@ -1,6 +1,7 @@
 /* The changes that rewrite every version of a table: converting a column, and erasing. */
 #include "store/engine.h"
 #include "store/keys.h"
+#include "store/replay.h"
 #include "store/rows.h"
 
 typedef struct {
@@ -175,10 +176,12 @@ bool store_erase(store_txn *txn, store_table_id id, const silt_batch *versions, 
     if (!erasure || (table->draft && table->draft->erased_step >= erasure->last_step) ||
         erasure->first_step <= txn->last_savepoint) {
         erasure = ARENA_NEW(&txn->arena, txn_erasure);
-        *erasure = (txn_erasure){table->erasure, run_of_delta(&layout), step};
+        *erasure = (txn_erasure){table->erasure, run_of_delta(&layout), step, step, store_first_erased(txn, id)};
         table->erasure = erasure;
     }
     erasure->last_step = step;
+    for (size_t i = 0; i < versions->row_count; i++)
+        erasure->first_erased_txn = MIN(erasure->first_erased_txn, starts->i64[i]);
     delta_add(erasure->versions->delta, versions, NULL, (store_stamp){step, step});
     return true;
 }

@@ -1,6 +1,7 @@
 """Random materialized views equal SQLite's answer to their queries at every commit and every past time.
 
-The commits are random transactions, with rollbacks, FLASHBACK and ERASE, and the process ends or is killed between them.
+The commits are random transactions, with rollbacks, FLASHBACK and ERASE. The process ends or is killed
+between some of them.
 """
 
 import json
@@ -47,7 +48,7 @@ class View:
 
 
 class Story:
-    """Writes a script for Silt, and keeps a SQLite database for each step and the answers that the script should get."""
+    """Writes a script for Silt. Keeps a SQLite database for each step, and the answers that the script should get."""
 
     def __init__(self, rng):
         self.rng = rng

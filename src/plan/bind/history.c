@@ -10,7 +10,6 @@
 #include "plan/node/join.h"
 #include "plan/node/set_operation.h"
 #include "plan/node/sink.h"
-#include "table/erase.h"
 
 #include <inttypes.h>
 
@@ -83,60 +82,6 @@ bool bind_delete_history(silt_binder *binder, const ast_statement *statement, co
         return silt_hint(err, "The table silt.transactions has the time of each.");
     }
     return evaluate_moment(binder, time, before_us, err);
-}
-
-/* ERASE */
-
-typedef struct {
-    table_erase_spec spec;
-    silt_catalog *catalog;
-    const catalog_relation *relation;
-} erasure;
-
-/* The condition is left out, as it may name what was erased. */
-static void audit_erasure(void *context, uint64_t version_count) {
-    const erasure *self = context;
-    SCOPED(buffer_free) silt_buffer detail = {0};
-    buffer_printf(&detail, "%" PRIu64 " version%s", version_count, version_count == 1 ? "" : "s");
-    catalog_audit(self->catalog, "ERASE", self->relation, buffer_string(&detail));
-}
-
-static plan_node *erase_sink(silt_binder *binder, const catalog_relation *relation, plan_node *versions, silt_span at) {
-    io_column *columns = ARENA_ARRAY(binder->arena, io_column, versions->width);
-    for (int i = 0; i < versions->width; i++)
-        columns[i] = (io_column){versions->fields[i].name, versions->fields[i].type};
-    erasure *self = ARENA_NEW(binder->arena, erasure);
-    io_table io = {.name = relation->name, .at = at, .columns = columns, .column_count = versions->width};
-    *self = (erasure){{io, relation->stored, audit_erasure, self}, binder->catalog, relation};
-    return plan_sink(&binder->plan, versions, &table_erase_connector, &self->spec.io,
-                     &(io_traits){.sink_changes = CHANGES_INSERT}, at);
-}
-
-bool bind_erase(silt_binder *binder, const ast_statement *erase, plan_node **out, silt_error *err) {
-    silt_span at = ast_path_span(erase->name);
-    const catalog_relation *relation;
-    TRY(find_target(binder, erase->name, &relation, err));
-    const stored_table *table = relation->stored;
-    binder_make_batch(binder);
-    ast_time all = {.form = AST_TIME_ALL, .at = at};
-    bind_scope scope;
-    const int *fields;
-    TRY(bind_stored_target(binder, relation, erase->alias, &all, &scope, &fields, err));
-    scope.subqueries = ARENA_NEW(binder->arena, bind_subqueries);
-    TRY(bind_where(binder, &scope, "WHERE", erase->where, err));
-
-    if (scope.node->is_unbounded)
-        return silt_fail(err, SILT_UNSUPPORTED, erase->where->at, "ERASE cannot wait for a table that never ends");
-
-    silt_column_list needed = table_erase_fields(binder->arena, table);
-    plan_exprs outputs = {0};
-    for (int i = 0; i <= needed.count; i++) {
-        int field = i < needed.count ? needed.items[i] : table->width;
-        ARENA_PUSH(binder->arena, &outputs, plan_column(&binder->plan, scope.node, fields[field]));
-    }
-    ARENA_PUSH(binder->arena, &outputs, read_hidden(binder, relation, &scope, fields, HIDDEN_END_OPERATION));
-    *out = erase_sink(binder, relation, plan_project(&binder->plan, scope.node, outputs, NULL), at);
-    return true;
 }
 
 /* FLASHBACK */

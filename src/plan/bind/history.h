@@ -14,6 +14,6 @@ bound_tables bind_all_stored(const silt_catalog *catalog, silt_arena *arena);
 /* *before_us is INT64_MAX if no time is given. */
 MUST_USE bool bind_delete_history(silt_binder *binder, const ast_statement *statement, const catalog_relation **table,
                                   int64_t *before_us, silt_error *err);
-MUST_USE bool bind_erase(silt_binder *binder, const ast_statement *erase, plan_node **out, silt_error *err);
-/* Appends a sink for each table. */
+/* These two append a sink for each table. */
+MUST_USE bool bind_erase(silt_binder *binder, const ast_statement *erase, plan_graph *sinks, silt_error *err);
 MUST_USE bool bind_flashback(silt_binder *binder, const ast_statement *flashback, plan_graph *sinks, silt_error *err);

@@ -179,6 +179,8 @@ static bool define(silt_binder *binder, const catalog_relation *old, catalog_rel
     view_definer self = definer_of(binder, old, view);
     if (is_rebuilt)
         self.upkeep->generation = store_new_table_id(catalog_txn(binder->catalog));
+    if (is_rebuilt && old && old->upkeep)
+        materialized_note_replaced(binder->catalog, old->upkeep, self.upkeep);
     catalog_trace trace = {binder->arena};
     return bind_rows(&self, hides_temporary, &trace, err) && install(&self, &trace, err);
 }
