@@ -354,22 +354,38 @@ bool catalog_check_fault(const silt_error *fault, silt_span at, silt_error *err)
     return false;
 }
 
-bool catalog_find(const silt_catalog *catalog, const char *current, ast_names path, const catalog_relation **out,
-                  silt_error *err) {
+static bool find_relation(const silt_catalog *catalog, const char *current, ast_names path, bool is_metric,
+                          const catalog_relation **out, silt_error *err) {
+    const char *what = is_metric ? "metric" : "table";
     catalog_schema *schema;
     TRY(catalog_schema_of(catalog, current, path, &schema, err));
     ast_name name = path.items[path.count - 1];
     size_t match_count = 0;
     const relation_entry *entry = catalog_match_entry(catalog, schema, name.text, &match_count);
     if (!entry) {
-        catalog_fail_unmatched(schema, match_count, "table", name, err);
+        catalog_fail_unmatched(schema, match_count, what, name, err);
         return false;
     }
     *out = catalog->hides_temporary ? entry->permanent : entry_visible(entry);
     if (!*out)
-        return fail_missing(schema, "table", name, err);
+        return fail_missing(schema, what, name, err);
+    if (is_metric != ((*out)->kind == RELATION_METRIC)) {
+        error_set(err, "42809", name.at, "\"%s\" is a %s, not a %s", (*out)->name, relation_kind_name((*out)->kind),
+                  what);
+        return !is_metric && silt_hint(err, "Read it through CREATE VIEW v AS METRICS (...) BY (...).");
+    }
     catalog_note_use(catalog, CHANGE_RELATION, *out, (*out)->name);
     return catalog_check_fault((*out)->fault, name.at, err);
+}
+
+bool catalog_find(const silt_catalog *catalog, const char *current, ast_names path, const catalog_relation **out,
+                  silt_error *err) {
+    return find_relation(catalog, current, path, false, out, err);
+}
+
+bool catalog_find_metric(const silt_catalog *catalog, const char *current, ast_names path, const catalog_relation **out,
+                         silt_error *err) {
+    return find_relation(catalog, current, path, true, out, err);
 }
 
 bool catalog_prepare(const silt_catalog *catalog, const char *current, const ast_statement *create,

@@ -23,7 +23,7 @@ typedef enum {
 typedef VECTOR(silt_value) catalog_cells;
 typedef VECTOR(const char *) catalog_keys;
 
-typedef struct {
+typedef struct catalog_relation {
     relation_kind kind;
     const char *name;
     silt_span at; /* Of its name, where it was created. */
@@ -120,6 +120,9 @@ const char *catalog_schema_name(const catalog_schema *schema);
 /* A temporary relation hides a permanent one of its name. */
 MUST_USE bool catalog_find(const silt_catalog *catalog, const char *current, ast_names path,
                            const catalog_relation **out, silt_error *err);
+/* Metrics share their names with the other relations, but only this finds them. */
+MUST_USE bool catalog_find_metric(const silt_catalog *catalog, const char *current, ast_names path,
+                                  const catalog_relation **out, silt_error *err);
 
 /* Fails with the `fault` of a relation or a function, if it has one. */
 MUST_USE bool catalog_check_fault(const silt_error *fault, silt_span at, silt_error *err);

@@ -186,7 +186,7 @@ static void put_view(const sql_writer *writer, const catalog_relation *view) {
     else if (view->column_names.count)
         put_names(writer, " ", view->column_names, (ast_name){0});
     put_string(writer, " COMMENT ", view->comment);
-    buffer_printf(writer->out, " AS\n%s",
+    buffer_printf(writer->out, "%s%s", view->kind == RELATION_METRIC ? " " : " AS\n",
                   writer->secrets == SECRETS_KEPT ? query : secrets_mask_query(writer->arena, query));
 }
 

@@ -28,7 +28,7 @@ static described_columns declared_columns(silt_arena *arena, const ast_schema *s
 bool describe_relation(silt_catalog *catalog, const plan_settings *settings, const catalog_relation *relation,
                        silt_arena *arena, described_columns *out, silt_error *err) {
     silt_binder binder = binder_new(catalog, settings, arena);
-    if (relation->kind == RELATION_VIEW) {
+    if (relation->kind == RELATION_VIEW || relation->kind == RELATION_METRIC) {
         plan_node *node = NULL;
         binder.schema = relation->lookup_schema;
         binder_take_query(&binder, relation->query);

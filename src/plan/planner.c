@@ -164,7 +164,8 @@ static bool define(silt_binder *binder, const ast_statement *statement, silt_err
         return bind_drop(binder, statement, err);
     if (statement->kind == AST_ALTER || statement->kind == AST_CREATE_INDEX)
         return bind_alter(binder, statement, err);
-    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW)
+    if (statement->kind != AST_CREATE_TABLE && statement->kind != AST_CREATE_VIEW &&
+        statement->kind != AST_CREATE_METRIC)
         return bind_unsupported(statement->at, "this statement", err);
     return create(binder, statement, NULL, err);
 }

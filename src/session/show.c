@@ -75,18 +75,25 @@ static bool find_schema(const statement_run *run, catalog_schema **out, silt_err
     return catalog_find_schema(run->session->catalog, path, out, err);
 }
 
+static bool is_listed(ast_object object, relation_kind kind) {
+    if (object == AST_OBJECT_METRIC || kind == RELATION_METRIC)
+        return object == AST_OBJECT_METRIC && kind == RELATION_METRIC;
+    return object == AST_OBJECT_TABLE || kind == RELATION_MATERIALIZED_VIEW ||
+           (kind == RELATION_VIEW && object == AST_OBJECT_VIEW);
+}
+
 static bool show_relations(const statement_run *run, silt_error *err) {
     const ast_object object = run->statement->object;
-    const bool only_views = object != AST_OBJECT_TABLE;
     catalog_schema *schema = NULL;
     TRY(find_schema(run, &schema, err));
     cell_list names = {0};
     for (size_t i = 0; catalog_relation_at(schema, i); i++) {
-        const relation_kind kind = catalog_relation_at(schema, i)->kind;
-        if (!only_views || kind == RELATION_MATERIALIZED_VIEW || (kind == RELATION_VIEW && object == AST_OBJECT_VIEW))
+        if (is_listed(object, catalog_relation_at(schema, i)->kind))
             ARENA_PUSH(run->arena, &names, catalog_relation_at(schema, i)->name);
     }
-    return send_names(run, only_views ? "view name" : "table name", names, err);
+    if (object == AST_OBJECT_METRIC)
+        return send_names(run, "metric name", names, err);
+    return send_names(run, object == AST_OBJECT_TABLE ? "table name" : "view name", names, err);
 }
 
 static bool show_functions(const statement_run *run, silt_error *err) {
@@ -133,7 +140,9 @@ static bool show_jobs(const statement_run *run, silt_error *err) {
 }
 
 static bool find_relation(const statement_run *run, const catalog_relation **out, silt_error *err) {
-    return catalog_find(run->session->catalog, run->session->schema, run->statement->name, out, err);
+    const bool is_metric = run->statement->object == AST_OBJECT_METRIC;
+    return (is_metric ? catalog_find_metric : catalog_find)(run->session->catalog, run->session->schema,
+                                                            run->statement->name, out, err);
 }
 
 /* As in PRI(a, b), or for the first unique key that has the column, UNQ(a, b). */
@@ -231,8 +240,9 @@ static bool show_create(const statement_run *run, silt_error *err) {
 static bool refuse(const statement_run *run, silt_error *err) {
     error_set(err, SILT_UNSUPPORTED, run->statement->at, "this kind of object cannot be shown");
     return silt_hint(
-        err, "SHOW lists TABLES, VIEWS, COLUMNS, INDEXES, DATABASES, CATALOGS, FUNCTIONS and JOBS. SHOW CREATE and "
-             "DESCRIBE take a table or a view.");
+        err,
+        "SHOW lists TABLES, VIEWS, METRICS, COLUMNS, INDEXES, DATABASES, CATALOGS, FUNCTIONS and JOBS. SHOW CREATE and "
+        "DESCRIBE take a table or a view.");
 }
 
 static bool show_list(const statement_run *run, silt_error *err) {
@@ -240,6 +250,7 @@ static bool show_list(const statement_run *run, silt_error *err) {
     case AST_OBJECT_TABLE:
     case AST_OBJECT_VIEW:
     case AST_OBJECT_MATERIALIZED:
+    case AST_OBJECT_METRIC:
         return show_relations(run, err);
     case AST_OBJECT_FUNCTION:
     case AST_OBJECT_USER_FUNCTION:
@@ -272,7 +283,7 @@ bool statement_show(const statement_run *run, silt_error *err) {
     if (statement->kind == AST_SHOW_CURRENT)
         return send_name(run, "current database name", current_schema(run), err);
     if (statement->object != AST_OBJECT_TABLE && statement->object != AST_OBJECT_VIEW &&
-        statement->object != AST_OBJECT_MATERIALIZED)
+        statement->object != AST_OBJECT_MATERIALIZED && statement->object != AST_OBJECT_METRIC)
         return refuse(run, err);
     return statement->kind == AST_DESCRIBE ? describe(run, err) : show_create(run, err);
 }

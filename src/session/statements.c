@@ -195,6 +195,7 @@ static bool execute_in_transaction(void *context, silt_error *err) {
     case AST_CREATE_TABLE:
     case AST_CREATE_VIEW:
     case AST_CREATE_MATERIALIZED:
+    case AST_CREATE_METRIC:
     case AST_CREATE_FUNCTION:
     case AST_CREATE_SCHEMA:
     case AST_CREATE_INDEX:

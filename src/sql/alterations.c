@@ -126,7 +126,7 @@ static void parse_action(sql_parser *p, ast_statement *action) {
     } else if (action->object == AST_OBJECT_VIEW || (is_materialized && is_at(p, 0, "AS"))) {
         action->alter = AST_ALTER_AS;
         expect_any(p, PHRASES("AS", "RENAME"));
-        action->query = parse_view_query(p);
+        action->query = parse_view_query(p, action->name);
     } else if (is_materialized && take(p, "REFRESH")) {
         action->kind = AST_REFRESH;
     } else if (is_materialized && is_at_any(p, 0, PHRASES("SUSPEND", "RESUME"))) {

@@ -51,6 +51,7 @@ typedef VECTOR(silt_property) ast_properties;
 typedef struct {
     ast_expr *expr;
     ast_name alias;
+    const struct catalog_relation *metric; /* Set by the binder, if the expression is that one's. */
 } ast_item;
 typedef VECTOR(ast_item) ast_items;
 
@@ -252,6 +253,7 @@ struct ast_query {
     ast_exprs rows; /* AST_VALUES: each is a call of ROW. */
 
     VECTOR(ast_names) metrics; /* AST_METRICS, which is a whole view. Its `items` are those of BY. */
+    ast_names view_name;       /* That view. */
 
     VECTOR(ast_query *) inputs; /* Set operations: two or more, from left to right. */
     bool is_all;

@@ -105,7 +105,7 @@ static void parse_create_view(sql_parser *p, ast_statement *statement) {
         statement->columns = parse_name_list(p, "a column name");
     parse_comment(p, statement);
     expect(p, "AS");
-    statement->query = parse_view_query(p);
+    statement->query = parse_view_query(p, statement->name);
 }
 
 static void parse_create_materialized(sql_parser *p, ast_statement *statement) {
@@ -113,7 +113,7 @@ static void parse_create_materialized(sql_parser *p, ast_statement *statement) {
     parse_new_name(p, statement, "a name for the view");
     parse_materialized_clauses(p, statement);
     expect(p, "AS");
-    statement->query = parse_view_query(p);
+    statement->query = parse_view_query(p, statement->name);
 }
 
 static void parse_create_metric(sql_parser *p, ast_statement *statement) {

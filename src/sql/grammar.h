@@ -199,7 +199,7 @@ void parse_compact(sql_parser *p, ast_statement *statement);
 
 void parse_materialized_clauses(sql_parser *p, ast_statement *view);
 /* A query, or METRICS. */
-ast_query *parse_view_query(sql_parser *p);
+ast_query *parse_view_query(sql_parser *p, ast_names view_name);
 void parse_metric_body(sql_parser *p, ast_statement *metric);
 void parse_refresh(sql_parser *p, ast_statement *statement);
 void parse_capture(sql_parser *p, ast_statement *statement);

@@ -41,11 +41,12 @@ void parse_materialized_clauses(sql_parser *p, ast_statement *view) {
         continue;
 }
 
-ast_query *parse_view_query(sql_parser *p) {
+ast_query *parse_view_query(sql_parser *p, ast_names view_name) {
     silt_span at = span_here(p);
     if (!take(p, "METRICS ("))
         return parse_query(p);
     ast_query *query = make_query(p, AST_METRICS, at);
+    query->view_name = view_name;
     do
         ARENA_PUSH(p->arena, &query->metrics, parse_path(p, "a metric"));
     while (expect_any(p, PHRASES(")", ",")));
@@ -59,11 +60,10 @@ ast_query *parse_view_query(sql_parser *p) {
 }
 
 void parse_metric_body(sql_parser *p, ast_statement *metric) {
-    expect(p, "ON");
-    ast_from *table = parse_table_name(p);
-    expect(p, "AS");
     metric->query = make_query(p, AST_SELECT, span_here(p));
-    metric->query->from = table;
+    expect(p, "ON");
+    metric->query->from = parse_table_name(p);
+    expect(p, "AS");
     ast_item value = {parse_expr(p), metric->name.items[metric->name.count - 1]};
     ARENA_PUSH(p->arena, &metric->query->items, value);
     metric->query->at = span_since(p, metric->query->at);

@@ -29,7 +29,10 @@ def changes(silt, sql, *options):
     ],
 )
 def test_it_starts_where_it_is_told_and_ends_when_nothing_can_commit(silt, start, expected):
-    assert changes(silt, f"{ORDERS} SUBSCRIBE (SELECT id, amount FROM orders) {start}; SELECT 0") == [*expected, "+I[0]"]
+    assert changes(silt, f"{ORDERS} SUBSCRIBE (SELECT id, amount FROM orders) {start}; SELECT 0") == [
+        *expected,
+        "+I[0]",
+    ]
 
 
 def test_a_later_process_reads_the_same_commits(silt):

@@ -14,6 +14,11 @@ static bool rename_relation(const alteration *change, ast_names new_name, silt_e
     const catalog_relation *absent = NULL;
     TRY(catalog_prepare(change->binder->catalog, catalog_schema_name(change->old->schema), &create, &target, &absent,
                         err));
+    if (target.schema != change->old->schema && change->old->query && change->old->query->kind == AST_METRICS) {
+        error_set(err, SILT_UNSUPPORTED, target.at,
+                  "view \"%s\" finds its metrics by its schema, so it cannot leave it", change->old->name);
+        return silt_hint(err, "Create it anew in the other schema.");
+    }
     change->relation->name = target.name;
     change->relation->at = target.at;
     change->relation->schema = target.schema;

@@ -5,6 +5,7 @@
 #include "catalog/uses.h"
 #include "plan/bind/capture.h"
 #include "plan/bind/dependents.h"
+#include "plan/bind/metrics.h"
 #include "plan/bind/write.h"
 
 #include <limits.h>
@@ -18,6 +19,7 @@ void bind_keep_surroundings(const silt_binder *binder, silt_arena *keep, catalog
 static bool define_view(silt_binder *binder, const ast_statement *create, silt_arena *keep, bound_definition *out,
                         silt_error *err) {
     catalog_relation *view = out->relation;
+    TRY(view->kind != RELATION_METRIC || bind_check_metric(binder, create, err));
     view->query = create->query;
     view->column_names = create->columns;
     bind_keep_surroundings(binder, keep, view);
@@ -190,7 +192,9 @@ bool bind_apply_definition(silt_binder *binder, const bound_definition *definiti
     const catalog_relation *relation = definition->relation;
     const catalog_relation *old = definition->old;
     dependents readers = {0};
-    if (old && (old->stored || old->mapping)) {
+    if (old && old->kind == RELATION_METRIC) {
+        readers = dependents_of_relation(binder, old);
+    } else if (old && (old->stored || old->mapping)) {
         readers = dependents_of_relation(binder, old);
         TRY(catalog_drop_relation(catalog, old, true, err));
         old = NULL;

@@ -172,9 +172,10 @@ bool dependents_check(silt_binder *binder, dependents list, silt_span at, silt_e
         silt_error cause;
         if (!is_broken(binder, relation, &cause))
             continue;
-        error_set(err, "2BP01", at, "this would break %s \"%s\": %s", relation->stored ? "table" : "view",
+        error_set(err, "2BP01", at, "this would break %s \"%s\": %s", relation_kind_name(relation->kind),
                   relation->name, cause.message);
-        return silt_hint(err, relation->stored ? "Alter or drop the table first." : "Change or drop the view first.");
+        return silt_hint(err, "%s or drop the %s first.", relation->stored ? "Alter" : "Change",
+                         relation_kind_name(relation->kind));
     }
     return true;
 }

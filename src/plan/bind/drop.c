@@ -11,7 +11,7 @@ static bool drop_relation(silt_binder *binder, const ast_statement *drop, silt_e
     if (!relation)
         return true;
     dependents readers = {0};
-    if (relation->stored || relation->mapping || drop->is_cascade)
+    if (relation->stored || relation->mapping || relation->kind == RELATION_METRIC || drop->is_cascade)
         readers = dependents_of_relation(binder, relation);
     TRY(catalog_drop_relation(binder->catalog, relation, false, err));
     if (drop->is_cascade)

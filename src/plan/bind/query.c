@@ -2,6 +2,7 @@
 #include "plan/bind/binder.h"
 
 #include "base/suggest.h"
+#include "plan/bind/metrics.h"
 #include "plan/node/calc.h"
 
 enum { MAX_QUERY_DEPTH = 500 }; /* Queries and views inside one another. */
@@ -85,6 +86,7 @@ static bool bind_withs(silt_binder *binder, const ast_query *query, silt_error *
 }
 
 static bool bind_body(silt_binder *binder, const ast_query *query, plan_node **out, silt_error *err) {
+    TRY(query->kind != AST_METRICS || metrics_expand(binder, binder->schema, query, &query, err));
     if (query->kind == AST_SELECT)
         return bind_select(binder, query, out, err);
     TRY((query->kind == AST_VALUES ? bind_values : bind_set_operation)(binder, query, out, err));

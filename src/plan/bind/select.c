@@ -57,6 +57,19 @@ static const char *implied_name(silt_arena *arena, const bind_scope *scope, cons
     return is_declared ? scope->fields[expr->column].name : ast->path.items[ast->path.count - 1].text;
 }
 
+/* A metric has the time zone and the functions of where it was defined. */
+static bool bind_item_value(silt_binder *binder, const bind_scope *scope, const ast_item *item, const silt_expr **out,
+                            silt_error *err) {
+    const silt_zone *zone = binder->plan.env.zone;
+    const char *schema = binder->schema;
+    binder->plan.env.zone = item->metric ? item->metric->zone : zone;
+    binder->schema = item->metric ? item->metric->lookup_schema : schema;
+    const bool is_bound = bind_expr(binder, scope, item->expr, out, err);
+    binder->plan.env.zone = zone;
+    binder->schema = schema;
+    return is_bound;
+}
+
 static bool bind_select_list(silt_binder *binder, const bind_scope *scope, ast_items items, select_list *list,
                              silt_error *err) {
     silt_arena *arena = binder->arena;
@@ -66,7 +79,7 @@ static bool bind_select_list(silt_binder *binder, const bind_scope *scope, ast_i
             TRY(scope_expand(binder, scope, item->expr, &list->exprs, &list->names, err));
         } else {
             const silt_expr *expr;
-            TRY(bind_expr(binder, scope, item->expr, &expr, err));
+            TRY(bind_item_value(binder, scope, item, &expr, err));
             const char *name = item->alias.text;
             ARENA_PUSH(arena, &list->names,
                        name ? name : implied_name(arena, scope, item->expr, expr, list->exprs.count));

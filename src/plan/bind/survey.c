@@ -1,6 +1,7 @@
 #include "plan/bind/survey.h"
 
 #include "catalog/materialized.h"
+#include "plan/bind/metrics.h"
 #include "plan/bind/streaming_hint.h"
 #include "plan/bind/temporal_call.h"
 #include "plan/bind/time_clause.h"
@@ -101,7 +102,8 @@ static void survey_from(surveyor *self, const ast_from *from) {
 }
 
 static void survey_query(surveyor *self, const ast_query *query) {
-    if (!query)
+    silt_error ignored; /* Binding meets the fault again. */
+    if (!query || (query->kind == AST_METRICS && !metrics_expand(self->binder, self->schema, query, &query, &ignored)))
         return;
     size_t outer_withs = self->withs.count;
     for (size_t i = 0; i < query->with.count; i++) {
