@@ -174,7 +174,8 @@ bool silt_is_open(const silt_session *session);
 /* Another session on the same data, for another thread. `config->data_folder` is not used. Sessions close in any order.
  */
 silt_session *silt_connect(const silt_session *session, const silt_config *config);
-/* Rolls back an open transaction, stops the session's jobs, and waits for them. Harmless on NULL. */
+/* Rolls back an open transaction. The session's jobs go on, unless they read its feeds, until the last session of the
+ * data closes. Harmless on NULL. */
 void silt_close(silt_session *session);
 
 typedef struct {
@@ -195,8 +196,11 @@ typedef enum {
 /* Runs statements in order, until one fails. One that writes a table from an unbounded source goes on as a job, on
  * threads of its own. A job that fails stops the others, and fails the current or next silt_run or silt_wait. */
 silt_status silt_run(silt_session *session, const silt_script *script);
-/* Waits until the session has no jobs. */
+/* Waits until the session's jobs have ended, are paused, or only follow stored tables and have caught up. */
 silt_status silt_wait(silt_session *session);
+/* Starts every unfinished job of the data folder, and each FRESHNESS, as this session's. It does not wait for them. The
+ * failure of such a job is a notice, and stops no other. */
+silt_status silt_resume_jobs(silt_session *session);
 /* Stops the current or next call that runs SQL or waits for it, and every job and open query. Rows that are under way
  * still come out. Not for use in a signal handler. */
 void silt_interrupt(silt_session *session);

@@ -66,6 +66,7 @@ struct silt_catalog {
     uint64_t version;
     catalog_text_keeper keep_text;
     void *keep_context;
+    void *host;
 
     silt_store *store; /* NULL before the first transaction. */
     store_txn *txn;

@@ -4,6 +4,7 @@
 #include "catalog/record.h"
 
 #include "base/clock.h"
+#include "catalog/job_tables.h"
 #include "catalog/text.h"
 #include "state/archive.h"
 
@@ -49,8 +50,11 @@ static const stored_table audit_table = {
 };
 
 bool catalog_open_store(const char *folder, silt_store **out, silt_error *err) {
-    const store_given_table tables[] = {{definitions_table.id, definitions_table.name, &definitions_table.layout},
-                                        {audit_table.id, audit_table.name, &audit_table.layout}};
+    const store_given_table tables[] = {
+        {definitions_table.id, definitions_table.name, &definitions_table.layout},
+        {audit_table.id, audit_table.name, &audit_table.layout},
+        {jobs_table.id, jobs_table.name, &jobs_table.layout},
+        {rejected_rows_table.id, rejected_rows_table.name, &rejected_rows_table.layout}};
     TRY(store_open_with(folder, tables, COUNT_OF(tables), out, err));
     /* A sweep that fails, as on a full disk, is still due at the next open. It must not keep the folder shut. */
     silt_error ignored;
@@ -143,7 +147,23 @@ static void define_table(silt_catalog *catalog, catalog_relation table, const si
     catalog_swap(catalog, (catalog_change){CHANGE_RELATION, NULL, arena_copy(arena, &table, sizeof table)});
 }
 
+void catalog_set_host(silt_catalog *catalog, void *host) {
+    catalog->host = host;
+}
+
+void *catalog_host(const silt_catalog *catalog) {
+    return catalog->host;
+}
+
+void catalog_define_computed(silt_catalog *catalog, const char *name, const silt_field *fields, size_t width,
+                             bool (*compute)(silt_catalog *catalog, silt_arena *arena, catalog_cells *out,
+                                             silt_error *err)) {
+    define_table(catalog, (catalog_relation){.name = name, .compute = compute}, fields, width);
+}
+
 void system_define_tables(silt_catalog *catalog) {
+    define_table(catalog, (catalog_relation){.name = "rejected_rows", .stored = &rejected_rows_table},
+                 rejected_rows_table.fields, REJECTED_WIDTH);
     define_table(catalog, (catalog_relation){.name = "transactions", .stored = &transactions_table}, transaction_fields,
                  COUNT_OF(transaction_fields));
     define_table(catalog, (catalog_relation){.name = "audit", .stored = &audit_table}, audit_fields,

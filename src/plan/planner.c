@@ -89,10 +89,9 @@ static bool gather_stored_sinks(silt_arena *arena, silt_plan *plan, silt_error *
             plan->result = (silt_schema){spec->returned, spec->returning_count};
         }
     }
-    if (specs.count && plan->is_unbounded) {
-        error_set(err, SILT_UNSUPPORTED, specs.items[0]->io.at,
-                  "the statement never ends, so it cannot write stored table \"%s\" yet", specs.items[0]->io.name);
-        return silt_hint(err, "Bound the sources, or write to a connector table.");
+    if (plan->is_unbounded && specs.count && plan->has_result) {
+        error_set(err, SILT_UNSUPPORTED, specs.items[0]->io.at, "a statement that never ends cannot have RETURNING");
+        return silt_hint(err, "Follow the table with SUBSCRIBE instead.");
     }
     return true;
 }

@@ -235,7 +235,8 @@ static void begin_point(committer *self, bool is_last) {
                                .is_last = is_last,
                                .rows_read = feeder_rows_shipped(reader),
                                .watermark = feeder_progress(reader).watermark,
-                               .followed_txn = feeder_followed(reader)};
+                               .followed_txn = feeder_followed(reader),
+                               .is_whole = feeder_is_whole(reader)};
     start_record(self, has_ended);
     if (has_ended)
         archive_close(&self->archive);

@@ -55,6 +55,8 @@ bool feeder_has_news(const feeder *self);
 bool feeder_can_save(const feeder *self);
 /* What silt_source.reached says of the stored tables that are followed. 0 if there are none. */
 int64_t feeder_followed(const feeder *self);
+/* Whether the steps so far hold all of each table that ends, and the rows of those that are followed. */
+bool feeder_is_whole(const feeder *self);
 /* Adds a part for each table, as of the last step. */
 void feeder_save(feeder *self, silt_buffer *record);
 /* Needs no lock. Tells the sources that what feeder_save gave is durable. */

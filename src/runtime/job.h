@@ -18,6 +18,7 @@ typedef struct {
     /* All changes to followed stored tables up to this commit are in it. 0 until their rows are. For a durable keeper,
      * the runtime moves the pin of `owner` to there. */
     int64_t followed_txn;
+    bool is_whole; /* Every other source has ended too. */
 } job_commit;
 
 /* Makes a job commit as it goes. Its calls come from the job's threads, one at a time. */
@@ -31,6 +32,7 @@ struct job_keeper {
      * that is durable. A failure fails the job. */
     bool (*commit)(job_keeper *keeper, const job_commit *point, silt_error *err);
     int64_t interval_us; /* execution.checkpointing.interval. */
+    bool needs_whole;    /* There is no commit point until it is whole. `commit` may change both. */
 
     bool is_durable;    /* Otherwise rows are committed, but no state and no positions. */
     uint64_t owner;     /* What its heaps are archived under. The same in each run. */
@@ -129,6 +131,8 @@ void job_stop(silt_job *job);
 void job_abandon(silt_job *job);
 /* Safe from any thread. */
 job_progress job_get_progress(const silt_job *job);
+/* Safe from any thread: the `followed_txn` of a commit point now, if that would be whole. Otherwise 0. */
+int64_t job_get_followed(silt_job *job);
 /* Safe from any thread: asks for a commit point soon, even if nothing has changed. */
 void job_request_commit(silt_job *job);
 /* Safe from any thread. One for each node of the dataflow, by its id. Copies, in `arena`. */

@@ -112,7 +112,16 @@ int64_t feeder_followed(const feeder *self) {
     return reached;
 }
 
+bool feeder_is_whole(const feeder *self) {
+    for (size_t t = 0; t < self->tables.count; t++) {
+        const feeder_table *table = self->tables.items[t];
+        TRY(table->source->reached ? feeder_followed(self) > 0 : has_shipped_all(table));
+    }
+    return self->has_ended_files;
+}
+
 bool feeder_can_save(const feeder *self) {
+    TRY(!self->options->keeper->needs_whole || feeder_is_whole(self));
     TRY(feeder_followed(self) != SOURCE_MIDWAY);
     for (size_t t = 0; is_durable(self) && t < self->tables.count; t++) {
         const feeder_table *table = self->tables.items[t];

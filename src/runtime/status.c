@@ -9,6 +9,13 @@ job_progress job_get_progress(const silt_job *job) {
     return job->feeder ? feeder_progress(job->feeder) : (job_progress){.watermark = WATERMARK_NONE};
 }
 
+int64_t job_get_followed(silt_job *job) {
+    pthread_mutex_lock(&job->lock);
+    int64_t followed = job->feeder && feeder_is_whole(job->feeder) ? feeder_followed(job->feeder) : 0;
+    pthread_mutex_unlock(&job->lock);
+    return followed;
+}
+
 job_statistics job_get_statistics(const silt_job *job, const dataflow_node *node) {
     job_statistics total = {.watermark = WATERMARK_NONE};
     for (size_t v = 0; v < job->graph.vertices.count; v++) {

@@ -120,6 +120,8 @@ bool cursor_start(result_cursor *self, const silt_dataflow *dataflow, const job_
     self->subscription = NULL;
     jobs_init(&self->jobs);
     if (jobs_open(&self->jobs, dataflow, *options, &self->job, err)) {
+        if (result_of(options->result_sink)->is_unbounded)
+            jobs_watch(self->job, self->session->settings.values.held_back_us);
         if (start_thread(self, options->result_sink, err)) {
             if (is_borrowed)
                 self->session->cursors.borrower = self;

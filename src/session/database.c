@@ -1,7 +1,7 @@
 #include "session/database.h"
 
 #include "catalog/catalog.h"
-#include "store/follow.h"
+#include "session/job/hooks.h"
 #include "view/maintainer.h"
 
 bool database_open(const char *folder, silt_database **out, silt_error *err) {
@@ -11,22 +11,21 @@ bool database_open(const char *folder, silt_database **out, silt_error *err) {
     database->store = store;
     database->budget = budget_new(budget_default_limit(), kv_scratch_folder(store_kv(store)));
     database->maintainer = maintainer_new(store);
+    database->jobs = job_board_new(store);
     *out = database_join(database);
     return true;
 }
 
 silt_database *database_join(silt_database *database) {
     atomic_fetch_add(&database->session_count, 1);
-    atomic_fetch_add(&database->writer_count, 1);
     return database;
 }
 
 void database_leave(silt_database *database) {
-    atomic_fetch_sub(&database->writer_count, 1);
-    store_wake_followers(database->store);
     if (atomic_fetch_sub(&database->session_count, 1) > 1)
         return;
     maintainer_free(database->maintainer);
+    job_board_free(database->jobs);
     budget_free(database->budget);
     store_close(&database->store);
     free(database);

@@ -10,8 +10,8 @@ typedef struct {
     silt_store *store;
     state_budget *budget; /* Of all jobs. */
     struct view_maintainer *maintainer;
+    struct job_board *jobs;
     atomic_int session_count;
-    atomic_int writer_count; /* Of sessions that may yet commit. One ceases to count before it leaves. */
 } silt_database;
 
 /* For one session. `folder` is NULL for a temporary one. */

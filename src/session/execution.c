@@ -1,6 +1,7 @@
 #include "session/execution.h"
 
 #include "session/erase.h"
+#include "session/job/hooks.h"
 
 static void free_direct(void *untyped) {
     silt_direct *direct = untyped;
@@ -73,6 +74,8 @@ static bool run_query(silt_session *session, const statement_plan *planned, silt
     silt_sink *results = planned->options.result_sink;
     session_job *job = NULL;
     TRY(jobs_open(&session->jobs, &planned->plan.dataflow, planned->options, &job, err));
+    if (planned->plan.is_unbounded)
+        jobs_watch(job, session->settings.values.held_back_us);
     bool is_done = result_begin(results, err);
     if (is_done)
         is_done = jobs_run(&session->jobs, job, err);
@@ -81,34 +84,20 @@ static bool run_query(silt_session *session, const statement_plan *planned, silt
     return result_end(results, !is_done, err);
 }
 
-static void end_snapshot(void *untyped) {
-    store_txn *txn = untyped;
-    store_end(&txn);
-}
-
-static bool run_writes(statement_run *run, const statement_plan *planned, silt_error *err) {
-    silt_session *session = run->session;
-    const silt_plan *plan = &planned->plan;
+static bool run_writes(silt_session *session, const statement_plan *planned, silt_error *err) {
     session_job *job = NULL;
-    job_options options = planned->options;
-    if (plan->is_unbounded && plan->reads_store) {
-        options.txn = store_begin(session->database->store, &(store_txn_options){session->user});
-        arena_defer(run->arena, end_snapshot, options.txn);
-    }
-    TRY(jobs_open(&session->jobs, &plan->dataflow, options, &job, err));
-    if (!plan->is_unbounded)
-        return jobs_run(&session->jobs, job, err);
-    scripts_keep_last(&session->scripts);
-    const char *name = session->settings.values.pipeline_name;
-    name = name ? arena_strdup(run->arena, name) : arena_printf(run->arena, "insert into %s", plan->sink_name);
-    return jobs_start(&session->jobs, job, name, run->arena, err);
+    TRY(jobs_open(&session->jobs, &planned->plan.dataflow, planned->options, &job, err));
+    return jobs_run(&session->jobs, job, err);
 }
 
 bool execution_run(statement_run *run, statement_plan *planned, silt_error *err) {
+    if (job_takes_insert(run, &planned->plan))
+        return job_run_insert(run, planned, err);
     bool has_run = false;
     TRY(execution_run_if_small(run, planned, &has_run, err));
     if (has_run)
         return true;
-    bool is_done = planned->plan.has_result ? run_query(run->session, planned, err) : run_writes(run, planned, err);
+    bool is_done =
+        planned->plan.has_result ? run_query(run->session, planned, err) : run_writes(run->session, planned, err);
     return conclude(run, &planned->plan, is_done, err);
 }

@@ -1,6 +1,7 @@
 #include "session/jobs.h"
 
 #include "base/clock.h"
+#include "session/job/watch.h"
 #include "store/follow.h"
 
 #include <strings.h>
@@ -9,12 +10,9 @@ struct session_job {
     job_set *set;
     silt_job *job; /* NULL once it has ended. Changed under the set's lock. */
     silt_reporter *reporter;
+    const silt_dataflow *dataflow;
     int64_t started_us;
-    bool prints_to_output, prints_to_error;
-
-    pthread_t thread; /* In the background. */
-    const char *name;
-    silt_arena arena;
+    job_watch *watch;
 };
 
 void jobs_init(job_set *set) {
@@ -23,10 +21,6 @@ void jobs_init(job_set *set) {
 }
 
 void jobs_free(job_set *set) {
-    bool was_stopped = false;
-    silt_error err;
-    jobs_stop(set);
-    (void)!jobs_wait(set, &was_stopped, &err); /* Nobody is left to tell. */
     free(set->jobs.items);
     pthread_mutex_destroy(&set->lock);
 }
@@ -35,22 +29,21 @@ static void pass_on_notice(void *reporter, const char *message) {
     report_notice(reporter, "%s", message);
 }
 
-static void note_printing(session_job *job, const silt_dataflow *dataflow) {
+static void note_printing(silt_progress *total, const silt_dataflow *dataflow) {
     for (int i = 0; i < dataflow->node_count; i++) {
         const dataflow_node *node = dataflow->nodes[i];
         if (!node->sink_connector || strcmp(node->sink_connector->name, "print") != 0)
             continue;
         const silt_property *to_error = properties_find(node->sink_table->properties, "standard-error");
         if (to_error && strcasecmp(to_error->value, "false") != 0)
-            job->prints_to_error = true;
+            total->prints_to_error = true;
         else
-            job->prints_to_output = true;
+            total->prints_to_output = true;
     }
 }
 
 static void free_job(session_job *job) {
     reporter_free(job->reporter);
-    arena_free(&job->arena);
     free(job);
 }
 
@@ -60,7 +53,7 @@ bool jobs_open(job_set *set, const silt_dataflow *dataflow, job_options options,
     /* Its own, so that the totals at its end are not those of other jobs. */
     job->reporter = reporter_new(pass_on_notice, options.reporter);
     job->started_us = clock_steady_us();
-    note_printing(job, dataflow);
+    job->dataflow = dataflow;
     options.reporter = job->reporter;
     if (!job_open(dataflow, &options, &job->job, err)) {
         free_job(job);
@@ -75,7 +68,14 @@ bool jobs_open(job_set *set, const silt_dataflow *dataflow, job_options options,
     return true;
 }
 
+void jobs_watch(session_job *job, int64_t patience_us) {
+    if (patience_us)
+        job->watch =
+            watch_start(&(watch_request){job->job, job->dataflow->node_count, "the query", patience_us, job->reporter});
+}
+
 static void close_job(session_job *job) {
+    watch_end(&job->watch);
     pthread_mutex_lock(&job->set->lock);
     silt_job *ended = job->job;
     job->job = NULL;
@@ -108,41 +108,8 @@ bool jobs_run(job_set *set, session_job *job, silt_error *err) {
     return is_done;
 }
 
-static void *run_in_background(void *argument) {
-    session_job *job = argument;
-    job_set *set = job->set;
-    silt_error err;
-    if (!job_run(job->job, &err)) {
-        error_add_prefix(&err, "job \"%s\": ", job->name);
-        pthread_mutex_lock(&set->lock);
-        if (!set->has_failed)
-            set->failure = err;
-        set->has_failed = true;
-        pthread_mutex_unlock(&set->lock);
-        jobs_stop(set);
-    }
-    close_job(job);
-    return NULL;
-}
-
-bool jobs_start(job_set *set, session_job *job, const char *name, silt_arena *arena, silt_error *err) {
-    job->name = name;
-    int failure = pthread_create(&job->thread, NULL, run_in_background, job);
-    if (failure) {
-        jobs_discard(set, job);
-        return silt_fail(err, SILT_LIMIT, NO_SPAN, "cannot start a thread for the job: %s", strerror(failure));
-    }
-    job->arena = *arena;
-    *arena = (silt_arena){0};
-    return true;
-}
-
-bool jobs_wait(job_set *set, bool *was_stopped, silt_error *err) {
-    for (size_t i = 0; i < set->jobs.count; i++)
-        pthread_join(set->jobs.items[i]->thread, NULL);
+bool jobs_settle(job_set *set, bool *was_stopped, silt_error *err) {
     pthread_mutex_lock(&set->lock);
-    while (set->jobs.count)
-        free_job(set->jobs.items[--set->jobs.count]);
     bool has_failed = set->has_failed;
     if (has_failed)
         *err = set->failure;
@@ -165,8 +132,19 @@ static void stop_each(job_set *set, void (*stop)(silt_job *job)) {
     pthread_mutex_unlock(&set->lock);
 }
 
+void jobs_fail(job_set *set, const silt_error *failure) {
+    pthread_mutex_lock(&set->lock);
+    if (!set->has_failed)
+        set->failure = *failure;
+    set->has_failed = true;
+    pthread_mutex_unlock(&set->lock);
+    stop_each(set, job_stop);
+}
+
 void jobs_stop(job_set *set) {
     stop_each(set, job_stop);
+    if (set->on_stop)
+        set->on_stop(set->context);
 }
 
 void jobs_abandon(job_set *set) {
@@ -183,13 +161,12 @@ bool jobs_are_stopping(job_set *set) {
     return atomic_load(&set->is_stopping);
 }
 
-static void add_progress(silt_progress *total, const session_job *job, int64_t now_us) {
-    job_progress progress = job_get_progress(job->job);
+void progress_add(silt_progress *total, const silt_job *job, const silt_dataflow *dataflow, int64_t started_us) {
+    job_progress progress = job_get_progress(job);
     total->running++;
     total->rows_read += progress.rows_read;
-    total->elapsed_us = MAX(total->elapsed_us, now_us - job->started_us);
-    total->prints_to_output |= job->prints_to_output;
-    total->prints_to_error |= job->prints_to_error;
+    total->elapsed_us = MAX(total->elapsed_us, clock_steady_us() - started_us);
+    note_printing(total, dataflow);
     if (progress.watermark == WATERMARK_NONE || progress.watermark == WATERMARK_END)
         return;
     if (!total->has_watermark || progress.watermark < total->watermark_us)
@@ -197,25 +174,13 @@ static void add_progress(silt_progress *total, const session_job *job, int64_t n
     total->has_watermark = true;
 }
 
-const char **jobs_running_names(job_set *set, silt_arena *arena, size_t *count) {
-    VECTOR(const char *) names = {0};
-    pthread_mutex_lock(&set->lock);
-    for (size_t i = 0; i < set->jobs.count; i++) {
-        if (set->jobs.items[i]->job)
-            ARENA_PUSH(arena, &names, arena_strdup(arena, set->jobs.items[i]->name));
-    }
-    pthread_mutex_unlock(&set->lock);
-    *count = names.count;
-    return names.items;
-}
-
 silt_progress jobs_progress(job_set *set) {
     silt_progress total = {0};
-    int64_t now_us = clock_steady_us();
     pthread_mutex_lock(&set->lock);
     for (size_t i = 0; i < set->jobs.count; i++) {
-        if (set->jobs.items[i]->job)
-            add_progress(&total, set->jobs.items[i], now_us);
+        const session_job *job = set->jobs.items[i];
+        if (job->job)
+            progress_add(&total, job->job, job->dataflow, job->started_us);
     }
     pthread_mutex_unlock(&set->lock);
     return total;

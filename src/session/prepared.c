@@ -1,5 +1,6 @@
 #include "session/prepared.h"
 
+#include "session/job/hooks.h"
 #include "session/subscription.h"
 
 silt_statement *prepared_new(silt_session *session) {
@@ -207,12 +208,13 @@ static bool subscribe(void *context, silt_error *err) {
 }
 
 static bool execute(silt_statement *self, silt_error *err) {
-    if (self->syntax->kind == AST_SUBSCRIBE)
-        return transaction_run(self->session, subscribe, self, err);
-    if (!keeps_plan(self->syntax))
+    const bool subscribes = self->syntax->kind == AST_SUBSCRIBE;
+    if (!subscribes && !keeps_plan(self->syntax))
         return run_afresh(self, false, err);
-    TRY(transaction_run(self->session, run_plan, self, err));
-    return !starts_job(&self->planned.plan) || run_afresh(self, false, err);
+    statement_run whole = {self->session, self->syntax};
+    job_before_statement(&whole);
+    TRY(job_after_statement(&whole, transaction_run(self->session, subscribes ? subscribe : run_plan, self, err), err));
+    return subscribes || !starts_job(&self->planned.plan) || run_afresh(self, false, err);
 }
 
 void silt_reset(silt_statement *statement) {

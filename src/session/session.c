@@ -3,6 +3,7 @@
 
 #include "base/cpu.h"
 #include "connector/push/stream.h"
+#include "session/job/hooks.h"
 #include "session/prepared.h"
 
 static_assert((int)SILT_MAX_THREADS == JOB_MAX_THREADS && (int)SILT_MAX_BATCH_SIZE == JOB_MAX_BATCH_ROWS &&
@@ -31,6 +32,12 @@ static uint32_t keep_definition(void *scripts, const char *name, const char *tex
     return scripts_keep(scripts, name, text, length);
 }
 
+static void stop_database_jobs(void *context) {
+    silt_session *session = context;
+    if (session->database)
+        job_stop_watched(session);
+}
+
 static silt_session *new_session(const silt_config *config) {
     silt_session *session = memory_new(sizeof *session);
     session->config = *config;
@@ -43,6 +50,10 @@ static silt_session *new_session(const silt_config *config) {
     session->core_count = cpu_count();
     session->default_memory_limit = budget_default_limit();
     jobs_init(&session->jobs);
+    session->jobs.on_stop = stop_database_jobs;
+    session->jobs.context = session;
+    session->client = job_client_new();
+    job_define_tables(session);
     cursors_init(&session->cursors);
     session->pushes = push_hub_new();
     return session;
@@ -50,7 +61,9 @@ static silt_session *new_session(const silt_config *config) {
 
 silt_session *silt_open(const silt_config *config) {
     silt_session *session = new_session(config);
-    if (!database_open(config->data_folder, &session->database, &session->error))
+    if (database_open(config->data_folder, &session->database, &session->error))
+        job_client_join(session);
+    else
         session_fail(session);
     return session;
 }
@@ -59,13 +72,20 @@ bool silt_is_open(const silt_session *session) {
     return session->database != NULL;
 }
 
-silt_session *silt_connect(const silt_session *session, const silt_config *config) {
+silt_session *session_open_internal(const silt_session *session, const silt_config *config) {
     silt_session *joined = new_session(config);
     joined->error = session->error;
     if (session->database)
         joined->database = database_join(session->database);
     else
         session_fail(joined);
+    return joined;
+}
+
+silt_session *silt_connect(const silt_session *session, const silt_config *config) {
+    silt_session *joined = session_open_internal(session, config);
+    if (joined->database)
+        job_client_join(joined);
     return joined;
 }
 
@@ -76,8 +96,18 @@ void silt_close(silt_session *session) {
         prepared_detach(session->statements.items[session->statements.count - 1]);
     free(session->statements.items);
     cursors_free(&session->cursors);
-    jobs_free(&session->jobs);
+    transaction_abandon(session);
+    if (session->database)
+        job_client_leave(session);
     push_hub_free(session->pushes);
+    session_release(session);
+}
+
+void session_release(silt_session *session) {
+    if (!job_client_release(session))
+        return;
+    job_client_free(session->client);
+    jobs_free(&session->jobs);
     transaction_free(session);
     catalog_free(session->catalog);
     if (session->database)
@@ -95,9 +125,16 @@ static bool is_canceled(const silt_error *err) {
 
 silt_status silt_wait(silt_session *session) {
     bool was_stopped = false;
-    if (!jobs_wait(&session->jobs, &was_stopped, &session->error) && !is_canceled(&session->error))
+    if (session->database)
+        job_await_watched(session);
+    if (!jobs_settle(&session->jobs, &was_stopped, &session->error) && !is_canceled(&session->error))
         return session_fail(session);
-    return was_stopped ? SILT_STOPPED : SILT_DONE;
+    if (was_stopped || !session->database)
+        return was_stopped ? SILT_STOPPED : SILT_DONE;
+    job_catch_up_all(session);
+    if (!jobs_settle(&session->jobs, &was_stopped, &session->error) || !job_script_end(session, &session->error))
+        return session_fail(session);
+    return SILT_DONE;
 }
 
 silt_status session_end_early(silt_session *session, silt_status status) {
@@ -115,7 +152,7 @@ silt_status session_statement_failed(const statement_run *run) {
 }
 
 bool session_has_company(silt_session *session) {
-    return session->database->writer_count > 1 || jobs_progress(&session->jobs).running > 0;
+    return job_others_may_commit(session);
 }
 
 bool session_enter(silt_session *session) {
@@ -149,7 +186,10 @@ silt_status silt_run(silt_session *session, const silt_script *script) {
     sql_script sql;
     if (!session_enter(session) || !scripts_add(&session->scripts, script, &sql, &session->error))
         return session_fail(session);
+    job_script_begin(session);
     silt_status status = run_statements(session, &sql, script->folder);
+    if (status == SILT_DONE && !job_script_end(session, &session->error))
+        status = session_fail(session);
     settings_report_skipped(&session->settings, session->reporter);
     return status;
 }
@@ -165,5 +205,8 @@ const silt_problem *silt_last_problem(const silt_session *session) {
 }
 
 silt_progress silt_get_progress(silt_session *session) {
-    return jobs_progress(&session->jobs);
+    silt_progress total = jobs_progress(&session->jobs);
+    if (session->database)
+        job_add_progress(session, &total);
+    return total;
 }

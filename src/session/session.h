@@ -23,7 +23,8 @@ struct silt_session {
     uint64_t settings_version; /* Changes with the settings and the current schema. */
     int core_count;
     size_t default_memory_limit;
-    job_set jobs;
+    job_set jobs;              /* Its statement's dataflows. */
+    struct job_client *client; /* Its part in the database's jobs. */
     cursor_set cursors;
     struct push_hub *pushes;
     VECTOR(silt_statement *) statements;
@@ -44,6 +45,11 @@ typedef struct {
     const struct plan_parameters *parameters; /* May be NULL. */
     uint64_t changed_rows;
 } statement_run;
+
+/* One that keeps no database open for the program. It is closed with silt_close. */
+silt_session *session_open_internal(const silt_session *model, const silt_config *config);
+/* A closed session is freed once no job borrows from its catalog. */
+void session_release(silt_session *session);
 
 /* What a call that runs SQL starts with. False if the session has no data, which is then in its `error`. */
 MUST_USE bool session_enter(silt_session *session);

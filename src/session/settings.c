@@ -14,12 +14,12 @@ static const char *const late_row_policies[] = {"drop", "fail", "correct", NULL}
 
 static const silt_option options[] = {
     {SETTING("execution.checkpointing.interval", DURATION, commit_interval_us), .fallback = "1 s",
-     .help = "How often the sinks of a live job commit."},
+     .help = "How often a job commits."},
     {SETTING("execution.runtime-mode", CHOICE, runtime_mode), .choices = runtime_modes, .fallback = "streaming",
      .help = "Whether a query gives every change, or only its final rows."},
     {SETTING("parallelism.default", INTEGER, parallelism), .min = 1, .max = INT16_MAX,
      .help = "The most threads that a job uses."},
-    {SETTING("pipeline.name", TEXT, pipeline_name), .help = "Names a job in messages."},
+    {SETTING("pipeline.name", TEXT, pipeline_name), .help = "Names the jobs of INSERT statements."},
     {SETTING("silt.as_of", TEXT, as_of), .help = "The valid time that queries read."},
     {SETTING("silt.as_recorded", TEXT, as_recorded), .help = "The system time that queries read."},
     {SETTING("silt.batch-size", INTEGER, batch_size), .min = 1, .max = JOB_MAX_BATCH_ROWS, .fallback = "2048",
@@ -27,6 +27,8 @@ static const silt_option options[] = {
     {SETTING("silt.commit_time", TEXT, commit_time), .help = "Stamps the following commits, to import history."},
     {SETTING("silt.csv.guard-formulas", BOOL, guards_formulas), .fallback = "true",
      .help = "In CSV results, marks text that a spreadsheet would run as a formula."},
+    {SETTING("silt.held-back-notice", DURATION, held_back_us), .fallback = "1 min",
+     .help = "A job or live query that has waited this long for a watermark says so."},
     {SETTING("silt.late-rows", CHOICE, late_rows), .choices = late_row_policies,
      .help = "What becomes of a late row. Unless it is set, materialized views correct and all else drops."},
     {SETTING("silt.late-rows.horizon", DURATION, horizon_us),

@@ -8,7 +8,7 @@
 
 enum { MODE_STREAMING, MODE_BATCH, MODE_AUTOMATIC };
 enum { LATE_ROWS_NOT_SET = -1, LATE_ROWS_DROP, LATE_ROWS_FAIL, LATE_ROWS_CORRECT };
-enum { SETTING_COUNT = 20 };
+enum { SETTING_COUNT = 21 };
 
 typedef struct {
     bool is_set;
@@ -21,7 +21,7 @@ typedef struct {
     bool has_mini_batch, splits_distinct, guards_formulas;
     int64_t mini_batch_latency_us, mini_batch_size;
     int64_t horizon_us; /* Negative if it is not set. */
-    int64_t max_future_us, commit_interval_us, idle_timeout_us, state_ttl_us;
+    int64_t max_future_us, commit_interval_us, idle_timeout_us, state_ttl_us, held_back_us;
     int64_t memory_limit; /* 0 if it is not set. */
     int64_t batch_size;
     int64_t parallelism; /* 0 if it is not set. */

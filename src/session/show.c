@@ -7,6 +7,7 @@
 #include "function/evaluate.h"
 #include "function/listing.h"
 #include "plan/describe.h"
+#include "session/job/hooks.h"
 #include "sql/secrets.h"
 
 typedef VECTOR(const char *) cell_list;
@@ -134,9 +135,11 @@ static bool show_schemas(const statement_run *run, silt_error *err) {
 }
 
 static bool show_jobs(const statement_run *run, silt_error *err) {
-    cell_list names = {0};
-    names.items = jobs_running_names(&run->session->jobs, run->arena, &names.count);
-    return send_names(run, "job name", names, err);
+    static const silt_field fields[] = {
+        {"job name", &type_string}, {"kind", &type_string}, {"status", &type_string}, {"error", &type_string}};
+    cell_list cells = {0};
+    TRY(job_show(run, &cells.items, &cells.count, err));
+    return send_rows(run, (silt_schema){fields, COUNT_OF(fields)}, cells, err);
 }
 
 static bool find_relation(const statement_run *run, const catalog_relation **out, silt_error *err) {

@@ -2,6 +2,7 @@
 #include "session/capture.h"
 #include "session/execution.h"
 #include "session/history.h"
+#include "session/job/hooks.h"
 #include "session/subscription.h"
 #include "session/views.h"
 
@@ -201,7 +202,8 @@ static bool execute_in_transaction(void *context, silt_error *err) {
     case AST_CREATE_INDEX:
     case AST_DROP:
     case AST_ALTER:
-        return define(run, err);
+        return statement->kind == AST_CREATE_TABLE && statement->query ? define(run, err)
+                                                                       : job_guard_definitions(run, define, err);
     case AST_SUBSCRIBE:
         return statement_subscribe(run, err);
     case AST_REFRESH:
@@ -228,7 +230,7 @@ static bool execute_in_transaction(void *context, silt_error *err) {
     }
 }
 
-bool statement_execute(statement_run *run, silt_error *err) {
+static bool execute(statement_run *run, silt_error *err) {
     switch (run->statement->kind) {
     case AST_BEGIN:
     case AST_COMMIT:
@@ -236,9 +238,16 @@ bool statement_execute(statement_run *run, silt_error *err) {
     case AST_SAVEPOINT:
     case AST_RELEASE:
         return transaction_control(run->session, run->statement, err);
+    case AST_JOB:
+        return job_control(run, err);
     case AST_COMPACT:
         return statement_compact(run, err);
     default:
         return transaction_run(run->session, execute_in_transaction, run, err);
     }
+}
+
+bool statement_execute(statement_run *run, silt_error *err) {
+    job_before_statement(run);
+    return job_after_statement(run, execute(run, err), err);
 }

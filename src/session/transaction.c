@@ -248,10 +248,13 @@ bool transaction_control(silt_session *session, const ast_statement *statement, 
 }
 
 void transaction_free(silt_session *session) {
+    free(session->transaction.savepoints.items);
+    free(session->transaction.held.items);
+}
+
+void transaction_abandon(silt_session *session) {
     session_transaction *self = &session->transaction;
     if (self->is_explicit && self->writes_rows && !self->is_aborted)
         report_notice(session->reporter, "the open transaction was rolled back, as no COMMIT followed it");
     end(session, false);
-    free(self->savepoints.items);
-    free(self->held.items);
 }

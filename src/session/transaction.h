@@ -49,4 +49,5 @@ store_txn *transaction_hand_over(silt_session *session);
 /* BEGIN, COMMIT, ROLLBACK, SAVEPOINT and RELEASE. */
 MUST_USE bool transaction_control(silt_session *session, const ast_statement *statement, silt_error *err);
 /* Rolls back any that is open. */
+void transaction_abandon(silt_session *session);
 void transaction_free(silt_session *session);

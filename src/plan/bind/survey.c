@@ -59,6 +59,8 @@ static void survey_read(surveyor *self, ast_names path) {
     self->found.has_stored_table |= reads_log;
     self->found.reads_stored_table |= reads_log;
     self->found.has_outside_rows |= relation && relation->kind == RELATION_CONNECTOR_TABLE && !reads_log;
+    if (relation && relation->upkeep)
+        ARENA_PUSH(self->binder->arena, &self->found.materialized, relation);
     self->found.reads_stored_table |= relation && (relation->stored || relation->upkeep);
     /* At a valid time a materialized view may be its query. */
     const bool may_expand = relation && relation->query && relation->stored && relation->upkeep->has_valid_time &&

@@ -7,7 +7,8 @@ typedef struct table_survey {
     bool has_stored_table; /* It reads, writes or defines one. */
     bool has_outside_rows; /* It reads or defines a connector table. */
     bool reads_stored_table;
-    bool asks_streaming; /* By a hint. */
+    bool asks_streaming;            /* By a hint. */
+    catalog_relations materialized; /* Those that it names, or its plain views do. */
 } table_survey;
 
 /* Of the binder's statement, and NULL if it has none. A name that cannot be found counts as neither. */

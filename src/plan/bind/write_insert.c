@@ -192,6 +192,10 @@ static bool insert_rows(write_target *target, const ast_statement *insert, plan_
     TRY(target_bind_returning(target, insert, NULL, NULL, err));
     if (plan_updates(rows) && !has_conflict && !insert->is_overwrite)
         return target_bind_stream(target, rows, sources, out, err);
+    if (plan_updates(rows) && rows->is_unbounded)
+        return silt_fail(
+            err, SILT_UNSUPPORTED, target->at,
+            "a query that never ends and makes updates takes no clause for conflicts, and cannot overwrite");
     if (plan_updates(rows))
         rows = plan_final_rows(&binder->plan, rows);
     TRY(target_new_row(target, rows, sources, &target->inputs, err));

@@ -148,11 +148,34 @@ static bool write_change_stream(write_target *target, plan_node *rows, const int
     return project_rows(target, sources, out, err) && add_retractions(target, rows, sources, is_keyed, out, err);
 }
 
+/* Changes that never end cannot wait to be folded into final rows, so each acts on the row of its key. */
+static bool write_endless_changes(write_target *target, plan_node *rows, const int *sources, plan_node **out,
+                                  silt_error *err) {
+    if (!is_keyed_by_primary_key(target, rows, sources)) {
+        error_set(err, SILT_UNSUPPORTED, target->at,
+                  "the query never ends, and the primary key of table \"%s\" is not the key of its updates",
+                  target->table->name);
+        return silt_hint(err, "Declare the columns that the query groups or deduplicates by as the PRIMARY KEY, or use "
+                              "CREATE MATERIALIZED VIEW.");
+    }
+    target->spec->action = TABLE_SINK_UPSERT;
+    target->spec->io.primary_key = target->table->layout.key.items;
+    target->spec->io.primary_key_count = target->table->layout.key.count;
+    *out = NULL;
+    TRY(write_directly(target, rows, sources, out, err));
+    if (*out)
+        return true;
+    *out = rows;
+    return project_rows(target, sources, out, err);
+}
+
 bool target_bind_stream(write_target *target, plan_node *rows, const int *sources, plan_node **out, silt_error *err) {
     const plan_context *context = &target->binder->plan;
     const plan_node *bottom = below_calcs(rows, &(bool){true});
     plan_node *input;
-    if ((plan_is_normalize(bottom) || !bottom->input_count) && gives_primary_key(target->table, sources)) {
+    if (rows->is_unbounded) {
+        TRY(write_endless_changes(target, rows, sources, &input, err));
+    } else if ((plan_is_normalize(bottom) || !bottom->input_count) && gives_primary_key(target->table, sources)) {
         TRY(write_change_stream(target, rows, sources, &input, err));
     } else {
         if (!context->settings->is_batch && is_keyed_by_primary_key(target, rows, sources))

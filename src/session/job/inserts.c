@@ -1,0 +1,197 @@
+/* INSERT as a job: which record a statement stands for, and when a finished one is forgotten. */
+#include "base/hash.h"
+#include "session/job/launch.h"
+#include "session/job/parts.h"
+#include "table/source.h"
+
+bool job_takes_insert(const statement_run *run, const silt_plan *plan) {
+    const silt_session *session = run->session;
+    ast_statement_kind kind = run->statement->kind;
+    if (plan->is_unbounded)
+        return !plan->has_result;
+    bool is_of_script = !run->parameters && !session->transaction.is_explicit;
+    return (kind == AST_INSERT || kind == AST_STATEMENT_SET) && is_of_script && plan->reads_outside &&
+           !plan->written.count && !kv_is_temporary(store_kv(session->database->store));
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return hash_word(hash, text ? hash_bytes(text, strlen(text)) : 0);
+}
+
+static uint64_t hash_table(uint64_t hash, const io_table *table) {
+    for (size_t i = 0; i < table->properties.count; i++)
+        hash = hash_text(hash_text(hash, table->properties.items[i].key), table->properties.items[i].value);
+    return hash_text(hash_text(hash, table->schema), table->base_folder);
+}
+
+static const char *absolute_folder(const char *folder, silt_arena *arena) {
+    char *path = realpath(folder ? folder : ".", NULL);
+    const char *copy = path ? arena_strdup(arena, path) : folder;
+    free(path);
+    return copy;
+}
+
+/* What the statement itself says of its job. */
+static job_entry describe(const statement_run *run, const silt_plan *plan, silt_arena *arena) {
+    const silt_session *session = run->session;
+    const char *given = session->settings.values.pipeline_name;
+    job_entry record = {.name = arena_strdup(arena, given && given[0] ? given : plan->sink_name),
+                        .sql = arena_strndup(arena, run->statement->text, run->statement->at.length),
+                        .folder = absolute_folder(run->folder, arena),
+                        .sink = arena_strdup(arena, plan->sink_name),
+                        .is_unbounded = plan->is_unbounded,
+                        .script = session->client->script};
+    launch_take_settings(session, &record, arena);
+    record.basis = hash_text(0, record.sql);
+    for (size_t i = 0; i < plan->written.count; i++)
+        ARENA_PUSH(arena, &record.writes, plan->written.items[i]);
+    for (int i = 0; i < plan->dataflow.node_count; i++) {
+        const dataflow_node *node = plan->dataflow.nodes[i];
+        if (node->scan && node->scan->connector == &stored_source_connector)
+            ARENA_PUSH(arena, &record.reads, ((const stored_read *)node->scan->table)->stored->id);
+        else if (node->scan || node->sink_table)
+            record.basis = hash_table(record.basis, node->scan ? node->scan->table : node->sink_table);
+    }
+    return record;
+}
+
+/* Jobs that would have one name are numbered: sink, sink_2, and so on. */
+static bool is_in_family(const char *name, const char *base) {
+    size_t length = strlen(base);
+    if (strncmp(name, base, length) != 0)
+        return false;
+    const char *rest = name + length;
+    return !rest[0] || (rest[0] == '_' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]);
+}
+
+static bool is_running(job_board *board, const job_entry *record) {
+    SCOPED(board_release) live_job *job = board_find(board, record->id);
+    return job != NULL;
+}
+
+static bool is_forgotten(const job_entry *record) {
+    return record->state == JOB_FINISHED && !record->script;
+}
+
+/* The job that this very statement began in another run of a script. */
+static job_entry *find_same(job_entries records, const job_entry *wanted) {
+    for (size_t i = 0; i < records.count; i++) {
+        job_entry *record = &records.items[i];
+        if (!record->view && record->basis == wanted->basis && record->script != wanted->script &&
+            is_in_family(record->name, wanted->name) && !is_forgotten(record))
+            return record;
+    }
+    return NULL;
+}
+
+/* Names the job, and gives the record that has had that name so far, if any. A job that finished in an unfinished
+ * script keeps its name, as its statement may be yet to come. */
+static job_entry *choose_name(job_board *board, job_entries records, job_entry *wanted, bool is_durable,
+                              silt_arena *arena) {
+    const char *base = wanted->name;
+    for (int number = 2;; number++) {
+        job_entry *record = job_entries_named(records, wanted->name);
+        if (!record)
+            return NULL;
+        bool is_remembered = is_durable && record->state == JOB_FINISHED && record->script;
+        if (!record->view && record->script != wanted->script && !is_remembered && !is_running(board, record))
+            return record;
+        wanted->name = arena_printf(arena, "%s_%d", base, number);
+    }
+}
+
+static void go_on_from(job_entry *wanted, const job_entry *old) {
+    job_entry described = *wanted;
+    *wanted = *old;
+    wanted->sql = described.sql;
+    wanted->schema = described.schema;
+    wanted->folder = described.folder;
+    wanted->sink = described.sink;
+    wanted->settings = described.settings;
+    wanted->reads = described.reads;
+    wanted->writes = described.writes;
+    wanted->is_unbounded = described.is_unbounded;
+    wanted->basis = described.basis;
+    wanted->script = described.script;
+    if (old->state == JOB_FAILED || old->state == JOB_STOPPED)
+        job_entry_revive(wanted);
+}
+
+static bool settle_record(silt_session *session, job_entry *wanted, silt_arena *arena, silt_error *err) {
+    store_txn *txn = session->transaction.txn;
+    bool is_durable = !kv_is_temporary(store_kv(session->database->store));
+    job_entries records;
+    TRY(job_entries_read(txn, arena, &records, err));
+    const job_entry *same = is_durable ? find_same(records, wanted) : NULL;
+    const job_entry *old = same ? same : choose_name(board_of(session), records, wanted, is_durable, arena);
+    bool is_changed = old && old->checkpoint.length && old->state != JOB_FINISHED && old->state != JOB_STOPPED;
+    if (old && (same || is_changed)) {
+        go_on_from(wanted, old);
+    } else {
+        TRY(!old || job_entry_delete(txn, old, err));
+        wanted->id = store_new_table_id(txn);
+        job_entry_reset(txn, wanted);
+    }
+    return job_entry_write(txn, wanted, err);
+}
+
+bool job_run_insert(statement_run *run, const statement_plan *planned, silt_error *err) {
+    silt_session *session = run->session;
+    job_client *client = session->client;
+    if (session->transaction.is_explicit) {
+        error_set(err, "25001", run->statement->at, "a statement that never ends cannot be part of a transaction");
+        return silt_hint(err, "End the transaction first, with COMMIT.");
+    }
+    if (!client->script)
+        client->script = job_new_token();
+    SCOPED(arena_free) silt_arena arena = {0};
+    job_entry record = describe(run, &planned->plan, &arena);
+    TRY(settle_record(session, &record, &arena, err));
+    TRY(transaction_release(session, err));
+    VECTOR_PUSH(&client->inserts, record.id);
+    if (record.state == JOB_FINISHED)
+        report_notice(session->reporter,
+                      "job \"%s\" is not repeated, as it finished in an earlier run of a script that did not end",
+                      record.name);
+    if (record.state != JOB_UNFINISHED)
+        return job_repeat(session, &record, err);
+    live_job *job = NULL;
+    bool is_done = launch_planned(run, &record, &planned->plan, &job, err) && launch_await(run, job, err);
+    /* The job has taken the statement's memory, which the caller still reads. */
+    arena_defer(run->arena, board_release_untyped, job);
+    return is_done;
+}
+
+void job_script_begin(silt_session *session) {
+    session->client->script = 0;
+}
+
+static bool forget_inserts(void *context, silt_error *err) {
+    silt_session *session = context;
+    job_client *client = session->client;
+    SCOPED(arena_free) silt_arena arena = {0};
+    job_entry *records = ARENA_ARRAY(&arena, job_entry, client->inserts.count);
+    for (size_t i = 0; i < client->inserts.count; i++) {
+        TRY(job_entry_read(session->transaction.txn, client->inserts.items[i], &arena, &records[i], err));
+        bool has_ended = !records[i].id || records[i].state == JOB_FINISHED || records[i].state == JOB_STOPPED;
+        if (!has_ended && records[i].script == client->script)
+            return true;
+    }
+    for (size_t i = 0; i < client->inserts.count; i++) {
+        if (records[i].state != JOB_FINISHED || !records[i].script)
+            continue;
+        records[i].script = 0;
+        TRY(job_entry_write(session->transaction.txn, &records[i], err));
+    }
+    return true;
+}
+
+bool job_script_end(silt_session *session, silt_error *err) {
+    job_client *client = session->client;
+    if (!client->inserts.count || session->transaction.is_explicit)
+        return true;
+    TRY(transaction_run(session, forget_inserts, session, err));
+    if (!silt_get_progress(session).running)
+        client->inserts.count = 0;
+    return true;
+}
