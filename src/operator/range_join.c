@@ -16,7 +16,7 @@ typedef struct {
     spanned_row *netted; /* As they are cut off. */
     state_ref *keys;
     bool *retracts;
-    bool has_retractions;
+    bool may_leave_keys_empty;
 } change_batch;
 
 typedef enum { PHASE_IDLE, PHASE_NETTING, PHASE_STRETCHES, PHASE_ROWS } range_phase;
@@ -179,7 +179,7 @@ static bool take_changes(range_join *self) {
     changes.retracts = ARENA_ARRAY(&self->arena, bool, count);
     for (size_t i = 0; i < count; i++) {
         changes.retracts[i] = row_kind_retracts((uint8_t)taken.rows[i][0]);
-        changes.has_retractions |= changes.retracts[i];
+        changes.may_leave_keys_empty |= changes.retracts[i] || self->join.spec->looks_up;
         row_release(context->heap, &queue->row, taken.rows[i]);
     }
     self->changes = changes;
@@ -188,7 +188,7 @@ static bool take_changes(range_join *self) {
 
 static void finish_changes(range_join *self) {
     state_heap *heap = self->join.context->heap;
-    for (size_t i = 0; self->changes.has_retractions && i < self->changes.count; i++) {
+    for (size_t i = 0; self->changes.may_leave_keys_empty && i < self->changes.count; i++) {
         const state_ref key = self->changes.keys[i];
         const range_record *record = HEAP_READ(heap, range_record, key);
         if (record->sets[0].items.count || record->sets[1].items.count)
@@ -295,8 +295,10 @@ static void move_on(range_join *self) {
 
 static bool range_pull(void *state, silt_batch *out, operator_flow *flow, silt_error *err) {
     range_join *self = state;
-    if (self->phase == PHASE_IDLE)
+    if (self->phase == PHASE_IDLE) {
+        *flow = self->join.spec->looks_up && self->watermark == WATERMARK_END ? FLOW_FINISHED : FLOW_DONE;
         return true;
+    }
     *flow = FLOW_MORE;
     if (self->phase == PHASE_NETTING) {
         if (!net_changes(self)) {

@@ -23,6 +23,9 @@ typedef struct {
     /* After each step, a row of the other side has one match at most. A change of that match is then an update. */
     bool matches_once;
     bool emits_update_before;
+    /* The other side only inserts, and its rows are not kept. So nothing is revised, and the join ends with that side.
+     */
+    bool looks_up;
 } range_join_spec;
 
 extern const operator_type range_join_operator;

@@ -104,7 +104,7 @@ static void finish_row(const range_state *join, const range_pairs *pairs, uint32
                        join_pairs *changes) {
     const range_visit *visit = &pairs->visits.items[number];
     show_alone(join, changes, number, pairs->side, visit->finished->row, matches, visit->retracts);
-    if (visit->retracts)
+    if (visit->retracts || join->spec->looks_up)
         return;
     span_set *set = &HEAP_WRITE(join->context->heap, range_record, visit->key)->sets[pairs->side];
     *(uint32_t *)spans_add(&join->shapes[pairs->side], set, visit->finished) = (uint32_t)matches;

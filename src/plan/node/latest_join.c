@@ -34,6 +34,31 @@ static latest_side side_of(const plan_node *node, int input) {
     return (latest_side){join->sides[input].key, join->sides[input].kept, plan_updates(node->inputs[input])};
 }
 
+/* A table that goes on changing cannot be sorted once, so its periods are searched by the range join. */
+static bool lower_by_range(const plan_context *context, const plan_node *node, const latest_join_spec *latest,
+                           dataflow_node *out, silt_error *err) {
+    const latest_side *sides[] = {&latest->probe, &latest->table};
+    range_join_spec *spec = ARENA_NEW(context->arena, range_join_spec);
+    spec->join = (regular_join_spec){latest->is_left_join ? JOIN_LEFT : JOIN_INNER, .first_side = TABLE};
+    spec->join.matches_nulls = latest->matches_nulls;
+    spec->looks_up = true;
+    int *places = ARENA_ARRAY(context->arena, int, node->width);
+    for (int side = PROBE, column = 0; side <= TABLE; side++) {
+        spec->join.sides[side] = (regular_join_side){sides[side]->key, sides[side]->kept, sides[side]->retracts};
+        for (int i = 0; i < sides[side]->kept.count; i++)
+            places[column++] = side * node->inputs[PROBE]->width + sides[side]->kept.items[i];
+    }
+    const plan_exprs condition =
+        exprs_renumber(context->arena, ((const plan_probe_join *)node->detail)->condition, places);
+    const join_range range = join_range_find(condition, node->inputs[PROBE]->width, TABLE);
+    spec->bounds[PROBE] = (range_bounds){range.earliest, range.latest};
+    spec->bounds[TABLE] = (range_bounds){range.start, range.end};
+    out->type = &range_join_operator;
+    out->spec = spec;
+    out->sets_order = true;
+    return exprs_conjunction(&context->env, condition, &spec->join.condition, err);
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     const plan_probe_join *join = node->detail;
@@ -41,8 +66,9 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     spec.matches_nulls = ((const latest_detail *)node->detail)->matches_nulls;
     spec.is_left_join = join->is_left_join;
     spec.table_goes_on = node->inputs[TABLE]->is_unbounded;
+    const join_range range = join_range_find(join->condition, spec.probe.kept.count, TABLE);
     if (!spec.table_goes_on)
-        spec.range = join_range_find(join->condition, spec.probe.kept.count, TABLE);
+        spec.range = range;
     if (spec.range.is_set) {
         spec.range.latest = spec.probe.kept.items[spec.range.latest];
         spec.range.earliest = spec.probe.kept.items[spec.range.earliest];
@@ -55,6 +81,9 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     /* Rows that are only added are found in the order in which they came. */
     lower_by_key(&inputs[TABLE], spec.table.key, !spec.table.retracts && !node->inputs[TABLE]->has_key);
     inputs[TABLE].is_loaded_first = true;
+    const bool has_points = range.is_set && range.earliest == range.latest;
+    if (has_points && spec.table_goes_on && !spec.probe.retracts && !exprs_find_volatile(join->condition))
+        return lower_by_range(context, node, &spec, out, err);
     return true;
 }
 
