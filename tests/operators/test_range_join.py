@@ -13,6 +13,9 @@ CREATE TABLE rates (currency VARCHAR(40), rate INT, note STRING, starts DATE, en
 CREATE TABLE offers (currency STRING, rate INT, note STRING, starts TIMESTAMP(3), ends TIMESTAMP(3),
   PERIOD FOR term (starts, ends)) WITH SYSTEM VERSIONING;
 CREATE TABLE orders (id INT PRIMARY KEY, currency STRING, amount INT, placed TIMESTAMP(3)) WITH SYSTEM VERSIONING;
+CREATE MATERIALIZED VIEW quotes WITH ('history.business-key' = 'currency', 'history.valid-time' = 'starts',
+  'history.recorded-time' = 'recorded', 'history.kind' = 'timeline')
+AS SELECT currency, rate, note, starts, ROW_START AS recorded FROM rates;
 """
 CURRENCIES = ["'EUR'", "'a currency with a long name'"]
 NOTES = ["NULL", "'short'", "'a note that is too long to be inline'"]
@@ -59,8 +62,8 @@ def subqueries(left, right, condition, columns):
     yield f"SELECT {columns}, EXISTS (SELECT * FROM {right} WHERE {condition}) AS found FROM {left}"
 
 
-def temporal_joins(clause):
-    for table in ("rates", "offers"):
+def temporal_joins(clause, tables=("rates", "offers", "quotes")):
+    for table in tables:
         for columns in ("o.id, r.rate", "o.id, r.currency, r.starts, r.note", "o.amount, r.note"):
             for more in ("", " AND r.rate <> o.amount"):
                 condition = "r.currency = o.currency" + more
@@ -74,6 +77,7 @@ QUERIES = {
     "valid time": [*temporal_joins("FOR VALID_TIME AS OF o.placed")],
     "system time": [*temporal_joins("FOR SYSTEM_TIME AS OF o.placed")],
     "both times": [*temporal_joins("FOR VALID_TIME AS OF o.placed FOR SYSTEM_TIME AS OF o.ROW_START")],
+    "all valid times": [*temporal_joins("FOR VALID_TIME ALL FOR SYSTEM_TIME AS OF o.placed", ["quotes"])],
     "present": [*temporal_joins("FOR SYSTEM_TIME AS OF PROCTIME()")][:2],
     "ranges": [
         *joins("orders o", "offers r", INSIDE, "o.id, r.currency, r.rate"),

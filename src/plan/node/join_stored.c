@@ -4,6 +4,7 @@
 #include "plan/node/join_range.h"
 #include "plan/node/scan.h"
 #include "plan/node/stored_scan.h"
+#include "table/mapped/read.h"
 
 plan_sources plan_sources_of(const plan_context *context, plan_node *node) {
     const plan_graph graph = plan_graph_of(context, (plan_graph){.items = &node, .count = 1});
@@ -67,8 +68,11 @@ bool join_matches_once(const plan_context *context, const plan_join *join) {
     const range_tests tests = range_tests_of(context->arena, join->residual, join->inputs[JOIN_LEFT_SIDE]->width);
     TRY(read && tests.count && (join->kind == JOIN_INNER || join->kind == JOIN_LEFT));
     const stored_table *table = read->stored;
-    bool has_range = read->time.form != READ_PRESENT && read->time.form != READ_AS_OF;
-    TRY(!has_range || has_point_in(join, tests, table->width + HIDDEN_START_US, table->width + HIDDEN_END_US));
+    const int hidden = table->width;
+    const bool spans_system_time = read_time_spans(read->time);
+    TRY(!spans_system_time || has_point_in(join, tests, hidden + HIDDEN_START_US, hidden + HIDDEN_END_US));
+    TRY(!read->spans_valid_time || has_point_in(join, tests, hidden + HIDDEN_VALID_FROM, hidden + HIDDEN_VALID_TO));
+    bool has_range = spans_system_time || read->spans_valid_time;
     for (int k = 0; k < table->layout.key.count; k++) {
         const int column = table->layout.key.items[k];
         if (is_in_key(join, column))
