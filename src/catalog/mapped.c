@@ -354,6 +354,13 @@ static bool check_recorded(store_txn *txn, const mapped_history *mapping, silt_e
     return true;
 }
 
+static bool tables_alike(const stored_table *a, const stored_table *b) {
+    TRY(a->width == b->width && strcmp(a->name, b->name) == 0);
+    for (int i = 0; i < a->width; i++)
+        TRY(a->layout.columns[i].id == b->layout.columns[i].id);
+    return true;
+}
+
 bool catalog_keep_versions(silt_catalog *catalog, const catalog_relation *old, const catalog_relation *relation,
                            silt_error *err) {
     const mapped_history *mapping = relation->mapping;
@@ -363,10 +370,13 @@ bool catalog_keep_versions(silt_catalog *catalog, const catalog_relation *old, c
     const stored_table *table = &mapping->versions;
     if (!before || before->versions.id != table->id)
         return store_create_table(catalog->txn, table->id, table->name, &table->layout, err);
-    TRY(store_alter_table(catalog->txn, table->id, table->name, &table->layout, err));
     const bool keeps_recorded =
         table->layout.columns[mapping->recorded].id == before->versions.layout.columns[before->recorded].id;
-    if (keeps_recorded && mapping->kind == before->kind)
+    const bool reads_alike = keeps_recorded && mapping->kind == before->kind;
+    /* Altering the table is also what tells its followers that their rows no longer hold. */
+    if (!reads_alike || !tables_alike(table, &before->versions))
+        TRY(store_alter_table(catalog->txn, table->id, table->name, &table->layout, err));
+    if (reads_alike)
         return true;
     TRY(keeps_recorded || check_recorded(catalog->txn, mapping, err));
     SCOPED(buffer_free) silt_buffer detail = {0};

@@ -32,6 +32,8 @@ typedef struct {
 struct silt_sink {
     /* Optional. The runtime applies it in parallel, and `write` gets its output as the only columns. */
     const silt_encoder *encoder;
+    /* A job then gives its rows their places, and those that one source record or commit caused share an origin. */
+    bool reads_causes;
     /* NULL for a sink that discards its rows, which are then computed and dropped on every thread, in no order. */
     bool (*write)(silt_sink *sink, const silt_batch *changes, silt_error *err);
     /* Optional. Follows each step: what was written must now be seen. */

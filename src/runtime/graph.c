@@ -124,6 +124,9 @@ static bool add_sink(const builder *build, const dataflow_node *node, vertex *fr
     vertex *write = add_vertex(build, &write_operator, spec, (silt_schema){0}, 1);
     write->node = node;
     write->sink = spec;
+    write->emits_places = sink->reads_causes;
+    for (size_t v = 0; sink->reads_causes && v < build->graph->vertices.count; v++)
+        build->graph->vertices.items[v]->labels_records = true;
     connect(build, from, write, 0, (dataflow_input){.route = ROUTE_BY_KEY, .needs_order = true});
     return true;
 }

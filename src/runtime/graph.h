@@ -39,6 +39,7 @@ struct vertex {
     int input_count;
     edge_list outputs;
     bool reads_watermarks, emits_watermarks, emits_places;
+    bool labels_records;  /* Of a scan: the rows of one record, or of one commit, have one origin. */
     bool is_loaded_first; /* Its rows reach an input that is. */
     int last_turn;        /* Of the scans whose rows reach it. */
 

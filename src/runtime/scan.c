@@ -4,6 +4,7 @@
 #include "function/evaluate.h"
 #include "operator/late_log.h"
 #include "runtime/pipeline.h"
+#include "table/source.h"
 
 struct scanner {
     const vertex *vertex;
@@ -166,6 +167,17 @@ static bool assign_watermarks(scanner *self, scanned_piece *piece, silt_batch *b
     return true;
 }
 
+/* A piece of a stored table is within one commit. Elsewhere the two rows of an update are one record. */
+static void label_records(const scanner *self, const scanned_piece *piece, silt_batch *batch) {
+    const bool is_stored = self->vertex->scan->connector == &stored_source_connector;
+    for (size_t i = 0; batch->kinds && i < batch->row_count; i++) {
+        if (is_stored)
+            batch->places[i].origin = piece->origin;
+        else if (i && batch->kinds[i - 1] == ROW_UPDATE_BEFORE && batch->kinds[i] == ROW_UPDATE_AFTER)
+            batch->places[i].origin = batch->places[i - 1].origin;
+    }
+}
+
 /* Gives each row its watermark and place, as far as the stage needs them. */
 static bool label_rows(scanner *self, scanned_piece *piece, silt_reader *reader, silt_batch *batch, silt_error *err) {
     size_t count = batch->row_count;
@@ -187,6 +199,8 @@ static bool label_rows(scanner *self, scanned_piece *piece, silt_reader *reader,
             size_t row = piece->row_count + piece->omitted_rows + i;
             batch->places[i] = (silt_place){piece->origin | MIN(row, last_row), row};
         }
+        if (self->vertex->labels_records)
+            label_records(self, piece, batch);
     }
     piece->row_count += count;
     return true;

@@ -3,7 +3,7 @@
 #include "catalog/materialized.h"
 #include "session/job/requests.h"
 #include "store/replay.h"
-#include "table/mapped/mapped.h"
+#include "table/mapped/removal.h"
 #include "view/replay.h"
 
 #pragma weak job_find_users
@@ -154,6 +154,18 @@ static bool find_jobs(const erasure *self, job_names *out, silt_error *err) {
     return true;
 }
 
+/* A version log is not among the views. */
+static bool erase_orphans(const erasure *self, catalog_relations views, silt_error *err) {
+    const catalog_relation *named;
+    TRY(catalog_find(self->catalog, self->run->session->schema, self->run->statement->name, &named, err));
+    TRY(!named->mapping || named->upkeep || mapped_erase_orphans(self->txn, named->mapping, err));
+    for (size_t i = 0; i < views.count; i++) {
+        const mapped_history *mapping = views.items[i]->mapping;
+        TRY(!mapping || !find_taint(self, mapping->versions.id) || mapped_erase_orphans(self->txn, mapping, err));
+    }
+    return true;
+}
+
 bool erase_dependents(statement_run *run, const silt_plan *plan, silt_error *err) {
     silt_session *session = run->session;
     erasure self = {run, session->catalog, session->transaction.txn};
@@ -161,6 +173,7 @@ bool erase_dependents(statement_run *run, const silt_plan *plan, silt_error *err
     for (size_t i = 0; i < plan->written.count; i++)
         taint_erased(&self, plan->written.items[i]);
     catalog_relations all = catalog_materialized(self.catalog, run->arena);
+    TRY(erase_orphans(&self, all, err));
     for (size_t i = 0; i < all.count; i++)
         TRY(add_view(&self, all.items[i], err));
     extend_replays(&self);

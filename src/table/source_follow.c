@@ -83,7 +83,7 @@ static bool take_snapshot(follow_group *group, silt_error *err) {
         const unsigned events = store_events_since(group->txn, read->stored->id, group->checked_txn);
         if (events & STORE_WAS_ALTERED)
             backlog_free(&group->backlog);
-        const bool is_harmless = !(events & STORE_WAS_REWRITTEN) && (events & STORE_WAS_ALTERED);
+        const bool is_harmless = !read->mapped && !(events & STORE_WAS_REWRITTEN) && (events & STORE_WAS_ALTERED);
         if (!is_harmless && !feed_check_followed(read, group->txn, group->checked_txn, err))
             return silt_hint(err, "REBUILD JOB reads it anew.");
     }

@@ -127,8 +127,9 @@ bool bind_alter_relation(silt_binder *binder, const catalog_relation *old, const
                       secrets_mask(binder->arena, statement->text, length, 0, length));
     }
     if (old->kind == RELATION_MATERIALIZED_VIEW) {
-        bool is_rebuilt =
-            relation.query != old->query || (old->mapping && relation.options.items != old->options.items);
+        /* Reading a job's versions in another way is no reason to read its sources again. */
+        bool is_remapped = history_is_asked_for(relation.options) && relation.options.items != old->options.items;
+        bool is_rebuilt = relation.query != old->query || (is_remapped && !(old->mapping && old->upkeep->is_job));
         TRY(bind_redefine_materialized(binder, old, &relation, is_rebuilt, err));
     } else {
         TRY(catalog_put(binder->catalog, old, &relation, err));

@@ -104,10 +104,18 @@ typedef struct {
     history_doubts doubts;
 } key_resolver;
 
-static bool fetch_times(const entry_run *run, int column, const int64_t **out, silt_error *err) {
+/* A running job checks the column that was the recorded time when it started, so another may be NULL. */
+static bool fetch_times(const entry_run *run, int column, const int64_t *kinds, const int64_t **out, silt_error *err) {
     silt_column values;
     TRY(run_fetch(run, column, NULL, run->count, &values, err));
-    *out = history_times_of(run->arena, run->set->mapping->versions.fields[column].type, &values, run->count);
+    const stored_table *table = &run->set->mapping->versions;
+    for (size_t i = 0; values.nulls && i < run->count; i++) {
+        if (values.nulls[i] && entry_is_version(kinds[i]))
+            return silt_fail(err, SILT_NOT_NULL, run->set->read->table.at,
+                             "mapped column \"%s\" is NULL in a version of \"%s\"", table->fields[column].name,
+                             table->name);
+    }
+    *out = history_times_of(run->arena, table->fields[column].type, &values, run->count);
     return true;
 }
 
@@ -128,8 +136,8 @@ static bool open_resolver(const entry_run *run, key_resolver *out, silt_error *e
         TRY(run_fetch(run, STORE_START_US, NULL, run->count, &stamps, err));
         out->times.committed = with_own_stamp(run, stamps, run->count, run->set->own.time_us).i64;
     }
-    return fetch_times(run, mapping->valid, &out->times.valid, err) &&
-           fetch_times(run, mapping->recorded, &out->times.recorded, err);
+    return fetch_times(run, mapping->valid, kinds.i64, &out->times.valid, err) &&
+           fetch_times(run, mapping->recorded, kinds.i64, &out->times.recorded, err);
 }
 
 /* `first` is where the key's answer as events starts in `answers`. */

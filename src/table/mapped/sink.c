@@ -132,6 +132,7 @@ static bool open_sink(const io_table *table, const sink_request *request, silt_a
         .spec = spec,
         .txn = request->txn,
     };
+    self->sink.reads_causes = spec->unit == UNIT_RECORD && !spec->only_adds;
     store_table_facts facts = {0};
     const bool has_entries = store_describe(self->txn, spec->mapping->versions.id, &facts) && facts.row_estimate;
     const bool starts_anew = has_entries && spec->replaces && *spec->replaces;
