@@ -114,14 +114,17 @@ static marked_rows pick_entries(const mapped_history *mapping, marked_rows entri
     return (marked_rows){batch_gather(arena, &all, rows, count).columns, kinds, count};
 }
 
+void capture_count(mapped_capture *capture, marked_rows entries) {
+    for (size_t i = 0; i < entries.count; i++) {
+        capture->versions += entry_is_version(entries.kinds[i]);
+        capture->tombstones += entries.kinds[i] == ENTRY_LOST_ALL;
+    }
+}
+
 static bool count_captured(const reconciler *self, const marked_rows *parts, size_t part_count, silt_error *err) {
     mapped_capture *capture = self->spec->capture;
-    for (size_t p = 0; p < part_count; p++) {
-        for (size_t i = 0; i < parts[p].count; i++) {
-            capture->versions += entry_is_version(parts[p].kinds[i]);
-            capture->tombstones += parts[p].kinds[i] == ENTRY_LOST_ALL;
-        }
-    }
+    for (size_t p = 0; p < part_count; p++)
+        capture_count(capture, parts[p]);
     if (!capture->spares_most_keys || 2 * capture->tombstones <= self->held_keys)
         return true;
     const char *name = self->mapping->versions.name;

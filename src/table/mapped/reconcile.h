@@ -8,6 +8,8 @@
  * far are the start of those, the rest are written. Otherwise the difference between the rows held is. */
 MUST_USE bool reconcile_whole(store_txn *txn, const mapped_sink_spec *spec, marked_rows again, silt_error *err);
 
+void capture_count(mapped_capture *capture, marked_rows entries);
+
 /* For an input that has no end: the entries that the history had when the input started again. */
 typedef struct known_entries known_entries;
 MUST_USE bool known_entries_load(store_txn *txn, const mapped_history *mapping, silt_arena *arena, known_entries **out,

@@ -31,6 +31,8 @@ static void forget_waiting(mapped_sink *self) {
 static bool write_entries(mapped_sink *self, marked_rows entries, silt_arena *arena, silt_error *err) {
     if (self->known)
         entries = known_entries_skip(self->known, entries, arena);
+    if (self->spec->capture)
+        capture_count(self->spec->capture, entries);
     self->has_written |= entries.count > 0;
     return entries_write(self->txn, self->spec->mapping, entries, err);
 }
@@ -136,7 +138,7 @@ static bool open_sink(const io_table *table, const sink_request *request, silt_a
     store_table_facts facts = {0};
     const bool has_entries = store_describe(self->txn, spec->mapping->versions.id, &facts) && facts.row_estimate;
     const bool starts_anew = has_entries && spec->replaces && *spec->replaces;
-    self->awaits_end = spec->capture || (starts_anew && !spec->is_unbounded);
+    self->awaits_end = (has_entries && spec->capture) || (starts_anew && !spec->is_unbounded);
     TRY(!starts_anew || self->awaits_end || known_entries_load(self->txn, spec->mapping, arena, &self->known, err));
     forget_waiting(self);
     *out = &self->sink;
