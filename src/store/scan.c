@@ -58,12 +58,15 @@ static const silt_value *delta_key_at(const read_source *source, const delta_ver
     return values;
 }
 
+static bool reads_every_mark(const read_source *source) {
+    const store_window *window = &source->view->window;
+    return source->role == ROLE_MARKED && window->start_txn.least == INT64_MIN && window->start_us.least == INT64_MIN &&
+           window->start_txn.most == INT64_MAX && window->start_us.most == INT64_MAX;
+}
+
 static void add_delta(store_scan *scan, const read_source *source, bool needs_keys, silt_arena *arena) {
     delta_versions found = {0};
-    const store_window *window = &source->view->window;
-    bool takes_any_start = window->start_txn.least == INT64_MIN && window->start_us.least == INT64_MIN &&
-                           window->start_txn.most == INT64_MAX && window->start_us.most == INT64_MAX;
-    if (source->role == ROLE_MARKED && takes_any_start && !needs_keys) {
+    if (reads_every_mark(source) && !needs_keys) {
         mark_span marks = marks_of_run(arena, source->marks, source->index);
         for (size_t i = 0; i < marks.count; i++)
             ARENA_PUSH(arena, &found, delta_version_at(source->run->delta, mark_place(marks.items[i])));
@@ -168,8 +171,26 @@ size_t store_piece_count(const store_scan *scan) {
     return scan->boundaries.count ? scan->boundaries.count : scan->stretches.count;
 }
 
+/* Costs by the marks, and not by the block. */
+static bool open_marked(const scan_stretch *stretch, silt_arena *arena, read_part *out, silt_error *err) {
+    const read_source *source = stretch->source;
+    mark_span marks = marks_of_block(arena, source->marks, source->index, stretch->block);
+    uint32_t *heads = ARENA_ARRAY(arena, uint32_t, marks.count);
+    uint8_t *updates = arena_alloc(arena, marks.count);
+    for (size_t i = 0; i < marks.count; i++) {
+        heads[i] = mark_place(marks.items[i]).row;
+        updates[i] = mark_is_update(marks.items[i]);
+    }
+    *out =
+        (read_part){{marks.count, source->view, arena}, ROLE_MARKED, .count = marks.count, .end_by_updates = updates};
+    return segment_select_heads(source->run->segment, source->view, stretch->block, heads, marks.count, arena,
+                                &out->rows.stored, err);
+}
+
 static bool open_stretch(const scan_stretch *stretch, silt_arena *arena, read_part *out, silt_error *err) {
     const read_source *source = stretch->source;
+    if (source->run->segment && reads_every_mark(source))
+        return open_marked(stretch, arena, out, err);
     run_rows rows = {stretch->count, source->view, arena, .delta = source->run->delta, .versions = stretch->versions};
     TRY(rows.delta ||
         segment_select(source->run->segment, source->view, stretch->block, arena, &rows.stored, &rows.count, err));

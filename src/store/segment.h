@@ -90,6 +90,10 @@ const silt_value *segment_first_key(const store_segment *segment, uint32_t block
  * lasts as long as `arena`, which holds the chunks in the cache. */
 MUST_USE bool segment_select(store_segment *segment, const segment_view *view, uint32_t block, silt_arena *arena,
                              segment_rows **out, size_t *count, silt_error *err);
+/* The same for heads that are known to be in view, by their rows, which ascend and last as long as `arena`. */
+MUST_USE bool segment_select_heads(store_segment *segment, const segment_view *view, uint32_t block,
+                                   const uint32_t *heads, size_t count, silt_arena *arena, segment_rows **out,
+                                   silt_error *err);
 /* The versions in view whose key starts with a row of `keys`, by probe, key and start. Only the listed `probes`, which
  * ascend, are looked up, or all if that is NULL. found_by[i] is the row of `keys` that found version i.
  * The caller keeps the segment while it uses *out. The columns that it reads from that borrow nothing. */

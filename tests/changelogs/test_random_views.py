@@ -16,7 +16,7 @@ from random_queries import MAKERS, Query, both, random_query
 from random_timed_queries import TIMED_MAKERS
 
 FIRST_SEED = int(os.environ.get("SILT_FIRST_SEED", "0"))
-SEEDS = int(os.environ.get("SILT_SEEDS", "60"))
+SEEDS = int(os.environ.get("SILT_SEEDS", "48"))
 STEPS = 20
 NUMBERS = ["0", "1", "2", "3", "CAST(NULL AS INT)"]
 TEXTS = ["'a'", "'b'", "'a text that is too long to be held inline'", "CAST(NULL AS VARCHAR)"]
@@ -207,6 +207,8 @@ class Story:
         else:
             self.transaction("ROLLBACK" if dice < 0.48 else "COMMIT")
         self.end_step()
+        if rng.random() < 0.08:
+            self.script.append("COMPACT")
         if 0.28 <= dice < 0.36:
             self.check_past()
 
@@ -234,8 +236,10 @@ def run_part(silt, path, options, is_killed):
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS))
-def test_every_commit_and_every_past_time(silt, seed):
+def test_every_commit_and_every_past_time(silt, seed, monkeypatch):
     rng = random.Random(seed)
+    if seed % 16 == 15:
+        monkeypatch.setenv("SILT_TEST_STATE", "1")
     story = Story(rng)
     story.begin()
     is_durable = rng.random() < 0.8

@@ -121,12 +121,16 @@ static void release_selection(void *untyped) {
     segment_release(selection->segment);
 }
 
-static bool select_versions(block_selection *selection, const segment_view *view, silt_error *err) {
-    if (!selection->verdict.has_heads && !selection->verdict.has_tails)
-        return true;
+static void pin_selection(block_selection *selection) {
     segment_retain(selection->segment);
     block_pin(selection->block);
     arena_defer(selection->arena, release_selection, selection);
+}
+
+static bool select_versions(block_selection *selection, const segment_view *view, silt_error *err) {
+    if (!selection->verdict.has_heads && !selection->verdict.has_tails)
+        return true;
+    pin_selection(selection);
     TRY(narrow_by_key(selection, view, err));
     if (selection->first_head >= selection->end_head)
         return true;
@@ -134,9 +138,8 @@ static bool select_versions(block_selection *selection, const segment_view *view
     return !selection->verdict.has_tails || select_tails(selection, err);
 }
 
-bool segment_select(store_segment *segment, const segment_view *view, uint32_t block, silt_arena *arena,
-                    segment_rows **out, size_t *count, silt_error *err) {
-    TRY(segment_check_not_erased(segment, err));
+static block_selection *selection_new(store_segment *segment, const segment_view *view, uint32_t block,
+                                      silt_arena *arena) {
     block_selection *selection = ARENA_ARRAY(arena, block_selection, 1);
     *selection = (block_selection){
         .segment = segment,
@@ -149,6 +152,24 @@ bool segment_select(store_segment *segment, const segment_view *view, uint32_t b
     selection->rows->is_pinned = true;
     selection->rows->spans = &selection->span;
     selection->rows->span_count = 1;
+    return selection;
+}
+
+bool segment_select_heads(store_segment *segment, const segment_view *view, uint32_t block, const uint32_t *heads,
+                          size_t count, silt_arena *arena, segment_rows **out, silt_error *err) {
+    TRY(segment_check_not_erased(segment, err));
+    block_selection *selection = selection_new(segment, view, block, arena);
+    pin_selection(selection);
+    selection->rows->heads = (row_choice){0, heads, count};
+    selection->span = (row_span){selection->block, count};
+    *out = selection->rows;
+    return true;
+}
+
+bool segment_select(store_segment *segment, const segment_view *view, uint32_t block, silt_arena *arena,
+                    segment_rows **out, size_t *count, silt_error *err) {
+    TRY(segment_check_not_erased(segment, err));
+    block_selection *selection = selection_new(segment, view, block, arena);
     selection->verdict = block_judge(selection->block, &selection->window);
     TRY(select_versions(selection, view, err));
     selection->span = (row_span){selection->block, selection->rows->heads.count};
