@@ -15,6 +15,14 @@ bool materialized_reads(const catalog_relation *view, store_table_id table) {
     return false;
 }
 
+bool materialized_reads_any(const catalog_relation *view, const store_table_id *tables, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (materialized_reads(view, tables[i]))
+            return true;
+    }
+    return false;
+}
+
 typedef struct {
     store_table_id target; /* First, for compare_targets. */
     const catalog_relation *view;
@@ -60,12 +68,31 @@ catalog_relations catalog_materialized(const silt_catalog *catalog, silt_arena *
     return ordered;
 }
 
-static bool has_changed(const silt_catalog *catalog, const catalog_relation *view, const store_table_id *written,
-                        size_t written_count) {
-    for (size_t i = 0; i < written_count; i++) {
-        if (materialized_reads(view, written[i]))
+static bool has_upkeep(const catalog_relation *relation) {
+    return relation && relation->upkeep;
+}
+
+bool catalog_may_change_views(const silt_catalog *catalog) {
+    if (catalog_last_change(catalog->txn).txn != catalog->synced.txn)
+        return true;
+    for (size_t i = 0; i < catalog->changes.count; i++) {
+        const catalog_change change = catalog->changes.items[i];
+        if (change.kind == CHANGE_RELATION && (has_upkeep(change.before) || has_upkeep(change.after)))
             return true;
     }
+    size_t count = 0;
+    const store_table_id *written = catalog->materialized.count ? store_written_tables(catalog->txn, &count) : NULL;
+    for (size_t v = 0; v < catalog->materialized.count; v++) {
+        if (materialized_reads_any(catalog->materialized.items[v], written, count))
+            return true;
+    }
+    return false;
+}
+
+static bool has_changed(const silt_catalog *catalog, const catalog_relation *view, const store_table_id *written,
+                        size_t written_count) {
+    if (materialized_reads_any(view, written, written_count))
+        return true;
     for (size_t i = 0; i < catalog->changes.count; i++) {
         if (catalog->changes.items[i].after == view)
             return true;
@@ -120,10 +147,7 @@ bool catalog_rebuild_readers(silt_catalog *catalog, store_table_id table, silt_e
     ARENA_PUSH(&arena, &changed, table);
     for (size_t v = 0; v < views.count; v++) {
         const catalog_relation *view = views.items[v];
-        bool is_reader = false;
-        for (size_t i = 0; i < changed.count; i++)
-            is_reader |= materialized_reads(view, changed.items[i]);
-        if (!is_reader || view->upkeep->is_job)
+        if (view->upkeep->is_job || !materialized_reads_any(view, changed.items, changed.count))
             continue;
         ARENA_PUSH(&arena, &changed, materialized_target(view)->id);
         TRY(catalog_rebuild_view(catalog, view, err));

@@ -34,6 +34,7 @@ typedef struct materialization {
  * generation. */
 const stored_table *materialized_target(const catalog_relation *view);
 bool materialized_reads(const catalog_relation *view, store_table_id table);
+bool materialized_reads_any(const catalog_relation *view, const store_table_id *tables, size_t count);
 
 /* Every relation that has an `upkeep`, each after those whose target it reads. */
 catalog_relations catalog_materialized(const silt_catalog *catalog, silt_arena *arena);
@@ -48,6 +49,8 @@ MUST_USE bool catalog_rebuild_readers(silt_catalog *catalog, store_table_id tabl
 /* For a definition that takes the place of `old` and may give other rows. */
 void materialized_note_replaced(silt_catalog *catalog, const materialization *old, materialization *upkeep);
 
+/* After store_enter: false if the catalog is sure that its transaction means nothing to any materialized view. */
+bool catalog_may_change_views(const silt_catalog *catalog);
 /* Whether the transaction has defined it, or has changed anything that it reads, also through other views. */
 bool materialized_is_behind(const silt_catalog *catalog, const catalog_relation *view);
 

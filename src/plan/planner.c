@@ -27,6 +27,10 @@ static bool bind_sinks(silt_binder *binder, const ast_statement *statement, plan
         TRY(bind_query(binder, statement->query, &node, err));
         node = plan_result(&binder->plan, node);
         break;
+    case AST_CREATE_MATERIALIZED:
+        TRY(bind_sketch_materialized(binder, statement, &node, err));
+        node = plan_result(&binder->plan, node);
+        break;
     case AST_INSERT:
         TRY(bind_insert(binder, statement, &node, err));
         break;

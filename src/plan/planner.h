@@ -24,6 +24,7 @@ typedef struct {
     bool has_mini_batch;
     plan_stored_mode stored_mode;
     bool corrects_late;   /* silt.late-rows is `correct`. Always so for STORED_MAINTAINED. */
+    bool fails_on_late;   /* It is `fail`. */
     bool is_materialized; /* The result is kept, so an aggregate without GROUP BY has its row before any input. */
     int threads;
     bool splits_distinct; /* Whatever the key. */

@@ -15,13 +15,12 @@ bool planner_view(silt_catalog *catalog, const plan_settings *settings, const ca
     return is_planned;
 }
 
-bool planner_create_view(silt_catalog *catalog, const plan_settings *settings, const view_settings *kept,
-                         const ast_statement *create, const catalog_relation **repeated, silt_error *err) {
+bool planner_create_view(silt_catalog *catalog, const plan_settings *settings, const ast_statement *create,
+                         const catalog_relation **repeated, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     silt_binder binder = binder_new(catalog, settings, &arena);
     const size_t savepoint = catalog_savepoint(catalog);
     *repeated = NULL;
-    return catalog_keep(catalog, create, &create, err) &&
-           bind_create_materialized(&binder, create, kept, repeated, err) &&
+    return catalog_keep(catalog, create, &create, err) && bind_create_materialized(&binder, create, repeated, err) &&
            bind_follow_changes(&binder, savepoint, create, err);
 }

@@ -18,5 +18,5 @@ MUST_USE bool planner_view(silt_catalog *catalog, const plan_settings *settings,
                            silt_arena *arena, view_plan *out, silt_error *err);
 
 /* CREATE MATERIALIZED VIEW. Only defines it. *repeated is the view if it was there already and stays, or else NULL. */
-MUST_USE bool planner_create_view(silt_catalog *catalog, const plan_settings *settings, const view_settings *kept,
-                                  const ast_statement *create, const catalog_relation **repeated, silt_error *err);
+MUST_USE bool planner_create_view(silt_catalog *catalog, const plan_settings *settings, const ast_statement *create,
+                                  const catalog_relation **repeated, silt_error *err);

@@ -59,6 +59,8 @@ bool statement_explain(const statement_run *run, const plan_settings *settings, 
     const ast_statement *explained = run->statement->statements.items[0];
     silt_plan plan = {0};
     const char **notes = NULL;
+    if ((run->statement->explain & AST_EXPLAIN_ANALYZE) && explained->kind == AST_CREATE_MATERIALIZED)
+        return silt_fail(err, SILT_UNSUPPORTED, explained->at, "EXPLAIN ANALYZE cannot create a materialized view");
     if ((run->statement->explain & AST_EXPLAIN_ANALYZE) && explained->kind == AST_CREATE_TABLE) {
         error_set(err, SILT_UNSUPPORTED, explained->at, "EXPLAIN ANALYZE cannot create a table");
         return silt_hint(err, "Create it first, and analyze an INSERT into it.");

@@ -27,6 +27,12 @@ static bool run_inner_plan(void *context, const silt_dataflow *dataflow, silt_si
     return jobs_run(&run->session->jobs, job, err);
 }
 
+static bool defines_view(const ast_statement *statement) {
+    if (statement && statement->kind == AST_EXPLAIN)
+        statement = statement->statements.items[0];
+    return statement && statement->kind == AST_CREATE_MATERIALIZED;
+}
+
 plan_settings statement_planning(const statement_run *run) {
     const session_settings *settings = &run->session->settings;
     return (plan_settings){
@@ -35,7 +41,8 @@ plan_settings statement_planning(const statement_run *run) {
         .base_folder = run->folder ? arena_strdup(run->arena, run->folder) : NULL,
         .is_batch = settings->values.runtime_mode == MODE_BATCH,
         .has_mini_batch = settings->values.has_mini_batch,
-        .corrects_late = settings_correct_late(settings, false),
+        .corrects_late = settings_correct_late(settings, defines_view(run->statement)),
+        .fails_on_late = settings->values.late_rows == LATE_ROWS_FAIL,
         .threads = threads_for(run->session),
         .splits_distinct = settings->values.splits_distinct,
         .horizon_us = settings->values.horizon_us,

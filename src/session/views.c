@@ -62,16 +62,8 @@ bool views_after_definition(statement_run *run, size_t savepoint, silt_error *er
 bool statement_create_materialized(statement_run *run, silt_error *err) {
     silt_session *session = run->session;
     const plan_settings settings = statement_planning(run);
-    const view_settings kept = {.corrects_late = settings_correct_late(&session->settings, true),
-                                .fails_on_late = session->settings.values.late_rows == LATE_ROWS_FAIL,
-                                .is_batch = settings.is_batch,
-                                .has_mini_batch = settings.has_mini_batch,
-                                .splits_distinct = settings.splits_distinct,
-                                .horizon_us = settings.horizon_us,
-                                .idle_timeout_us = settings.idle_timeout_us,
-                                .state_ttl_us = settings.state_ttl_us};
     const catalog_relation *repeated = NULL;
-    TRY(planner_create_view(session->catalog, &settings, &kept, run->statement, &repeated, err));
+    TRY(planner_create_view(session->catalog, &settings, run->statement, &repeated, err));
     return !is_job_view(repeated) || request_job(session, JOB_REPEAT, repeated, err);
 }
 

@@ -1,7 +1,10 @@
 #include "table/view_rows.h"
 
+#include "base/hash.h"
 #include "state/table.h"
 #include "table/keys.h"
+
+enum { COPY_BITS = 33 };
 
 static int sign_of(const silt_batch *changes, size_t row) {
     return row_kind_retracts(batch_kind(changes, row)) ? -1 : 1;
@@ -35,6 +38,20 @@ static bool open_numberer(const void *spec, operator_context *context, void **st
     return true;
 }
 
+/* To the store 0.0 and -0.0 are one key, as are all NaNs. So rows that have such a value in another form than the
+ * usual one are numbered in a range of their own. */
+static void tell_forms_apart(const silt_batch *rows, int64_t *numbers, silt_arena *scratch) {
+    const silt_column *usual = keys_canonical(scratch, rows);
+    for (int c = 0; c < rows->column_count; c++) {
+        const silt_column *column = &rows->columns[c];
+        for (size_t i = 0; column->type->storage == STORAGE_F64 && i < rows->row_count; i++) {
+            if (column->i64[i] != usual[c].i64[i] && !column_is_null(column, i))
+                numbers[i] ^=
+                    (int64_t)(hash_word(hash_word(HASH_SEED, (uint64_t)c), (uint64_t)column->i64[i]) << COPY_BITS >> 1);
+        }
+    }
+}
+
 /* A retraction that comes before its row leaves a debt, which that row pays. */
 static bool number_copies(void *state, int input, const silt_batch *changes, silt_error *err) {
     (void)input;
@@ -43,7 +60,7 @@ static bool number_copies(void *state, int input, const silt_batch *changes, sil
     silt_arena *scratch = self->context->scratch;
     const size_t count = changes->row_count;
     state_ref *entries = ARENA_ARRAY(scratch, state_ref, count);
-    table_upsert(&self->counts, keys_canonical(scratch, changes), count, scratch, entries);
+    table_upsert(&self->counts, changes->columns, count, scratch, entries);
     silt_column numbers = column_new(scratch, &type_bigint, count);
     uint32_t *kept = ARENA_ARRAY(scratch, uint32_t, count);
     size_t kept_count = 0;
@@ -53,6 +70,7 @@ static bool number_copies(void *state, int input, const silt_batch *changes, sil
         kept[kept_count] = (uint32_t)i;
         kept_count += numbers.i64[i] >= 0;
     }
+    tell_forms_apart(changes, numbers.i64, scratch);
     if (changes->kinds)
         remove_empty(&self->counts, entries, count, scratch);
     silt_batch numbered = *changes;

@@ -20,9 +20,8 @@ struct view_maintainer {
     silt_store *store;
     silt_catalog *catalog;
     silt_reporter *reporter;
-    uint64_t listed_version;       /* Of the catalog, when these two were made. */
-    maintained_views views;        /* Each after those that it reads. */
-    VECTOR(store_table_id) inputs; /* Of all of them, in ascending order. */
+    uint64_t listed_version; /* Of the catalog, when `views` was made. */
+    maintained_views views;  /* Each after those that it reads. */
     int64_t last_txn;
 };
 
@@ -61,7 +60,6 @@ static void free_views(maintained_views *views) {
 
 void maintainer_free(view_maintainer *self) {
     free_views(&self->views);
-    free(self->inputs.items);
     catalog_free(self->catalog);
     reporter_free(self->reporter);
     pthread_mutex_destroy(&self->lock);
@@ -84,18 +82,10 @@ static new_view *find_new(const view_commit *commit, const catalog_relation *vie
     return NULL;
 }
 
-static bool reads_any(const catalog_relation *view, const store_table_id *tables, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (materialized_reads(view, tables[i]))
-            return true;
-    }
-    return false;
-}
-
 static bool reads_written(const catalog_relation *view, const store_txn *txn) {
     size_t count = 0;
     const store_table_id *written = store_written_tables(txn, &count);
-    return reads_any(view, written, count);
+    return materialized_reads_any(view, written, count);
 }
 
 /* Its spans are in the maintainer's copy of the definition, which no script has. */
@@ -142,7 +132,8 @@ static bool plan_early(view_maintainer *self, const view_commit *commit, catalog
             continue;
         const store_table_id target = materialized_target(view)->id;
         new_view *made = find_new(commit, view);
-        const bool must_wait = reads_written(view, commit->txn) || reads_any(view, changing.items, changing.count);
+        const bool must_wait =
+            reads_written(view, commit->txn) || materialized_reads_any(view, changing.items, changing.count);
         if (made || must_wait)
             ARENA_PUSH(arena, &changing, target);
         if (!made || must_wait || (view->created.txn && !commit->holds_inputs))
@@ -180,12 +171,6 @@ bool maintainer_prepare(view_maintainer *self, view_commit *commit, silt_error *
 
 /* In the sequencer */
 
-static int compare_ids(const void *a, const void *b) {
-    store_table_id left = *(const store_table_id *)a;
-    store_table_id right = *(const store_table_id *)b;
-    return (left > right) - (left < right);
-}
-
 /* An instance lasts as long as its generation. */
 static void list_views(view_maintainer *self) {
     if (self->listed_version == catalog_version(self->catalog))
@@ -195,7 +180,6 @@ static void list_views(view_maintainer *self) {
     SCOPED(free_views) maintained_views old = self->views;
     catalog_relations views = catalog_materialized(self->catalog, &arena);
     self->views = (maintained_views){0};
-    self->inputs.count = 0;
     for (size_t v = 0; v < views.count; v++) {
         maintained_view entry = {views.items[v]};
         if (!is_maintained(entry.view))
@@ -207,21 +191,7 @@ static void list_views(view_maintainer *self) {
             old.items[i].instance = NULL;
         }
         VECTOR_PUSH(&self->views, entry);
-        for (size_t i = 0; i < entry.view->upkeep->input_count; i++)
-            VECTOR_PUSH(&self->inputs, entry.view->upkeep->inputs[i]);
     }
-    if (self->inputs.count)
-        qsort(self->inputs.items, self->inputs.count, sizeof *self->inputs.items, compare_ids);
-}
-
-static bool has_written_input(const view_maintainer *self, const store_txn *txn) {
-    size_t count = 0;
-    const store_table_id *written = store_written_tables(txn, &count);
-    for (size_t i = 0; self->inputs.count && i < count; i++) {
-        if (bsearch(&written[i], self->inputs.items, self->inputs.count, sizeof *written, compare_ids))
-            return true;
-    }
-    return false;
 }
 
 static bool has_missed_input(const catalog_relation *view, const store_txn *txn) {
@@ -263,6 +233,8 @@ static bool apply(view_maintainer *self, const view_commit *commit, store_stamp 
     /* A number is given again only if the commit that had it has failed. */
     if (stamp.txn <= self->last_txn)
         forget_runs(self, stamp.txn);
+    if (commit->catalog && !catalog_may_change_views(commit->catalog))
+        return true;
     TRY(begin_catalog(self, commit, err));
     list_views(self);
     for (size_t i = 0; commit->work && i < commit->work->changes.count; i++) {
@@ -270,8 +242,6 @@ static bool apply(view_maintainer *self, const view_commit *commit, store_stamp 
         if (generation && generation != generation_of(commit->work->changes.items[i].after))
             archive_drop(commit->txn, generation);
     }
-    if (!commit->work && !has_written_input(self, commit->txn))
-        return true;
     for (size_t i = 0; i < self->views.count; i++) {
         maintained_view *entry = &self->views.items[i];
         TRY(maintain(self, commit, entry, stamp, err) || blame(entry->view, err));

@@ -24,8 +24,11 @@ MUST_USE bool bind_view_dataflow(view_query *query, const catalog_relation *view
 /* view_define.c */
 
 /* `create` is a CREATE MATERIALIZED VIEW, in the catalog's arena. *repeated is the view if it was there as it is. */
-MUST_USE bool bind_create_materialized(silt_binder *binder, const ast_statement *create, const view_settings *settings,
+MUST_USE bool bind_create_materialized(silt_binder *binder, const ast_statement *create,
                                        const catalog_relation **repeated, silt_error *err);
+/* For EXPLAIN: the rows of such a statement's view. The binder becomes the one that has bound them. */
+MUST_USE bool bind_sketch_materialized(silt_binder *binder, const ast_statement *create, plan_node **out,
+                                       silt_error *err);
 /* Puts `view`, which is a changed copy of `old`, in its place. Its columns and its table follow from its query. Unless
  * `is_rebuilt`, its rows and its state are still good. */
 MUST_USE bool bind_redefine_materialized(silt_binder *binder, const catalog_relation *old, catalog_relation *view,

@@ -91,18 +91,11 @@ static bool check_no_cycle(const view_definer *self, catalog_relations views, si
     VECTOR(store_table_id) downstream = {0};
     ARENA_PUSH(self->binder->arena, &downstream, materialized_target(self->old)->id);
     for (size_t v = 0; v < views.count; v++) {
-        bool is_reader = false;
-        for (size_t i = 0; i < downstream.count; i++)
-            is_reader |= materialized_reads(views.items[v], downstream.items[i]);
-        if (is_reader)
+        if (materialized_reads_any(views.items[v], downstream.items, downstream.count))
             ARENA_PUSH(self->binder->arena, &downstream, materialized_target(views.items[v])->id);
     }
-    for (size_t i = 0; i < downstream.count; i++) {
-        if (materialized_reads(self->view, downstream.items[i]))
-            return silt_fail(err, SILT_BAD_DEFINITION, self->view->at, "view \"%s\" refers to itself",
-                             self->view->name);
-    }
-    return true;
+    return !materialized_reads_any(self->view, downstream.items, downstream.count) ||
+           silt_fail(err, SILT_BAD_DEFINITION, self->view->at, "view \"%s\" refers to itself", self->view->name);
 }
 
 static bool take_columns(const view_definer *self, silt_error *err) {
@@ -192,6 +185,32 @@ bool bind_redefine_materialized(silt_binder *binder, const catalog_relation *old
 
 /* Creating */
 
+static view_settings settings_to_keep(const plan_settings *settings) {
+    return (view_settings){.corrects_late = settings->corrects_late,
+                           .fails_on_late = settings->fails_on_late,
+                           .is_batch = settings->is_batch,
+                           .has_mini_batch = settings->has_mini_batch,
+                           .splits_distinct = settings->splits_distinct,
+                           .horizon_us = settings->horizon_us,
+                           .idle_timeout_us = settings->idle_timeout_us,
+                           .state_ttl_us = settings->state_ttl_us};
+}
+
+bool bind_sketch_materialized(silt_binder *binder, const ast_statement *create, plan_node **out, silt_error *err) {
+    const ast_name name = create->name.items[create->name.count - 1];
+    const materialization upkeep = {.settings = settings_to_keep(binder->plan.settings)};
+    catalog_relation *view = ARENA_NEW(binder->arena, catalog_relation);
+    *view = (catalog_relation){
+        RELATION_MATERIALIZED_VIEW,     name.text, name.at, .upkeep = &upkeep, .query = create->query,
+        .column_names = create->columns};
+    bind_keep_surroundings(binder, binder->arena, view);
+    view_definer self = definer_of(binder, NULL, view);
+    TRY(bind_rows(&self, false, &(catalog_trace){binder->arena}, err));
+    *binder = self.query.binder;
+    *out = self.query.rows;
+    return true;
+}
+
 static bool take_freshness(const ast_expr *freshness, int64_t *out, silt_error *err) {
     if (!freshness)
         return true;
@@ -209,15 +228,15 @@ static bool same_settings(const materialization *old, const view_settings *now) 
                             then->state_ttl_us == now->state_ttl_us);
 }
 
-bool bind_create_materialized(silt_binder *binder, const ast_statement *create, const view_settings *settings,
-                              const catalog_relation **repeated, silt_error *err) {
+bool bind_create_materialized(silt_binder *binder, const ast_statement *create, const catalog_relation **repeated,
+                              silt_error *err) {
     silt_arena *keep = catalog_arena(binder->catalog);
     catalog_relation view;
     const catalog_relation *old = NULL;
     if (create->is_temporary)
         return silt_fail(err, SILT_UNSUPPORTED, create->at, "a materialized view cannot be temporary");
     TRY(bind_prepare_repeatable(binder, create, &view, &old, err));
-    materialization upkeep = {.settings = *settings};
+    materialization upkeep = {.settings = settings_to_keep(binder->plan.settings)};
     TRY(take_freshness(create->freshness, &upkeep.freshness_us, err));
     view.upkeep = &upkeep;
     view.query = create->query;
@@ -231,7 +250,7 @@ bool bind_create_materialized(silt_binder *binder, const ast_statement *create, 
     }
     if (old && create->or_replace && old->definition.versioning_at.length)
         view.definition.versioning_at = old->definition.versioning_at;
-    if (old && definitions_equal(old, &view) && (!create->or_replace || same_settings(old->upkeep, settings))) {
+    if (old && definitions_equal(old, &view) && (!create->or_replace || same_settings(old->upkeep, &upkeep.settings))) {
         *repeated = old;
         return true;
     }
