@@ -332,10 +332,9 @@ static bool end_turn(silt_direct *self, int turn, silt_error *err) {
             is_news |= root->inputs[i].from->last_turn == turn;
             progress.ended_inputs |= i < 32 ? (uint32_t)(root->inputs[i].from->last_turn <= turn) << i : 0;
         }
-        if (!is_news || root->sink)
-            continue;
+        /* What an end has released is placed after every source row, so it must not wait for those of later turns. */
         TRY(push_waiting_rows(self, stage, err));
-        if (!root->is_finished)
+        if (is_news && !root->sink && !root->is_finished)
             TRY(pipeline_advance(stage->pipeline, &progress, err) && run_stage(self, stage, err));
     }
     return true;

@@ -78,3 +78,12 @@ def test_every_step(silt, seed):
     output = silt.output(script, "--output", "jsonl", *rng.choice(LAYOUTS))
     for step, (got, wanted) in enumerate(zip(folded_results(output), expected, strict=True)):
         assert got == wanted, f"after step {step} of {query.silt}"
+
+
+def test_what_the_end_of_one_table_releases_is_taken_back_by_a_later_one(silt):
+    script = """
+        CREATE TABLE a (k INT, v INT); INSERT INTO a VALUES (1, 1), (2, 2), (3, 3);
+        CREATE TABLE b (k INT, v INT); INSERT INTO b VALUES (2, 2), (3, 3);
+        SELECT k, MAX(v) OVER (PARTITION BY k ORDER BY v) FROM a
+        EXCEPT ALL SELECT l.k, r.v FROM b l JOIN b r ON l.k = r.k"""
+    assert folded_results(silt.output(script, "--output", "jsonl")) == [Counter([(1, 1)])]
