@@ -11,9 +11,6 @@
 
 #include <inttypes.h>
 
-#pragma weak job_is_scheduled
-#pragma weak job_schedule
-
 static bool find_window(const statement_run *run, const mapped_sink_spec *spec, silt_error *err) {
     silt_session *session = run->session;
     const mapped_history *mapping = spec->mapping;
@@ -41,7 +38,7 @@ bool statement_capture(statement_run *run, silt_error *err) {
     const silt_dataflow *dataflow = &planned.plan.dataflow;
     const mapped_sink_spec *spec = (const mapped_sink_spec *)dataflow->nodes[dataflow->node_count - 1]->sink_table;
     ARENA_PUSH(run->arena, &planned.plan.written, spec->mapping->versions.id);
-    spec->capture->spares_most_keys = job_is_scheduled && job_is_scheduled(run->session);
+    spec->capture->spares_most_keys = job_is_scheduled(run->session);
     TRY(spec->capture->is_full || find_window(run, spec, err));
     TRY(execution_run(run, &planned, err));
     run->changed_rows = spec->capture->versions + spec->capture->tombstones;

@@ -12,6 +12,8 @@ int64_t history_convert(const silt_zone *zone, int64_t time, bool is_instant, bo
 }
 
 const int64_t *history_times_of(silt_arena *arena, const silt_type *type, const silt_column *column, size_t count) {
+    if (type->id != TYPE_DATE && type->precision < TIMESTAMP_I64_PRECISION)
+        return column->i64;
     int64_t *times = ARENA_ARRAY(arena, int64_t, count);
     if (type->storage == STORAGE_I128) {
         for (size_t i = 0; i < count; i++) {
@@ -80,39 +82,43 @@ bool history_kinds_agree(const history_event *events, size_t count) {
     return true;
 }
 
+/* In arithmetic, as a branch on times in no order is mispredicted half the time. */
+static inline int64_t choose(bool condition, int64_t if_true, int64_t if_false) {
+    return if_false ^ ((if_true ^ if_false) & -(int64_t)condition);
+}
+
 /* The next two take events in order of arrival, or in recorded order. They give NULL for no row. */
 
 static const history_event *last_event(const history_question *question, const history_event *events, size_t count) {
     const int64_t limit = question->recorded.most;
-    size_t last = count;
-    int64_t latest = INT64_MIN;
+    int64_t last = 0, latest = INT64_MIN;
     for (size_t i = 0; i < count; i++) {
-        const bool is_later = (events[i].recorded <= limit) & (events[i].recorded >= latest);
-        last = is_later ? i : last;
-        latest = is_later ? events[i].recorded : latest;
+        const int64_t recorded = choose(events[i].recorded <= limit, events[i].recorded, INT64_MIN);
+        last = choose(recorded >= latest, (int64_t)i, last);
+        latest = MAX(latest, recorded);
     }
-    const bool holds = last < count && !events[last].is_tombstone && events[last].valid <= question->valid.most;
+    const bool holds = latest != INT64_MIN && !events[last].is_tombstone && events[last].valid <= question->valid.most;
     return holds ? &events[last] : NULL;
 }
 
 /* False if a tombstone has a say. */
 static bool latest_step(const history_question *question, const history_event *events, size_t count,
                         const history_event **out) {
-    const store_range limits = {question->valid.most, question->recorded.most};
-    size_t best = count;
-    int64_t valid = INT64_MIN, recorded = INT64_MIN;
+    const int64_t valid_limit = question->valid.most, recorded_limit = question->recorded.most;
+    int64_t best = 0, best_valid = INT64_MIN, best_recorded = INT64_MIN;
     bool meets_tombstone = false;
     for (size_t i = 0; i < count; i++) {
         const history_event *event = &events[i];
-        const bool counts = (event->valid <= limits.least) & (event->recorded <= limits.most);
-        const bool is_better =
-            counts & ((event->valid > valid) | ((event->valid == valid) & (event->recorded >= recorded)));
+        const bool counts = (event->valid <= valid_limit) & (event->recorded <= recorded_limit);
+        const int64_t valid = choose(counts, event->valid, INT64_MIN);
+        const bool wins_tie = (valid == best_valid) & (event->recorded >= best_recorded);
+        const bool is_better = (valid > best_valid) | wins_tie;
+        best = choose(is_better, (int64_t)i, best);
+        best_recorded = choose(is_better, event->recorded, best_recorded);
+        best_valid = MAX(best_valid, valid);
         meets_tombstone |= counts & event->is_tombstone;
-        best = is_better ? i : best;
-        valid = is_better ? event->valid : valid;
-        recorded = is_better ? event->recorded : recorded;
     }
-    *out = best < count ? &events[best] : NULL;
+    *out = best_valid != INT64_MIN ? &events[best] : NULL;
     return !meets_tombstone;
 }
 
