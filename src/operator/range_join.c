@@ -4,18 +4,19 @@
  *
  * On a second axis, such as system time, changes mostly lie beyond all of the other side's rows: a version ends now,
  * and the next starts. So they are cut off at the furthest of those rows before they are netted. */
-#include "operator/labels.h"
 #include "operator/range_pairs.h"
 #include "operator/recall.h"
 #include "operator/row_queue.h"
 
-/* A batch of one side's changes. The owner's bytes of a queued row hold its kind. */
+/* A batch of one side's changes. The owner's bytes of a queued row hold its kind, and where order matters its
+ * arrival is one more column. */
 typedef struct {
     size_t count, next;
     spanned_row *rows;
     spanned_row *netted; /* As they are cut off. */
     state_ref *keys;
     bool *retracts;
+    const uint64_t *arrivals; /* If order matters. */
     bool may_leave_keys_empty;
 } change_batch;
 
@@ -40,17 +41,23 @@ typedef struct {
     uint64_t matches;
 } range_join;
 
+static row_queue open_queue(const operator_context *context, const silt_schema *input) {
+    const silt_type **types = ARENA_ARRAY(context->arena, const silt_type *, input->count + 1);
+    for (int c = 0; c <= input->count; c++)
+        types[c] = c < input->count ? input->fields[c].type : &type_bigint;
+    return row_queue_open(context->heap, row_layout_of(context->arena, types, input->count + context->emits_places));
+}
+
 static bool range_open(const void *untyped, operator_context *context, void **state, silt_error *err) {
     (void)err;
     const range_join_spec *spec = untyped;
     range_join *self = ARENA_NEW(context->arena, range_join);
     self->join = range_state_open(spec, context);
-    for (int side = 0; side < 2; side++) {
-        const silt_schema *input = &context->inputs[side];
-        self->queues[side] = row_queue_open(context->heap, row_layout_all(context->arena, input->fields, input->count));
-    }
+    for (int side = 0; side < 2; side++)
+        self->queues[side] = open_queue(context, &context->inputs[side]);
     const int first = spec->join.first_side;
-    self->nets = self->join.shapes[!first].has_points && !self->join.sides.sides[first].tracks_matches;
+    self->nets =
+        !spec->keeps_order && self->join.shapes[!first].has_points && !self->join.sides.sides[first].tracks_matches;
     self->passed_watermark = heap_alloc(context->heap, sizeof(int64_t));
     *HEAP_WRITE(context->heap, int64_t, self->passed_watermark) = WATERMARK_NONE;
     if (self->nets && spec->join.range.is_set) {
@@ -69,7 +76,14 @@ static bool range_push(void *state, int input, const silt_batch *changes, silt_e
     silt_arena *scratch = self->join.context->scratch;
     char *encoded = arena_alloc(scratch, queue->row.size * changes->row_count);
     const char **rows = ARENA_ARRAY(scratch, const char *, changes->row_count);
-    rows_encode(&queue->row, changes->columns, changes->row_count, encoded, queue->row.size);
+    silt_column *columns = ARENA_ARRAY(scratch, silt_column, changes->column_count + 1);
+    memcpy(columns, changes->columns, sizeof *columns * (size_t)changes->column_count);
+    if (self->join.context->emits_places) {
+        columns[changes->column_count] = column_new(scratch, &type_bigint, changes->row_count);
+        for (size_t i = 0; i < changes->row_count; i++)
+            columns[changes->column_count].i64[i] = (int64_t)changes->places[i].arrival;
+    }
+    rows_encode(&queue->row, columns, changes->row_count, encoded, queue->row.size);
     for (size_t i = 0; i < changes->row_count; i++, encoded += queue->row.size) {
         encoded[0] = (char)batch_kind(changes, i);
         rows[i] = encoded;
@@ -173,6 +187,8 @@ static bool take_changes(range_join *self) {
     changes.netted = self->furthest && self->phase == PHASE_NETTING ? cut_off_rows(self, &batch) : changes.rows;
     if (self->furthest && self->side != self->join.spec->join.first_side)
         note_furthest(self, &batch);
+    if (context->emits_places)
+        changes.arrivals = arena_copy(&self->arena, batch.columns[batch.column_count - 1].i64, count * sizeof(int64_t));
     changes.keys = ARENA_ARRAY(&self->arena, state_ref, count);
     const silt_column *keys = batch_pick(context->scratch, &batch, self->join.spec->join.sides[self->side].key);
     table_upsert(&self->join.sides.table, keys, count, context->scratch, changes.keys);
@@ -254,18 +270,26 @@ static bool start_stretch(range_join *self, bool has_visits) {
     return true;
 }
 
+/* So that the output of all key groups can be put in one order: the first side's, and then the other's. */
+static uint64_t arrival_of_stretch(const range_join *self) {
+    if (self->phase != PHASE_ROWS || !self->changes.arrivals)
+        return 0;
+    const uint64_t turn = self->side != self->join.spec->join.first_side;
+    return turn << 63 | self->changes.arrivals[self->changes.next - 1];
+}
+
 /* Has no visits if the batch or the net is used up. */
 static range_pairs list_pairs(range_join *self) {
     silt_arena *scratch = self->join.context->scratch;
     const size_t most = self->join.context->batch_rows;
     state_ref *stored = ARENA_ARRAY(scratch, state_ref, most);
-    range_pairs pairs = {self->side};
+    range_pairs pairs = {self->side, passed_watermark(self)};
     while (pairs.candidates.count < most && pairs.visits.count < most) {
         if (span_walk_is_done(&self->walk) && !start_stretch(self, pairs.visits.count))
             break;
         const size_t room = MAX((most - pairs.candidates.count) / self->stretch.count, 1);
         const size_t count = span_walk_next(&self->join.shapes[!self->side], &self->walk, stored, room);
-        range_visit visit = {self->stretch.key};
+        range_visit visit = {self->stretch.key, arrival_of_stretch(self)};
         if (self->phase == PHASE_ROWS && span_walk_is_done(&self->walk)) {
             visit.finished = &self->changes.rows[self->changes.next - 1];
             visit.retracts = self->only_row.weight < 0;
@@ -312,9 +336,7 @@ static bool range_pull(void *state, silt_batch *out, operator_flow *flow, silt_e
         move_on(self);
         return true;
     }
-    TRY(range_pairs_emit(&self->join, &pairs, &self->matches, out, err));
-    operator_label_at(self->join.context, out, passed_watermark(self));
-    return true;
+    return range_pairs_emit(&self->join, &pairs, &self->matches, out, err);
 }
 
 const operator_type range_join_operator = {

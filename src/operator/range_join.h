@@ -23,6 +23,7 @@ typedef struct {
     /* After each step, a row of the other side has one match at most. A change of that match is then an update. */
     bool matches_once;
     bool emits_update_before;
+    bool keeps_order; /* The output may go by the first side's key, so its changes are not netted. */
     /* The other side only inserts, and its rows are not kept. So nothing is revised, and the join ends with that side.
      */
     bool looks_up;

@@ -1,6 +1,7 @@
 #include "operator/range_pairs.h"
 
 #include "operator/changes.h"
+#include "operator/labels.h"
 
 range_state range_state_open(const range_join_spec *spec, const operator_context *context) {
     range_state join = {spec, context, join_sides_open(&spec->join, context, sizeof(range_record))};
@@ -180,6 +181,9 @@ bool range_pairs_emit(const range_state *join, range_pairs *pairs, uint64_t *mat
     if (!memchr(changes.kinds, ROW_DELETE, changes.count) && !memchr(changes.kinds, ROW_UPDATE_BEFORE, changes.count))
         changes.kinds = NULL;
     *out = join_pairs_to_emit(&join->sides, &changes);
+    operator_label_at(join->context, out, pairs->watermark);
+    for (size_t i = 0; out->places && i < changes.count; i++)
+        out->places[i].arrival = pairs->visits.items[changes.causes[i]].arrival;
     if (changes.kinds)
         *out = without_idle_changes(join, out);
     return true;

@@ -1,5 +1,6 @@
 """A stream that is joined to a stored table, in a job that follows both."""
 
+import json
 import os
 import re
 import select
@@ -63,3 +64,19 @@ def test_the_stream_keeps_its_event_time(silt, join):
         FROM TABLE(TUMBLE(TABLE valued, DESCRIPTOR(placed), INTERVAL '1' DAY)) GROUP BY window_start, window_end;
         {CORRECTION}""")
     read_until_rows(process, ["2, 1", "5, 14"] if join == VALUED else ["2, 11", "5, 16"])
+
+
+def test_a_keyed_view_follows_rows_that_move_between_keys(silt):
+    """A row's retraction and its new version are joined in different key groups."""
+    rows = [{"id": n % 50, "currency": f"c{n * 7 % 40}"} for n in range(1000)]
+    (silt.folder / "moves.json").write_text("".join(json.dumps({"op": "u", "after": row}) + "\n" for row in rows))
+    done = silt.run(
+        """CREATE TABLE names (currency STRING PRIMARY KEY, number INT);
+        INSERT INTO names SELECT 'c' || CAST(n AS STRING), n FROM generate_series(0, 39) AS n;
+        CREATE TABLE moves (id INT, currency STRING, PRIMARY KEY (id) NOT ENFORCED)
+          WITH ('connector' = 'filesystem', 'path' = 'moves.json', 'format' = 'debezium-json');
+        CREATE MATERIALIZED VIEW v AS SELECT id, number FROM moves JOIN names USING (currency);
+        SELECT * FROM v ORDER BY id;""",
+        *("--output", "csv", "--threads", "4"),
+    )
+    assert done.stdout.splitlines()[1:] == [f"{n % 50},{n * 7 % 40}" for n in range(950, 1000)]

@@ -90,6 +90,10 @@ QUERIES = {
         *joins("orders a", "orders b", f"{NEAR} AND a.amount < b.amount", "a.currency, b.amount"),
         *subqueries("orders a", "orders b", f"{NEAR} AND a.id <> b.id", "a.id"),
     ],
+    "moving keys": [
+        """SELECT a.id, b.top FROM orders a JOIN (SELECT currency, MAX(placed) AS top FROM orders GROUP BY currency) b
+        ON a.currency = b.currency AND b.top BETWEEN a.placed AND a.placed + INTERVAL '30' DAY""",
+    ],
     "overlaps": [
         *joins("offers a", "offers b", OVERLAP, "a.rate, b.note"),
         *subqueries("offers a", "offers b", OVERLAP + " AND a.rate < b.rate", "a.rate, a.starts"),

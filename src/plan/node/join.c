@@ -324,9 +324,9 @@ static void lower_by_range(const plan_context *context, const plan_node *node, r
         inputs[join->followed_side].is_loaded_first = true;
     }
     spec.join.range = second_axis(context, node, spec.join.first_side);
+    spec.keeps_order = !spec.matches_once && has_one_row_for_each_key(node, !spec.join.first_side);
     out->type = &range_join_operator;
     out->spec = arena_copy(context->arena, &spec, sizeof spec);
-    out->sets_order = true;
 }
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,

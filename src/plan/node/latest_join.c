@@ -55,7 +55,6 @@ static bool lower_by_range(const plan_context *context, const plan_node *node, c
     spec->bounds[TABLE] = (range_bounds){range.start, range.end};
     out->type = &range_join_operator;
     out->spec = spec;
-    out->sets_order = true;
     return exprs_conjunction(&context->env, condition, &spec->join.condition, err);
 }
 
