@@ -4,13 +4,6 @@
 #include "plan/views.h"
 #include "session/job/requests.h"
 
-#pragma weak job_request
-static bool request_job(silt_session *session, job_request_kind kind, const catalog_relation *view, silt_error *err) {
-    if (!job_request)
-        return silt_fail(err, SILT_UNSUPPORTED, view->at, "a view over a connector table is not supported yet");
-    return job_request(session, kind, view, err);
-}
-
 static bool is_job_view(const catalog_relation *relation) {
     return relation && relation->upkeep && relation->upkeep->is_job;
 }
@@ -52,9 +45,9 @@ bool views_after_definition(statement_run *run, size_t savepoint, silt_error *er
     for (size_t i = 0; i < changes.count; i++) {
         const relation_change change = changes.items[i];
         if (is_job_view(change.before) && !is_job_view(change.after))
-            TRY(request_job(session, JOB_DROP, change.before, err));
+            TRY(job_request(session, JOB_DROP, change.before, err));
         else if (is_job_view(change.after) && is_new_generation(change))
-            TRY(request_job(session, JOB_DEFINE, change.after, err));
+            TRY(job_request(session, JOB_DEFINE, change.after, err));
     }
     return true;
 }
@@ -64,7 +57,7 @@ bool statement_create_materialized(statement_run *run, silt_error *err) {
     const plan_settings settings = statement_planning(run);
     const catalog_relation *repeated = NULL;
     TRY(planner_create_view(session->catalog, &settings, run->statement, &repeated, err));
-    return !is_job_view(repeated) || request_job(session, JOB_REPEAT, repeated, err);
+    return !is_job_view(repeated) || job_request(session, JOB_REPEAT, repeated, err);
 }
 
 bool statement_refresh(statement_run *run, silt_error *err) {
@@ -75,7 +68,7 @@ bool statement_refresh(statement_run *run, silt_error *err) {
     if (view->kind != RELATION_MATERIALIZED_VIEW)
         return silt_fail(err, "42809", ast_path_span(name), "\"%s\" is not a materialized view", view->name);
     if (is_job_view(view))
-        return request_job(session, JOB_REFRESH, view, err);
+        return job_request(session, JOB_REFRESH, view, err);
     const size_t savepoint = catalog_savepoint(session->catalog);
     return catalog_rebuild_view(session->catalog, view, err) && views_after_definition(run, savepoint, err);
 }

@@ -10,6 +10,7 @@ enum {
     SORT_BYTES = 192 << 20,
     MOST_SPILLS = 64, /* That are merged at once. */
     RESOLVE_ROWS = 4096,
+    PREFETCH_ROWS = 16,
 };
 
 #define CHANGE_COLUMN_ID UINT32_MAX
@@ -72,6 +73,14 @@ typedef struct {
     bool is_sorted;
 } netting;
 
+static void prefetch_change(const store_layout *layout, const silt_batch *batch, uint32_t row) {
+    __builtin_prefetch(&batch->columns[layout->column_count].i64[row]);
+    for (int c = 0; c < layout->key.count; c++) {
+        const silt_column *column = &batch->columns[layout->key.items[c]];
+        __builtin_prefetch((const char *)column->values + row * type_width(column->type));
+    }
+}
+
 /* Makes one change of each series that has the same key, among the listed rows or the first `count`. */
 static netting net_changes(const write_step *step, const silt_batch *batch, const uint32_t *order, size_t count,
                            silt_arena *arena) {
@@ -82,6 +91,8 @@ static netting net_changes(const write_step *step, const silt_batch *batch, cons
     netting net = {ARENA_ARRAY(arena, uint32_t, count), ARENA_ARRAY(arena, int64_t, count), 0, true};
     for (size_t i = 0; i < count; i++) {
         uint32_t row = order ? order[i] : (uint32_t)i;
+        if (order && i + PREFETCH_ROWS < count)
+            prefetch_change(step->layout, batch, order[i + PREFETCH_ROWS]);
         int rise = 1;
         if (net.count) {
             uint32_t before = net.rows[net.count - 1];
