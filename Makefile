@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 # The conformance suites that Silt passes.
-SUITES := core files joins windows aggregates queries functions formats patterns beyond temporal audit
+SUITES := core files joins windows aggregates queries functions formats patterns beyond temporal audit history views
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libxxhash-dev libzstd-dev zlib1g-dev libpcre2-dev \
                   libutf8proc-dev nettle-dev librocksdb-dev tzdata
@@ -35,7 +35,7 @@ install:
 demo:
 	@tools/install-packages $(BUILD_PACKAGES)
 	$(MAKE) all
-	$(BUILD)/silt run examples/orders-and-rates/job.sql
+	$(BUILD)/silt demo
 
 test: engine-test
 	SILT=$(abspath $(BUILD)/silt) $(PYTHON) -m pytest -q

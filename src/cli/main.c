@@ -1,4 +1,5 @@
 /* The silt command: its arguments and its help. */
+#include "cli/demo.h"
 #include "cli/run.h"
 #include "cli/upkeep.h"
 
@@ -10,12 +11,13 @@
 #include <unistd.h>
 
 static const char help[] =
-    "Silt runs streaming SQL, in Apache Flink's dialect.\n"
+    "Silt is a streaming SQL database that remembers. It speaks Apache Flink's dialect.\n"
     "\n"
     "Usage:\n"
     "  silt run [OPTIONS] SCRIPT    run the statements in a file\n"
     "  silt run [OPTIONS] -c SQL    run the statements given\n"
     "  silt run [OPTIONS] -         run the statements on standard input\n"
+    "  silt demo                    show a correction flowing through a view\n"
     "  silt backup DIR TARGET       copy a data folder, with all its history\n"
     "  silt restore BACKUP DIR      make a data folder from a backup\n"
     "  silt check DIR               read all of a data folder, and report damage\n"
@@ -142,6 +144,11 @@ int main(int argc, char **argv) {
         apply_option('h', command, &request);
     if (strcmp(command, "backup") == 0 || strcmp(command, "restore") == 0 || strcmp(command, "check") == 0)
         return upkeep_command(command, request.config.data_folder, argv + optind, argc - optind);
+    if (strcmp(command, "demo") == 0) {
+        if (optind < argc || request.sql || request.config.data_folder)
+            fail_usage("demo takes no arguments");
+        return demo_command();
+    }
     if (strcmp(command, "run") != 0)
         fail_usage("there is no command \"%s\"; to run a script, use \"silt run SCRIPT\"", command);
     if (argc - optind + (request.sql != NULL) > 1)

@@ -107,7 +107,11 @@ static int exit_status(const silt_session *session, silt_status status) {
     return EXIT_SUCCESS;
 }
 
-static int run_script(silt_config config, const silt_script *script) {
+int run_in_session(silt_config config, session_work work, const void *context) {
+    /* With these ignored, a write fails with an error, and the job can clean up. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    console_init();
     printer results = {.prints_tables = config.form == SILT_FORM_VALUES};
     config.callbacks = (silt_callbacks){&results, on_begin, on_rows, on_text, on_flush, on_end, on_notice};
     silt_session *session = silt_open(&config);
@@ -115,7 +119,7 @@ static int run_script(silt_config config, const silt_script *script) {
     if (!silt_is_open(session)) {
         console_problem(silt_last_problem(session));
     } else if (monitor_start(session)) {
-        silt_status status = silt_run(session, script);
+        silt_status status = work(session, context);
         if (status == SILT_DONE)
             status = silt_wait(session);
         monitor_stop();
@@ -127,18 +131,19 @@ static int run_script(silt_config config, const silt_script *script) {
     return code;
 }
 
+static silt_status run_script(silt_session *session, const void *script) {
+    return silt_run(session, script);
+}
+
 int run_command(const run_request *request) {
-    /* With these ignored, a write fails with an error, and the job can clean up. */
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
-    console_init();
     if (request->sql)
-        return run_script(request->config, &(silt_script){request->sql, strlen(request->sql)});
+        return run_in_session(request->config, run_script, &(silt_script){request->sql, strlen(request->sql)});
     text_buffer text = {0};
     int failure = read_script(request->path, &text);
     char *folder = folder_of(request->path);
     int code = failure ? fail_system("read the script", request->path, failure)
-                       : run_script(request->config, &(silt_script){text.data, text.length, request->path, folder});
+                       : run_in_session(request->config, run_script,
+                                        &(silt_script){text.data, text.length, request->path, folder});
     free(folder);
     free(text.data);
     return code;

@@ -11,5 +11,9 @@ typedef struct {
     const char *path;   /* the script's path, or "-". */
 } run_request;
 
-/* Returns the exit status. */
+typedef silt_status (*session_work)(silt_session *session, const void *context);
+
+/* Does the work in a session that prints its results and problems, and stops on a signal. Both return the exit status.
+ */
+int run_in_session(silt_config config, session_work work, const void *context);
 int run_command(const run_request *request);
