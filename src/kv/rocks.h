@@ -6,30 +6,24 @@
 
 #include <rocksdb/c.h>
 
-#define EACH_ROCKS_FUNCTION(X)                                                                                         \
-    X(cache_create_lru)                                                                                                \
-    X(cache_destroy)                                                                                                   \
-    X(checkpoint_create)                                                                                               \
-    X(checkpoint_object_create)                                                                                        \
-    X(checkpoint_object_destroy)                                                                                       \
-    X(block_based_options_create) X(block_based_options_destroy) X(block_based_options_set_block_cache) X(close)       \
-        X(column_family_handle_destroy) X(compact_range_cf_opt) X(compactoptions_create) X(compactoptions_destroy)     \
-            X(compactoptions_set_bottommost_level_compaction) X(create_iterator_cf) X(flush_cf) X(flushoptions_create) \
-                X(free) X(get_options_from_string) X(get_pinned_cf) X(iter_destroy) X(iter_get_error) X(iter_key)      \
-                    X(iter_next) X(iter_seek) X(iter_valid) X(open_column_families)                                    \
-                        X(open_for_read_only_column_families) X(options_create) X(options_destroy)                     \
-                            X(options_set_block_based_table_factory) X(options_set_create_if_missing)                  \
-                                X(options_set_create_missing_column_families) X(options_set_info_log_level)            \
-                                    X(options_set_uint64add_merge_operator) X(pinnableslice_destroy)                   \
-                                        X(pinnableslice_value) X(property_int_cf) X(property_value_cf) X(put_cf)       \
-                                            X(readoptions_create) X(readoptions_destroy) X(readoptions_set_fill_cache) \
-                                                X(readoptions_set_ignore_range_deletions)                              \
-                                                    X(readoptions_set_iterate_upper_bound) X(set_options_cf) X(write)  \
-                                                        X(writebatch_create) X(writebatch_delete_cf)                   \
-                                                            X(writebatch_delete_range_cf) X(writebatch_destroy)        \
-                                                                X(writebatch_merge_cf) X(writebatch_put_cf)            \
-                                                                    X(writeoptions_create) X(writeoptions_disable_WAL) \
-                                                                        X(writeoptions_set_sync)
+/* clang-format off */
+#define EACH_ROCKS_FUNCTION(X) \
+    X(block_based_options_create) X(block_based_options_destroy) X(block_based_options_set_block_cache) \
+    X(cache_create_lru) X(cache_destroy) X(checkpoint_create) X(checkpoint_object_create) \
+    X(checkpoint_object_destroy) X(close) X(column_family_handle_destroy) X(compact_range_cf_opt) \
+    X(compactoptions_create) X(compactoptions_destroy) X(compactoptions_set_bottommost_level_compaction) \
+    X(create_iterator_cf) X(flush_cf) X(flushoptions_create) X(free) X(get_options_from_string) X(get_pinned_cf) \
+    X(iter_destroy) X(iter_get_error) X(iter_key) X(iter_next) X(iter_seek) X(iter_valid) X(open_column_families) \
+    X(open_for_read_only_column_families) X(options_create) X(options_destroy) \
+    X(options_set_block_based_table_factory) X(options_set_create_if_missing) \
+    X(options_set_create_missing_column_families) X(options_set_info_log_level) \
+    X(options_set_uint64add_merge_operator) X(pinnableslice_destroy) X(pinnableslice_value) X(property_int_cf) \
+    X(property_value_cf) X(put_cf) X(readoptions_create) X(readoptions_destroy) X(readoptions_set_fill_cache) \
+    X(readoptions_set_ignore_range_deletions) X(readoptions_set_iterate_upper_bound) X(set_options_cf) X(write) \
+    X(writebatch_create) X(writebatch_delete_cf) X(writebatch_delete_range_cf) X(writebatch_destroy) \
+    X(writebatch_merge_cf) X(writebatch_put_cf) X(writeoptions_create) X(writeoptions_disable_WAL) \
+    X(writeoptions_set_sync)
+/* clang-format on */
 
 typedef struct {
 #define DECLARE(name) __typeof__(rocksdb_##name) *(name);
