@@ -51,6 +51,10 @@ bool aggregate_needs_order(const aggregate_function *function) {
     return function->needs_order;
 }
 
+bool aggregate_takes_rank(const aggregate_function *function) {
+    return function->needs_order && function->choose;
+}
+
 bool aggregate_check_retracts(const aggregate_call *call, silt_error *err) {
     if (!call->function->cannot_retract)
         return true;

@@ -13,6 +13,9 @@ typedef struct {
     silt_column_list args; /* None for COUNT(*). */
     int filter;            /* A BOOLEAN column, or -1. */
     bool is_distinct;
+    /* For a function that needs order, over rows that retract. It goes by one more argument instead of by arrival: a ROW
+     * that is never NULL, and is equal only where the values are. */
+    bool is_ranked;
     silt_span at;
 } aggregate_call;
 
@@ -23,6 +26,8 @@ const aggregate_function *aggregate_at(size_t index);
 const char *aggregate_name(const aggregate_function *function);
 /* Whether the result depends on the order in which rows arrive. */
 bool aggregate_needs_order(const aggregate_function *function);
+/* Whether it does, and a call of it may be ranked. A user's function may not. */
+bool aggregate_takes_rank(const aggregate_function *function);
 /* Whether two groups of insert-only rows, whose columns are `input`, can be made one without seeing the rows again. */
 bool aggregate_can_merge(const aggregate_call *call, const silt_field *input);
 /* Fails if the function cannot take a row back. */

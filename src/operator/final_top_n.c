@@ -1,4 +1,4 @@
-/* A partition's mark says that it is on the agenda. */
+/* A partition's mark says that it is on an agenda. */
 #include "operator/agenda.h"
 #include "operator/fold.h"
 #include "operator/ranked_rows.h"
@@ -25,6 +25,10 @@ typedef struct {
     due_entries due; /* Copied to arrays that outlast a pull. */
     size_t next_due;
     rank_cursor cursor;
+
+    void *reviser;       /* If late rows correct, a top_n_operator for the windows that have been emitted. */
+    entry_agenda closed; /* Those, until they are beyond the horizon, if there is one. */
+    bool is_revising;
 } final_top_n;
 
 static bool final_open(const void *spec, operator_context *context, void **self, silt_error *err) {
@@ -39,6 +43,10 @@ static bool final_open(const void *spec, operator_context *context, void **self,
     op->due.entries = ARENA_ARRAY(context->arena, state_ref, context->batch_rows);
     op->due.due_us = ARENA_ARRAY(context->arena, int64_t, context->batch_rows);
     op->due.arrivals = ARENA_ARRAY(context->arena, uint64_t, context->batch_rows);
+    if (op->spec->late.corrects)
+        op->reviser = top_n_over(op->ranked);
+    if (policy_has_horizon(op->spec->late))
+        op->closed = agenda_open(context);
     *self = op;
     return true;
 }
@@ -76,28 +84,69 @@ static bool drop_late(const final_top_n *op, silt_batch *batch, silt_error *err)
     size_t late = 0;
     for (size_t i = 0; i < batch->row_count; i++) {
         const int64_t watermark = MAX(batch->watermarks[i], closed);
-        if (due_us[i] > watermark) {
+        if (due_us[i] > policy_final_through(op->spec->late, watermark)) {
             rows[count++] = (uint32_t)i;
             continue;
         }
         late = count == i ? i : late;
-        operator_note_late(op->context, op->spec->table, "left out", batch, i, due_us[i], watermark);
+        operator_note_late(op->context, op->spec->table, policy_fate(op->spec->late), batch, i, due_us[i], watermark);
     }
     if (count == batch->row_count)
         return true;
-    TRY(operator_count_late(op->context, op->spec->table, "left out", batch->row_count - count, due_us[late],
+    TRY(operator_count_late(op->context, op->spec->table, policy_fate(op->spec->late), batch->row_count - count, due_us[late],
                             MAX(batch->watermarks[late], closed), err));
     *batch = batch_gather(op->context->scratch, batch, rows, count);
     return true;
 }
 
+/* Leaves in `batch` the rows of open windows, and returns the others. */
+static silt_batch split_emitted(const final_top_n *op, silt_batch *batch) {
+    silt_arena *scratch = op->context->scratch;
+    const int64_t *due_us = due_times(op, batch);
+    const int64_t closed = closed_through(op);
+    uint32_t *rows[2] = {ARENA_ARRAY(scratch, uint32_t, batch->row_count),
+                         ARENA_ARRAY(scratch, uint32_t, batch->row_count)};
+    size_t counts[2] = {0};
+    for (size_t i = 0; i < batch->row_count; i++) {
+        const bool is_emitted = due_us[i] <= closed;
+        rows[is_emitted][counts[is_emitted]++] = (uint32_t)i;
+    }
+    const silt_batch emitted = batch_filter(scratch, batch, NULL, rows[true], counts[true]);
+    *batch = batch_filter(scratch, batch, NULL, rows[false], counts[false]);
+    return emitted;
+}
+
+static void keep_until_horizon(const final_top_n *op, state_ref entry, int64_t due_us) {
+    const bool has_horizon = policy_has_horizon(op->spec->late);
+    ranked_write(op->ranked, entry)->is_marked = has_horizon;
+    if (has_horizon)
+        agenda_add(&op->closed, &(silt_batch){0}, &entry, &(uint32_t){0}, &due_us, 1);
+}
+
+static bool revise(final_top_n *op, const silt_batch *late, silt_error *err) {
+    silt_arena *scratch = op->context->scratch;
+    if (policy_has_horizon(op->spec->late)) {
+        const int64_t *due_us = due_times(op, late);
+        state_ref *entries = ARENA_ARRAY(scratch, state_ref, late->row_count);
+        table_upsert(&op->ranked->partitions, batch_pick(scratch, late, op->spec->partition), late->row_count, scratch,
+                     entries);
+        for (size_t i = 0; i < late->row_count; i++) {
+            if (!HEAP_READ(op->ranked->heap, ranked_partition, entries[i])->is_marked)
+                keep_until_horizon(op, entries[i], due_us[i]);
+        }
+    }
+    op->is_revising = true;
+    return top_n_operator.push(op->reviser, 0, late, err);
+}
+
 static bool final_push(void *self, int input, const silt_batch *changes, silt_error *err) {
     (void)input;
-    const final_top_n *op = self;
+    final_top_n *op = self;
     ranked_rows *ranked = op->ranked;
     silt_batch timely = *changes;
     if (op->spec->window && !goes_by_clock(op) && timely.watermarks)
         TRY(drop_late(op, &timely, err));
+    const silt_batch late = op->reviser ? split_emitted(op, &timely) : (silt_batch){0};
 
     ranked_offers offers = ranked_offer(ranked, &timely);
     int64_t *due_us = due_times(op, &offers.batch);
@@ -116,7 +165,7 @@ static bool final_push(void *self, int input, const silt_batch *changes, silt_er
     agenda_add(&op->agenda, &offers.batch, offers.entries, firsts, due_us, count);
     ranked_end_batch(ranked);
     ranked_release(ranked, 0);
-    return true;
+    return late.row_count == 0 || revise(op, &late, err);
 }
 
 static bool final_advance(void *self, const operator_progress *progress, silt_error *err) {
@@ -156,15 +205,22 @@ static uint64_t next_rank(const final_top_n *op, const state_list *items, rank_c
     return cursor->rank;
 }
 
-static bool final_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
-    (void)err;
-    final_top_n *op = self;
-    ranked_rows *ranked = op->ranked;
-    if (op->is_closing && op->next_due == op->due.count)
-        op->is_closing = take_due(op);
-    if (!op->is_closing)
-        return true;
+static void remove_partition(const final_top_n *op, state_ref entry) {
+    ranked_clear_partition(op->ranked, entry);
+    table_remove(&op->ranked->partitions, entry);
+}
 
+static void expire(const final_top_n *op, operator_flow *flow) {
+    if (!policy_has_horizon(op->spec->late) || closed_through(op) == WATERMARK_END)
+        return;
+    const due_entries due = agenda_take(&op->closed, policy_final_through(op->spec->late, closed_through(op)), flow);
+    for (size_t i = 0; i < due.count; i++)
+        remove_partition(op, due.entries[i]);
+    ranked_release(op->ranked, 0);
+}
+
+static void emit_due(final_top_n *op, silt_batch *out) {
+    ranked_rows *ranked = op->ranked;
     silt_arena *scratch = op->context->scratch;
     const size_t most = op->context->batch_rows;
     state_ref *rows = ARENA_ARRAY(scratch, state_ref, most);
@@ -176,10 +232,10 @@ static bool final_pull(void *self, silt_batch *out, operator_flow *flow, silt_er
         const state_ref entry = op->due.entries[op->next_due];
         const state_list *items = &HEAP_READ(ranked->heap, ranked_partition, entry)->items;
         if (op->cursor.position == items->count || op->cursor.rank > op->spec->last) {
-            if (op->spec->window) { /* Otherwise the job is over. */
-                ranked_clear_partition(ranked, entry);
-                table_remove(&ranked->partitions, entry);
-            }
+            if (op->reviser)
+                keep_until_horizon(op, entry, op->due.due_us[op->next_due]);
+            else if (op->spec->window) /* Otherwise the job is over. */
+                remove_partition(op, entry);
             op->cursor = (rank_cursor){0};
             op->next_due++;
             continue;
@@ -198,7 +254,20 @@ static bool final_pull(void *self, silt_batch *out, operator_flow *flow, silt_er
         *out = ranked_decode(ranked, rows, ranks, count);
         operator_label_due(op->context, out, due_us, arrivals);
     }
-    *flow = FLOW_MORE;
+}
+
+static bool final_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
+    final_top_n *op = self;
+    if (op->is_revising) {
+        TRY(top_n_operator.pull(op->reviser, out, flow, err));
+        op->is_revising = *flow == FLOW_MORE;
+    } else if (op->is_closing && (op->next_due < op->due.count || take_due(op))) {
+        emit_due(op, out);
+        *flow = FLOW_MORE;
+    } else if (op->is_closing) {
+        expire(op, flow);
+        op->is_closing = *flow == FLOW_MORE;
+    }
     return true;
 }
 

@@ -72,7 +72,8 @@ void fold_label(const step_fold *fold, const fold_run *run, const uint32_t *rows
         due_us[i] = due_after(fold->watermark);
     if (context->emits_places) {
         const uint64_t *noted = (const uint64_t *)fold->arrivals.data + run->first;
-        items_gather(arrivals, noted, sizeof(uint64_t), rows, out->row_count);
+        for (size_t i = 0; i < out->row_count; i++)
+            arrivals[i] = arrival_after_step(noted[rows[i]]);
     }
     operator_label_due(context, out, due_us, arrivals);
 }

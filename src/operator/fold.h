@@ -36,6 +36,12 @@ bool fold_next(step_fold *fold, fold_run *run, operator_flow *flow);
 /* Labels row i of `out`, which is about entry rows[i] of the run. */
 void fold_label(const step_fold *fold, const fold_run *run, const uint32_t *rows, silt_batch *out);
 
+/* For output at the end of a step: puts it after what the operator gave as rows came, though those may have been
+ * labelled with the end of the step too. */
+static inline uint64_t arrival_after_step(uint64_t arrival) {
+    return arrival | UINT64_C(1) << 62;
+}
+
 /* The time at which output is due that follows all rows up to this watermark. */
 static inline int64_t due_after(int64_t watermark) {
     return watermark == WATERMARK_END ? WATERMARK_END : watermark + 1;

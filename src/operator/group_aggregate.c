@@ -21,6 +21,10 @@ typedef struct {
 
     entry_agenda agenda;
     bool has_ended;
+
+    state_ref has_begun; /* If it holds an empty row, a bool: whether that has been given. */
+    bool owes_empty_row;
+    int64_t watermark;
 } group_aggregate;
 
 /* The fold's notes: whether the group had rows, then the values and the NULLs of each old result. */
@@ -57,6 +61,8 @@ static bool group_aggregate_open(const void *untyped, operator_context *context,
     } else if (spec->emission == EMIT_FINAL) {
         op->agenda = agenda_open(context);
     }
+    if (spec->holds_empty_row)
+        op->has_begun = heap_alloc_zeroed(context->heap, sizeof(uint64_t));
     *self = op;
     return true;
 }
@@ -76,8 +82,15 @@ static change_list emit_changes(const group_aggregate *op, const silt_column *ke
     uint8_t *differs = memset(arena_alloc(scratch, count), !compares, count);
     for (int c = 0; compares && c < spec->call_count; c++)
         column_mark_differences(&before->columns[c], &after->columns[c], count, differs);
-    change_list changes =
-        changes_between(scratch, before->has_rows, after->has_rows, differs, count, spec->emits_update_before);
+    uint8_t *existed = before->has_rows;
+    uint8_t *exists = after->has_rows;
+    if (spec->holds_empty_row) {
+        exists = memset(arena_alloc(scratch, count), true, count);
+        existed = arena_copy(scratch, exists, count);
+        existed[0] = *HEAP_READ(op->context->heap, bool, op->has_begun);
+        *HEAP_WRITE(op->context->heap, bool, op->has_begun) = true;
+    }
+    change_list changes = changes_between(scratch, existed, exists, differs, count, spec->emits_update_before);
 
     *out = batch_new(scratch, op->context->output.count, changes.count);
     out->kinds = changes.kinds;
@@ -225,6 +238,16 @@ static bool pull_final(group_aggregate *op, silt_batch *out, operator_flow *flow
     return true;
 }
 
+static bool pull_empty_row(const group_aggregate *op, silt_batch *out, silt_error *err) {
+    silt_arena *scratch = op->context->scratch;
+    group_results results;
+    char **records = aggregator_groups(op->groups.aggregator, &op->groups.only, 1, scratch).records;
+    TRY(aggregator_results(op->groups.aggregator, records, 1, scratch, &results, err));
+    emit_changes(op, NULL, &results, &results, 1, out);
+    operator_label_due(op->context, out, &(int64_t){due_after(op->watermark)}, &(uint64_t){0});
+    return true;
+}
+
 static bool group_aggregate_push(void *self, int input, const silt_batch *changes, silt_error *err) {
     (void)input;
     group_aggregate *op = self;
@@ -245,6 +268,9 @@ static bool group_aggregate_advance(void *self, const operator_progress *progres
     (void)err;
     group_aggregate *op = self;
     op->has_ended = progress->watermark == WATERMARK_END;
+    op->watermark = progress->watermark;
+    op->owes_empty_row = op->spec->holds_empty_row && !*HEAP_READ(op->context->heap, bool, op->has_begun) &&
+                         !(op->fold && op->fold->count);
     if (op->spec->emission == EMIT_FOLDED)
         fold_close(op->fold, progress->watermark);
     else if (op->spec->emission == EMIT_FINAL && op->has_ended && op->groups.only)
@@ -254,6 +280,11 @@ static bool group_aggregate_advance(void *self, const operator_progress *progres
 
 static bool group_aggregate_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
     group_aggregate *op = self;
+    if (op->owes_empty_row) {
+        op->owes_empty_row = false;
+        *flow = FLOW_MORE;
+        return pull_empty_row(op, out, err);
+    }
     if (op->spec->emission == EMIT_EVERY_CHANGE)
         return pull_every_change(op, out, flow, err);
     if (op->spec->emission == EMIT_FOLDED)

@@ -17,6 +17,7 @@ typedef struct {
     int call_count;
     bool input_retracts;
     bool emits_update_before;
+    bool holds_empty_row; /* There is no key, and its one row is given from the first step on, whatever the input. */
     aggregate_emission emission;
 } group_aggregate_spec;
 

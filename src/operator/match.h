@@ -3,6 +3,7 @@
 #pragma once
 
 #include "function/aggregate.h"
+#include "operator/horizon.h"
 #include "operator/timeline.h"
 
 enum {
@@ -54,7 +55,11 @@ typedef struct {
     match_skip skip;
     int skip_variable;
     int64_t within_us; /* 0 for no limit. */
+    late_policy late;
     silt_span at;
 } match_spec;
 
 extern const operator_type match_operator;
+/* For when late rows correct. At the end of each step its output is the batch answer for the rows so far. It reads only
+ * the partitions of the timeline. With a horizon, no row may come that is beyond it. */
+extern const operator_type revising_match_operator;

@@ -166,6 +166,24 @@ bool search_finish(match_search *search, silt_error *err) {
     return true;
 }
 
+bool search_preview(match_search *search, silt_error *err) {
+    search_store(search);
+    for (size_t i = 0; i < search->count; i++)
+        attempt_at(search, &search->attempts, i)->totals = 0; /* The stored ones keep theirs. */
+    return search_finish(search, err);
+}
+
+void search_restart(match_search *search, uint64_t position) {
+    for (size_t i = 0; i < search->count; i++)
+        attempt_release(search->reader, attempt_at(search, &search->attempts, i));
+    drop_leading(search, search->count);
+    search->record->next = position;
+}
+
+uint64_t search_oldest(const match_search *search) {
+    return search->count ? attempt_at(search, &search->attempts, 0)->start : search->record->next;
+}
+
 static bool passes_gate(const match_search *search, const match_variable *variable, const char *row) {
     /* The cell of a NULL is zero. */
     return variable->gate < 0 || row_i64(&search->partitions->layout, row, variable->gate);

@@ -32,6 +32,12 @@ MUST_USE bool search_step(match_search *search, size_t *work, silt_error *err);
 MUST_USE bool search_expire(match_search *search, int64_t time_us, silt_error *err);
 /* There are no more rows, so this ends all attempts that are not complete. */
 MUST_USE bool search_finish(match_search *search, silt_error *err);
+/* Instead of search_store: stores the attempts, and finds the matches that search_finish would. */
+MUST_USE bool search_preview(match_search *search, silt_error *err);
+/* Ends all attempts, and goes on from this row. */
+void search_restart(match_search *search, uint64_t position);
+/* Where the oldest attempt began, or the next row if there is none. */
+uint64_t search_oldest(const match_search *search);
 
 /* The first row that the stored attempts, or later ones, may read. */
 uint64_t search_first_needed(const match_search *search, const match_record *record);

@@ -3,6 +3,7 @@
 
 #include "function/aggregate.h"
 #include "function/analytic.h"
+#include "operator/horizon.h"
 #include "operator/timeline.h"
 
 typedef enum {
@@ -34,7 +35,11 @@ typedef struct {
     timeline_spec timeline; /* revising_over_operator reads only its partitions. */
     const over_call *calls;
     int call_count;
+
+    /* For revising_over_operator. */
     bool emits_update_before;
+    bool folds;       /* Changes that lie close together may be answered as one, up to the end of the step. */
+    late_policy late; /* With a horizon, the order starts with event time, and no row may come that is beyond it. */
 } over_spec;
 
 /* Gives +I for each row, once its place is final. Unless that is at the end of the input, no call may look ahead. */

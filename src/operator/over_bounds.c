@@ -122,3 +122,30 @@ row_range over_reach(const over_spec *spec, const partition_table *partitions, c
         reach_by_call(&change, &spec->calls[i]);
     return change.reach;
 }
+
+bool over_can_forget_first(const over_spec *spec, const partition_table *partitions, const row_partition *partition,
+                           uint64_t settled, int64_t final_us) {
+    uint64_t witness = 1; /* A row whose frames, like those of all later rows, must leave it out. */
+    for (int i = 0; i < spec->call_count; i++) {
+        const over_call *call = &spec->calls[i];
+        TRY(!call->analytic || call->analytic->id == ANALYTIC_LAG);
+        if (call->analytic)
+            witness = MAX(witness, (uint64_t)call->number + 1);
+        else
+            witness =
+                MAX(witness, 1 + (uint64_t)(call->frame.start.kind == BOUND_ROWS ? -call->frame.start.offset : 0));
+        if (!call->analytic && call->frame.end.kind == BOUND_ROWS)
+            witness = MAX(witness, 2 + (uint64_t)-call->frame.end.offset);
+    }
+    TRY(witness < settled);
+    const char *first = partition_row(partitions, partition, 0);
+    const char *row = partition_row(partitions, partition, witness);
+    TRY(row_i64(&partitions->layout, row, partitions->order.keys.items[0].column) <= final_us);
+    for (int i = 0; i < spec->call_count; i++) {
+        const over_frame *frame = &spec->calls[i].frame;
+        const over_bound *bound = frame->start.kind == BOUND_NONE ? &frame->end : &frame->start;
+        TRY(spec->calls[i].analytic || bound->kind != BOUND_VALUE ||
+            compare_to_bound(partitions, bound, first, row) < 0);
+    }
+    return true;
+}

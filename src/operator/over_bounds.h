@@ -15,3 +15,7 @@ uint64_t bound_search(const partition_table *partitions, const row_partition *pa
 /* The rows whose results may differ now that `row` has been inserted at `position`, or erased from there. */
 row_range over_reach(const over_spec *spec, const partition_table *partitions, const row_partition *partition,
                      uint64_t position, const char *row, bool is_insert);
+/* For calls that do not look ahead, in event time: whether results can do without the partition's first row from now
+ * on, if all rows before position `settled` that are no later than `final_us` have theirs for good. */
+bool over_can_forget_first(const over_spec *spec, const partition_table *partitions, const row_partition *partition,
+                           uint64_t settled, int64_t final_us);

@@ -1,11 +1,21 @@
 /* OVER for rows that may come and go anywhere in their partition. Each row is stored with the results that it was last
- * emitted with. A change sweeps the rows that it can reach, and those whose results differ are updated. */
+ * emitted with. A change sweeps the rows that it can reach, and those whose results differ are updated.
+ * When folding, those rows join the partition's stale range instead. That is swept when the step ends, or when a change
+ * comes that is far from it. */
 #include "base/buffer.h"
 #include "operator/expiry.h"
+#include "operator/fold.h"
 #include "operator/over_bounds.h"
 #include "operator/over_sweep.h"
 
 enum { RESULTS_EMITTED = 1 }; /* In the owner's bytes of a row of results. */
+
+/* The sweep's part follows it. */
+typedef struct {
+    row_partition partition;
+    row_range stale;
+    bool is_folded; /* It is in the fold. */
+} over_record;
 
 /* The part of a sweep that one change caused. */
 typedef struct {
@@ -24,9 +34,12 @@ typedef struct {
     int dense_rank;        /* Which result is one, or -1. */
     bool is_alike_for_all; /* All rows of a partition have the same results. */
 
-    const silt_batch *input;
+    step_fold *fold;
+    fold_run run;
+
+    const silt_batch *input; /* NULL while the stale ranges of a run are swept, which then stand for the changes. */
     partition_offers offers;
-    uint32_t next_change;
+    uint32_t next_change, change_count;
     bool is_sweeping; /* For the change before the next, which reaches up to `end`. */
     uint64_t end;
 
@@ -71,7 +84,8 @@ static bool revising_open(const void *untyped, operator_context *context, void *
             !call->analytic && call->frame.start.kind == BOUND_NONE && call->frame.end.kind == BOUND_NONE;
     }
     op->results = row_layout_all(context->arena, context->output.fields + context->inputs[0].count, spec->call_count);
-    op->sweep = sweep_open(spec, context, sizeof(row_partition), true);
+    op->sweep = sweep_open(spec, context, sizeof(over_record), true);
+    op->fold = spec->folds ? fold_new(context, 0) : NULL;
     op->partitions =
         partitions_open(context, &spec->timeline.partitions, sweep_record_size(op->sweep), op->results.size);
     sweep_attach(op->sweep, op->partitions);
@@ -90,6 +104,15 @@ static bool revising_push(void *self, int input, const silt_batch *changes, silt
     op->input = changes;
     op->offers = partitions_offer(op->partitions, changes);
     op->next_change = 0;
+    op->change_count = (uint32_t)changes->row_count;
+    return true;
+}
+
+static bool revising_advance(void *self, const operator_progress *progress, silt_error *err) {
+    (void)err;
+    const revising_over *op = self;
+    if (op->fold)
+        fold_close(op->fold, progress->watermark);
     return true;
 }
 
@@ -128,7 +151,7 @@ static bool settle(revising_over *op, silt_error *err) {
     for (size_t r = 0; r < op->revision_count; r++) {
         const over_revision *revision = &op->revisions[r];
         partition_write(op->partitions, revision->entry)->is_marked = false;
-        if (revision->erased)
+        if (revision->erased && (revision->erased[op->partitions->layout.size] & RESULTS_EMITTED))
             emit(op, ROW_DELETE, revision->erased, revision->cause);
         const size_t end = r + 1 < op->revision_count ? revision[1].first : count;
         for (size_t i = revision->first; i < end; i++)
@@ -166,12 +189,58 @@ static bool try_neighbour(revising_over *op, uint32_t cause, uint64_t position, 
     const size_t updates_before = op->update_count;
     const uint64_t first = position - (position > 0);
     aim(op, partition, (row_range){first, MIN(first + 2, partition_end(partition))});
-    bool is_swept = sweep_run(op->sweep, entry, partition, op->end);
-    TRY(settle(op, err));
-    *is_enough = is_swept && op->update_count == updates_before;
-    op->is_sweeping = false;
-    begin_revision(op, cause);
+    while (op->is_sweeping) {
+        op->is_sweeping = !sweep_run(op->sweep, entry, partition, op->end);
+        TRY(settle(op, err));
+        begin_revision(op, cause);
+    }
+    *is_enough = op->update_count == updates_before;
     return true;
+}
+
+static void shift_range(row_range *range, uint64_t position, bool is_insert) {
+    const uint64_t shift = is_insert ? 1 : UINT64_MAX;
+    range->first += position < range->first ? shift : 0;
+    range->end += position < range->end ? shift : 0;
+}
+
+/* Adds `reach` to the stale range if it is near, and otherwise puts it in that range's place. Returns what must be
+ * swept now. So the rows that are swept are never many more than the changes reach. */
+static row_range put_off(revising_over *op, uint32_t cause, row_range reach) {
+    enum { NEAR_ROWS = 16, NEAR_LENGTHS = 4 };
+    over_record *record = (over_record *)partition_write(op->partitions, op->offers.entries[cause]);
+    if (reach.first >= reach.end)
+        return reach;
+    if (!record->is_folded)
+        fold_add(op->fold, op->input, op->offers.entries, &cause, 1);
+    record->is_folded = true;
+    const row_range stale = record->stale;
+    const uint64_t near = NEAR_ROWS + NEAR_LENGTHS * (reach.end - reach.first);
+    record->stale = reach;
+    if (stale.first == stale.end || stale.end + near < reach.first || reach.end + near < stale.first)
+        return stale;
+    record->stale = (row_range){MIN(stale.first, reach.first), MAX(stale.end, reach.end)};
+    return (row_range){0};
+}
+
+/* Drops a few leading rows that no change within the horizon can read or reach. */
+static void forget_final_rows(revising_over *op, uint32_t cause, over_record *record) {
+    enum { ROWS_FOR_A_CHANGE = 2 };
+    const partition_table *partitions = op->partitions;
+    row_partition *partition = &record->partition;
+    const int64_t final_through = policy_final_through(op->spec->late, op->input->watermarks[cause]);
+    for (int i = 0; i < ROWS_FOR_A_CHANGE && final_through != WATERMARK_NONE; i++) {
+        const uint64_t settled = record->stale.first < record->stale.end ? record->stale.first : partition->rows.count;
+        if (!over_can_forget_first(op->spec, partitions, partition, settled, final_through))
+            return;
+        const char *item =
+            arena_copy(op->context->scratch, partition_row(partitions, partition, 0), partitions->shape.item_size);
+        if (!sweep_forget_first(op->sweep, op->offers.entries[cause], partition, item))
+            return;
+        row_release(partitions->heap, &op->results, item + partitions->layout.size);
+        partition_erase(partitions, partition, 0);
+        shift_range(&record->stale, 0, false);
+    }
 }
 
 static bool apply_change(revising_over *op, silt_error *err) {
@@ -185,6 +254,9 @@ static bool apply_change(revising_over *op, silt_error *err) {
     if (partition->is_marked)
         TRY(settle(op, err));
     op->work++;
+    over_record *record = (over_record *)partition;
+    if (policy_has_horizon(op->spec->late))
+        forget_final_rows(op, cause, record);
     uint64_t position;
     if (is_insert) {
         position = partition_place(partitions, partition, row);
@@ -199,20 +271,40 @@ static bool apply_change(revising_over *op, silt_error *err) {
         partition_erase(partitions, partition, position);
     }
     sweep_change(op->sweep, entry, partition, position, row, is_insert);
+    shift_range(&record->stale, position, is_insert);
     bool is_done = false;
-    if (op->is_alike_for_all && partition->rows.count >= WORTH_A_TRY)
+    if (op->is_alike_for_all && partition->rows.count >= WORTH_A_TRY && record->stale.first == record->stale.end)
         TRY(try_neighbour(op, cause, position, &is_done, err));
-    if (!is_done)
-        aim(op, partition, over_reach(op->spec, partitions, partition, position, row, is_insert));
+    if (is_done)
+        return true;
+    row_range range = over_reach(op->spec, partitions, partition, position, row, is_insert);
+    if (op->fold)
+        range = put_off(op, cause, range);
+    if (range.first < range.end)
+        aim(op, partition, range);
+    else
+        partition->is_marked = false;
     return true;
 }
 
+static void sweep_stale(revising_over *op) {
+    const uint32_t cause = op->next_change++;
+    over_record *record = (over_record *)partition_write(op->partitions, op->offers.entries[cause]);
+    op->work++;
+    if (record->stale.first < record->stale.end) {
+        begin_revision(op, cause);
+        aim(op, &record->partition, record->stale);
+    }
+    record->stale = (row_range){0};
+    record->is_folded = false;
+}
+
 static void remove_emptied(const revising_over *op) {
-    state_ref *emptied = ARENA_ARRAY(op->context->scratch, state_ref, op->input->row_count);
+    state_ref *emptied = ARENA_ARRAY(op->context->scratch, state_ref, op->change_count);
     size_t count = 0;
-    for (size_t i = 0; i < op->input->row_count; i++) {
+    for (size_t i = 0; i < op->change_count; i++) {
         row_partition *partition = partition_write(op->partitions, op->offers.entries[i]);
-        if (partition->rows.count == 0 && !partition->is_marked) {
+        if (partition->rows.count == 0 && !partition->is_marked && !((over_record *)partition)->is_folded) {
             partition->is_marked = true;
             emptied[count++] = op->offers.entries[i];
         }
@@ -234,14 +326,22 @@ static silt_batch output_batch(const revising_over *op) {
         rows[i] += layout->size;
     rows_decode(context->heap, &op->results, rows, count, context->scratch, out.columns + layout->column_count);
     out.kinds = (uint8_t *)op->kinds.data;
-    batch_follow(context->scratch, &out, op->input, (const uint32_t *)op->causes.data);
+    if (op->input)
+        batch_follow(context->scratch, &out, op->input, (const uint32_t *)op->causes.data);
+    else
+        fold_label(op->fold, &op->run, (const uint32_t *)op->causes.data, &out);
     return out;
 }
 
 static bool revising_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
     revising_over *op = self;
-    if (!op->input)
-        return true;
+    if (!op->input && !op->change_count) {
+        if (!op->fold || !fold_next(op->fold, &op->run, flow))
+            return true;
+        op->offers.entries = op->run.entries;
+        op->next_change = 0;
+        op->change_count = (uint32_t)op->run.count;
+    }
     op->items.length = op->kinds.length = op->causes.length = op->work = 0;
     if (op->is_sweeping)
         begin_revision(op, op->next_change - 1);
@@ -250,21 +350,26 @@ static bool revising_pull(void *self, silt_batch *out, operator_flow *flow, silt
             state_ref entry = op->offers.entries[op->next_change - 1];
             op->is_sweeping = !sweep_run(op->sweep, entry, partition_write(op->partitions, entry), op->end);
         }
-        if (op->is_sweeping || op->next_change == op->input->row_count || op->work >= op->context->batch_rows ||
+        if (op->is_sweeping || op->next_change == op->change_count || op->work >= op->context->batch_rows ||
             sweep_is_full(op->sweep))
             break;
-        TRY(apply_change(op, err));
+        if (op->input)
+            TRY(apply_change(op, err));
+        else
+            sweep_stale(op);
     }
     TRY(settle(op, err));
     if (op->kinds.length)
         *out = output_batch(op);
-    if (op->is_sweeping || op->next_change < op->input->row_count) {
+    if (op->is_sweeping || op->next_change < op->change_count) {
         *flow = FLOW_MORE;
         return true;
     }
-    if (op->input->kinds)
+    if (op->spec->timeline.partitions.retracts)
         remove_emptied(op);
+    *flow = op->input ? FLOW_DONE : FLOW_MORE;
     op->input = NULL;
+    op->change_count = 0;
     return true;
 }
 
@@ -272,5 +377,6 @@ const operator_type revising_over_operator = {
     .name = "RevisingOver",
     .open = revising_open,
     .push = revising_push,
+    .advance = revising_advance,
     .pull = revising_pull,
 };

@@ -314,6 +314,26 @@ void sweep_change(over_sweep *sweep, state_ref entry, row_partition *partition, 
         frame_change(&sweep->frames.items[i], entry, partition, position, row, is_insert);
 }
 
+bool sweep_forget_first(over_sweep *sweep, state_ref entry, row_partition *partition, const char *row) {
+    for (size_t i = 0; i < sweep->positionals.count; i++) {
+        const over_call *call = sweep->positionals.items[i].call;
+        TRY(call->analytic || call->frame.start.kind != BOUND_NONE);
+    }
+    for (size_t i = 0; i < sweep->frames.count; i++) {
+        const sliding_frame *frame = &sweep->frames.items[i];
+        const row_range *range = frame_range(frame, partition);
+        TRY(frame->frame.start.kind != BOUND_NONE || (!frame->needs_order && range->first == 0 && range->end > 1));
+    }
+    for (size_t i = 0; i < sweep->frames.count; i++) {
+        sliding_frame *frame = &sweep->frames.items[i];
+        if (frame->frame.start.kind == BOUND_NONE)
+            frame_range(frame, partition)->end--;
+        else
+            frame_change(frame, entry, partition, 0, row, false);
+    }
+    return true;
+}
+
 void sweep_seek(const over_sweep *sweep, row_partition *partition, uint64_t position, int64_t dense_rank) {
     sweep_cursor *cursor = cursor_of(sweep, partition);
     cursor->next = position;

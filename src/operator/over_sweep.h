@@ -35,5 +35,8 @@ void sweep_release(const over_sweep *sweep, row_partition *partition);
  * from there. It stays readable until sweep_finish. */
 void sweep_change(over_sweep *sweep, state_ref entry, row_partition *partition, uint64_t position, const char *row,
                   bool is_insert);
+/* As sweep_change for the partition's first row, which is about to be erased, but stays part of the frames that have no
+ * start. False if it cannot, and then nothing has changed. */
+bool sweep_forget_first(over_sweep *sweep, state_ref entry, row_partition *partition, const char *row);
 /* Puts the cursor at a row. `dense_rank` is that of the row before it, if the calls have one. */
 void sweep_seek(const over_sweep *sweep, row_partition *partition, uint64_t position, int64_t dense_rank);

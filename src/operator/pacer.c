@@ -138,10 +138,16 @@ static bool pacer_pull(void *self, silt_batch *out, operator_flow *flow, silt_er
     return true;
 }
 
+static operator_waiting pacer_waiting(void *self) {
+    const row_pacer *op = self;
+    return op->spec->type->waiting(op->inner);
+}
+
 const operator_type pacer_operator = {
     .name = "Pacer",
     .open = pacer_open,
     .push = pacer_push,
     .advance = pacer_advance,
     .pull = pacer_pull,
+    .waiting = pacer_waiting,
 };

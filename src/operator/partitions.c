@@ -1,22 +1,5 @@
 #include "operator/partitions.h"
 
-static sort_keys with_other_columns(silt_arena *arena, const partition_spec *spec, int width) {
-    sort_key *keys = ARENA_ARRAY(arena, sort_key, spec->order.count + width);
-    bool *is_settled = ARENA_ZEROS(arena, bool, width);
-    int count = 0;
-    for (; count < spec->order.count; count++) {
-        keys[count] = spec->order.items[count];
-        is_settled[keys[count].column] = true;
-    }
-    for (int i = 0; i < spec->key.count; i++)
-        is_settled[spec->key.items[i]] = true;
-    for (int column = 0; column < width; column++) {
-        if (!is_settled[column])
-            keys[count++] = (sort_key){.column = column, .nulls_first = true};
-    }
-    return (sort_keys){keys, count};
-}
-
 partition_table *partitions_open(const operator_context *context, const partition_spec *spec, size_t record_size,
                                  size_t note_size) {
     const silt_schema *input = &context->inputs[0];
@@ -29,7 +12,8 @@ partition_table *partitions_open(const operator_context *context, const partitio
     partitions->order = sort_order_of(heap, &partitions->layout, spec->order);
     partitions->storage = partitions->order;
     if (spec->retracts)
-        partitions->storage = sort_order_of(heap, &partitions->layout, with_other_columns(arena, spec, input->count));
+        partitions->storage = sort_order_of(
+            heap, &partitions->layout, sort_keys_complete(arena, spec->order, spec->key, spec->row_key, input->count));
     if (spec->key.count)
         partitions->table = table_open(heap, row_layout_pick(arena, input->fields, spec->key), record_size);
     else
@@ -98,7 +82,7 @@ void partition_erase(const partition_table *partitions, row_partition *partition
 }
 
 void partition_trim(const partition_table *partitions, row_partition *partition, uint64_t position) {
-    if (position <= partition->dropped || (position - partition->dropped) * 3 < partition->rows.count)
+    if (!partition_would_trim(partition, position))
         return;
     erase_rows(partitions, partition, partition->dropped, position - partition->dropped);
     partition->dropped = position;

@@ -18,6 +18,7 @@ typedef struct {
     silt_column_list key;
     sort_keys order;
     bool retracts; /* Peers are then sorted by their other columns, so that a row can be found. Otherwise by arrival. */
+    silt_column_list row_key; /* Which of those columns come first. */
 } partition_spec;
 
 typedef struct {
@@ -86,6 +87,11 @@ void partition_insert(const partition_table *partitions, row_partition *partitio
 bool partition_find(const partition_table *partitions, const row_partition *partition, const char *item,
                     uint64_t *position);
 void partition_erase(const partition_table *partitions, row_partition *partition, uint64_t position);
+
+static inline bool partition_would_trim(const row_partition *partition, uint64_t position) {
+    return position > partition->dropped && (position - partition->dropped) * 3 >= partition->rows.count;
+}
+
 /* The rows before `position` are not needed. They are dropped once they are a fair share of all. */
 void partition_trim(const partition_table *partitions, row_partition *partition, uint64_t position);
 /* Drops the partition with its rows. The owner has released its part of the record, and of the items. */

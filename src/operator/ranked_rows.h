@@ -21,7 +21,7 @@ typedef struct {
 
 typedef VECTOR(state_ref) state_refs;
 
-typedef struct {
+typedef struct ranked_rows {
     const top_n_spec *spec;
     const operator_context *context;
     state_heap *heap;

@@ -1,7 +1,9 @@
 /* Each key has its rows by time, and the sessions that they form, which every change keeps exact. A session is *stale*
  * until its rows have been emitted with its bounds. It is on the schedule for that, and then for its expiry. One that
  * would be due sooner than it is scheduled is abandoned, and replaced. */
+#include "operator/fold.h"
 #include "operator/key_records.h"
+#include "operator/over_bounds.h"
 #include "operator/schedule.h"
 #include "operator/window_gate.h"
 
@@ -35,12 +37,13 @@ typedef struct {
     uint64_t turn, position;
 } stale_row;
 
-/* The output of one pull. */
 typedef struct {
-    closed_windows windows;
-    const char **rows;
-    uint8_t *kinds;
-} session_output;
+    const char *row;
+    int64_t start, end, due_us;
+    uint64_t arrival;
+    uint32_t cause;
+    uint8_t kind;
+} session_change;
 
 typedef struct {
     window_gate gate;
@@ -51,7 +54,9 @@ typedef struct {
     state_ref next_turn; /* A uint64_t. */
 
     silt_batch input;
-    row_session leaving; /* The session that is being emitted, */
+    uint32_t cause;                /* The row of it that is being applied. */
+    VECTOR(session_change) output; /* Of one pull. */
+    row_session leaving;           /* The session that is being emitted, */
     int64_t leaving_due_us;
     silt_buffer stale; /* its stale_row items in the order in which they came, */
     size_t stale_done; /* and how many of those are done. */
@@ -126,13 +131,52 @@ static void abandon_session(const revising_sessions *op, session_owner *owner, u
     list_erase(&op->sessions, &owner->sessions, index, 1);
 }
 
+static const session_row *row_at(const revising_sessions *op, const session_owner *owner, uint64_t position) {
+    return list_read(&op->rows, &owner->rows, position);
+}
+
+static row_range rows_of(const revising_sessions *op, const session_owner *owner, const row_session *session) {
+    return (row_range){list_count_up_to(&op->rows, &owner->rows, session->start - 1),
+                       list_count_up_to(&op->rows, &owner->rows, session->end)};
+}
+
+static void emit(revising_sessions *op, const session_row *item, silt_row_kind kind) {
+    silt_arena *scratch = op->gate.context->scratch;
+    const session_change change = {arena_copy(scratch, item->row, op->layout.size),
+                                   item->start,
+                                   item->end,
+                                   op->leaving_due_us,
+                                   op->leaving.arrival,
+                                   op->cause,
+                                   (uint8_t)kind};
+    ARENA_PUSH(scratch, &op->output, change);
+}
+
+/* For a closed session that becomes part of an open one. */
+static void withdraw_rows(revising_sessions *op, const session_owner *owner, const row_session *session) {
+    const row_range range = rows_of(op, owner, session);
+    for (uint64_t position = range.first; position < range.end; position++) {
+        session_row *item = list_write(&op->rows, &owner->rows, position);
+        if (item->end != NOT_EMITTED)
+            emit(op, item, ROW_DELETE);
+        item->end = NOT_EMITTED;
+    }
+}
+
+static bool has_closed(const revising_sessions *op, const row_session *session) {
+    const window_shape *shape = &op->gate.spec->window;
+    return shape->has_no_clock || window_closes_at(shape, session->end) <= time_now(op);
+}
+
 /* `joined` starts as the window of a new row, and takes in the sessions that it touches. */
-static void join_sessions(const revising_sessions *op, session_owner *owner, row_session joined) {
+static void join_sessions(revising_sessions *op, session_owner *owner, row_session joined) {
     const int64_t time = joined.start;
     uint64_t index = list_count_up_to(&op->sessions, &owner->sessions, joined.end);
     for (; index > 0 && session_at(op, owner, index - 1)->end >= time; index--) {
         row_session *touched = session_at(op, owner, index - 1);
         joined.end = MAX(joined.end, touched->end);
+        if (has_closed(op, touched) && !has_closed(op, &joined))
+            withdraw_rows(op, owner, touched);
         if (touched->is_stale && touched->start <= time) {
             touched->end = joined.end;
             return;
@@ -141,10 +185,6 @@ static void join_sessions(const revising_sessions *op, session_owner *owner, row
         abandon_session(op, owner, index - 1);
     }
     add_session(op, owner, index, joined);
-}
-
-static const session_row *row_at(const revising_sessions *op, const session_owner *owner, uint64_t position) {
-    return list_read(&op->rows, &owner->rows, position);
 }
 
 /* The row at `time` has just been erased from `position`. Its session may shrink, split or end. */
@@ -174,41 +214,15 @@ static bool is_not_after(const void *listed, void *wanted) {
     return a->time < b->time || (a->time == b->time && a->hash <= b->hash);
 }
 
-static session_output output_new(const revising_sessions *op, size_t capacity) {
-    silt_arena *scratch = op->gate.context->scratch;
-    return (session_output){closed_windows_new(scratch, capacity), ARENA_ARRAY(scratch, const char *, capacity),
-                            arena_alloc(scratch, capacity)};
-}
-
-/* The item must stay where it is until the output is decoded. */
-static void emit(const revising_sessions *op, const session_row *item, silt_row_kind kind, session_output *output) {
-    const size_t i = output->windows.count++;
-    output->rows[i] = item->row;
-    output->kinds[i] = (uint8_t)kind;
-    output->windows.starts[i] = item->start;
-    output->windows.ends[i] = item->end;
-    output->windows.due_us[i] = op->leaving_due_us;
-    output->windows.arrivals[i] = op->leaving.arrival;
-}
-
-static void decode(const revising_sessions *op, const session_output *output, silt_batch *out) {
-    const operator_context *context = op->gate.context;
-    *out = batch_new(context->scratch, context->output.count, output->windows.count);
-    rows_decode(context->heap, &op->layout, output->rows, out->row_count, context->scratch, out->columns);
-    out->kinds = output->kinds;
-    gate_label(&op->gate, &output->windows, out);
-}
-
-static void take_back(const revising_sessions *op, session_owner *owner, session_row *item, session_output *output) {
+static void take_back(revising_sessions *op, session_owner *owner, session_row *item) {
     for (uint64_t position = list_search(&op->rows, &owner->rows, is_not_after, item); position-- > 0;) {
         const session_row *kept = row_at(op, owner, position);
         if (kept->time != item->time || kept->hash != item->hash)
             break;
         if (!row_equal(op->rows.heap, &op->layout, kept->row, item->row))
             continue;
-        *item = *kept;
-        if (item->end != NOT_EMITTED)
-            emit(op, item, ROW_DELETE, output);
+        if (kept->end != NOT_EMITTED)
+            emit(op, kept, ROW_DELETE);
         row_release(op->rows.heap, &op->layout, kept->row);
         list_erase(&op->rows, &owner->rows, position, 1);
         part_session(op, owner, position, item->time);
@@ -234,6 +248,31 @@ static void remove_if_empty(const revising_sessions *op, state_ref entry) {
     key_records_remove(&op->keys, &entry, 1);
 }
 
+/* They follow the rows of `input`, unless that is NULL. */
+static silt_batch output_batch(const revising_sessions *op, const silt_batch *input) {
+    const operator_context *context = op->gate.context;
+    silt_batch out = batch_new(context->scratch, context->output.count, op->output.count);
+    closed_windows windows = closed_windows_new(context->scratch, out.row_count);
+    const char **rows = ARENA_ARRAY(context->scratch, const char *, out.row_count);
+    uint32_t *causes = ARENA_ARRAY(context->scratch, uint32_t, out.row_count);
+    out.kinds = arena_alloc(context->scratch, out.row_count);
+    for (size_t i = 0; i < out.row_count; i++, windows.count++) {
+        const session_change *change = &op->output.items[i];
+        rows[i] = change->row;
+        causes[i] = change->cause;
+        out.kinds[i] = change->kind;
+        windows.starts[i] = change->start;
+        windows.ends[i] = change->end;
+        windows.due_us[i] = change->due_us;
+        windows.arrivals[i] = arrival_after_step(change->arrival);
+    }
+    rows_decode(context->heap, &op->layout, rows, out.row_count, context->scratch, out.columns);
+    gate_label(&op->gate, &windows, &out);
+    if (input)
+        batch_follow(context->scratch, &out, input, causes);
+    return out;
+}
+
 static bool apply_input(revising_sessions *op, silt_batch *out, silt_error *err) {
     silt_arena *scratch = op->gate.context->scratch;
     timed_rows timed;
@@ -248,15 +287,13 @@ static bool apply_input(revising_sessions *op, silt_batch *out, silt_error *err)
     if (op->gate.spec->input_retracts)
         columns_hash(rows->columns, rows->column_count, rows->row_count, hashes);
 
-    session_output output = output_new(op, rows->row_count);
-    uint32_t *causes = ARENA_ARRAY(scratch, uint32_t, rows->row_count);
     for (size_t i = 0; i < rows->row_count; i++) {
         session_owner *owner = HEAP_WRITE(op->rows.heap, session_owner, entries[i]);
         session_row *item = (session_row *)(items + i * op->rows.item_size);
         *item = (session_row){times[i], (int64_t)hashes[i], .end = NOT_EMITTED};
+        op->cause = (uint32_t)i;
         if (row_kind_retracts(batch_kind(rows, i))) {
-            causes[output.windows.count] = (uint32_t)i;
-            take_back(op, owner, item, &output);
+            take_back(op, owner, item);
             continue;
         }
         store_row(op, owner, item);
@@ -266,10 +303,8 @@ static bool apply_input(revising_sessions *op, silt_batch *out, silt_error *err)
     }
     for (size_t i = 0; rows->kinds && i < rows->row_count; i++)
         remove_if_empty(op, entries[i]);
-    if (output.windows.count) {
-        decode(op, &output, out);
-        batch_follow(scratch, out, rows, causes);
-    }
+    if (op->output.count)
+        *out = output_batch(op, rows);
     return true;
 }
 
@@ -279,11 +314,10 @@ static int compare_turns(const void *a, const void *b) {
 
 static void list_stale_rows(revising_sessions *op, const row_session *session) {
     const session_owner *owner = HEAP_READ(op->rows.heap, session_owner, session->key);
-    const uint64_t end = list_count_up_to(&op->rows, &owner->rows, session->end);
+    const row_range range = rows_of(op, owner, session);
     const size_t pins = heap_pins(op->rows.heap);
     op->stale.length = op->stale_done = 0;
-    for (uint64_t position = list_count_up_to(&op->rows, &owner->rows, session->start - 1); position < end;
-         position++) {
+    for (uint64_t position = range.first; position < range.end; position++) {
         const session_row *item = row_at(op, owner, position);
         if (item->start != session->start || item->end != session->end)
             buffer_append(&op->stale, &(stale_row){item->turn, position}, sizeof(stale_row));
@@ -293,24 +327,21 @@ static void list_stale_rows(revising_sessions *op, const row_session *session) {
         qsort(op->stale.data, op->stale.length / sizeof(stale_row), sizeof(stale_row), compare_turns);
 }
 
-/* Late sessions of its key may still lie before it, so it goes by its own bounds. */
 static void forget_session(const revising_sessions *op, const row_session *session) {
     session_owner *owner = HEAP_WRITE(op->rows.heap, session_owner, session->key);
-    const uint64_t first = list_count_up_to(&op->rows, &owner->rows, session->start - 1);
-    const uint64_t end = list_count_up_to(&op->rows, &owner->rows, session->end);
+    const row_range range = rows_of(op, owner, session);
     const size_t pins = heap_pins(op->rows.heap);
-    for (uint64_t position = first; op->layout.text_count && position < end; position++) {
+    for (uint64_t position = range.first; op->layout.text_count && position < range.end; position++) {
         row_release(op->rows.heap, &op->layout, row_at(op, owner, position)->row);
         heap_unpin(op->rows.heap, pins);
     }
-    list_erase(&op->rows, &owner->rows, first, end - first);
+    list_erase(&op->rows, &owner->rows, range.first, range.end - range.first);
     list_erase(&op->sessions, &owner->sessions, list_count_up_to(&op->sessions, &owner->sessions, session->start) - 1,
                1);
     remove_if_empty(op, session->key);
 }
 
-/* False if it must wait until the output has been decoded, as it would move rows. */
-static bool take_session(revising_sessions *op, schedule_item item, bool has_output) {
+static void take_session(revising_sessions *op, schedule_item item) {
     row_session *session = HEAP_WRITE(op->rows.heap, row_session, item.ref);
     if (session->key && due_time(op, session) > (op->schedule.sorted ? item.due_us : time_now(op))) {
         put_on_schedule(op, item.ref);
@@ -321,46 +352,41 @@ static bool take_session(revising_sessions *op, schedule_item item, bool has_out
         session->is_stale = false;
         if (policy_has_horizon(op->gate.spec->late))
             put_on_schedule(op, item.ref);
-    } else if (session->key && has_output) {
-        put_on_schedule(op, item.ref);
-        return false;
     } else {
         if (session->key)
             forget_session(op, session);
         heap_retire(op->rows.heap, item.ref, sizeof *session);
     }
-    return true;
 }
 
-static void emit_stale_row(revising_sessions *op, session_output *output) {
+static void emit_stale_row(revising_sessions *op) {
     const session_owner *owner = HEAP_READ(op->rows.heap, session_owner, op->leaving.key);
     const stale_row *next = (const stale_row *)op->stale.data + op->stale_done++;
     session_row *item = list_write(&op->rows, &owner->rows, next->position);
     const bool is_update = item->end != NOT_EMITTED;
     if (is_update && op->gate.spec->emits_update_before)
-        emit(op, item, ROW_UPDATE_BEFORE, output);
+        emit(op, item, ROW_UPDATE_BEFORE);
     item->start = op->leaving.start;
     item->end = op->leaving.end;
-    emit(op, item, is_update ? ROW_UPDATE_AFTER : ROW_INSERT, output);
+    emit(op, item, is_update ? ROW_UPDATE_AFTER : ROW_INSERT);
 }
 
 static bool revising_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
     revising_sessions *op = self;
+    memset(&op->output, 0, sizeof op->output);
     if (op->input.row_count)
         return apply_input(op, out, err);
-    const size_t most = op->gate.context->batch_rows;
-    session_output output = output_new(op, 2 * most);
-    for (size_t work = 0; work < most && op->gate.is_closing; work++) {
+    for (size_t work = 0; work < op->gate.context->batch_rows && op->gate.is_closing; work++) {
         schedule_item item;
         if (op->stale_done * sizeof(stale_row) < op->stale.length)
-            emit_stale_row(op, &output);
-        else if (!schedule_take(&op->schedule, time_now(op), &item, 1))
+            emit_stale_row(op);
+        else if (schedule_take(&op->schedule, time_now(op), &item, 1))
+            take_session(op, item);
+        else
             op->gate.is_closing = false;
-        else if (!take_session(op, item, output.windows.count > 0))
-            break;
     }
-    if (output.windows.count)
-        decode(op, &output, out);
+    if (op->output.count)
+        *out = output_batch(op, NULL);
     *flow = op->gate.is_closing ? FLOW_MORE : FLOW_DONE;
     return true;
 }

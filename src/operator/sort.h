@@ -2,14 +2,15 @@
  * The output has the input's columns, and peers keep the order in which they came. */
 #pragma once
 
-#include "operator/operator.h"
+#include "operator/horizon.h"
 #include "operator/sort_order.h"
 
 typedef struct {
     sort_keys order;
     bool has_no_ties;        /* So its input may come in any order. */
-    bool is_processing_time; /* These two are for time_sort_operator. */
-    const char *table;       /* Named when rows are late. */
+    bool is_processing_time; /* These three are for time_sort_operator. */
+    late_policy late;
+    const char *table; /* Named when rows are late. */
 } sort_spec;
 
 /* Gives all rows when the input ends. */
@@ -17,7 +18,9 @@ extern const operator_type sort_operator;
 
 /* The first key is a time attribute, ascending. In event time it reads watermarks, and gives each row when the
  * watermark has reached it. A row that is no later than one that has been given is late, and is left out.
- * In processing time it gives each step's rows at the end of that step. */
+ * If late rows correct, such a row is given as soon as it comes, unless it is beyond the horizon; there may be several
+ * key groups; and retractions wait as rows do, and are given as -D. In processing time it gives each step's rows at the
+ * end of that step. */
 extern const operator_type time_sort_operator;
 
 typedef struct {

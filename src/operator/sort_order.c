@@ -4,6 +4,26 @@
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
+sort_keys sort_keys_complete(silt_arena *arena, sort_keys order, silt_column_list same, silt_column_list first,
+                             int width) {
+    sort_key *keys = ARENA_ARRAY(arena, sort_key, order.count + width);
+    bool *is_settled = ARENA_ZEROS(arena, bool, width);
+    int count = 0;
+    for (; count < order.count; count++) {
+        keys[count] = order.items[count];
+        is_settled[keys[count].column] = true;
+    }
+    for (int i = 0; i < same.count; i++)
+        is_settled[same.items[i]] = true;
+    for (int i = 0; i < first.count + width; i++) {
+        const int column = i < first.count ? first.items[i] : i - first.count;
+        if (!is_settled[column])
+            keys[count++] = (sort_key){.column = column, .nulls_first = true};
+        is_settled[column] = true;
+    }
+    return (sort_keys){keys, count};
+}
+
 sort_order sort_order_of(state_heap *heap, const row_layout *layout, sort_keys keys) {
     sort_order order = {.heap = heap, .layout = layout, .keys = keys};
     if (keys.count && layout->types[keys.items[0].column]->storage == STORAGE_I64)

@@ -15,6 +15,11 @@ typedef struct {
     int count;
 } sort_keys;
 
+/* An order in which only equal rows tie: after its own keys come the `first` columns, and then all others. It leaves
+ * out those that are the same in all rows. */
+sort_keys sort_keys_complete(silt_arena *arena, sort_keys order, silt_column_list same, silt_column_list first,
+                             int width);
+
 typedef struct {
     state_heap *heap;
     const row_layout *layout;

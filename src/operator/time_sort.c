@@ -5,7 +5,8 @@
 
 typedef struct {
     int64_t time_us, due_us;
-    char row[];
+    uint64_t arrival; /* Only where it is the order of rows that are due together. */
+    char row[];       /* Its owner's first byte is its kind. */
 } waiting_row;
 
 typedef struct {
@@ -54,7 +55,7 @@ static void release_through(const time_sort *op, sort_state *state, int64_t wate
         state->released_time = waiting_at(op, state, state->released - 1)->time_us;
 }
 
-static void hold(const time_sort *op, sort_state *state, const char *row, int64_t time_us, int64_t due_us) {
+static waiting_row *hold(const time_sort *op, sort_state *state, const char *row, int64_t time_us, int64_t due_us) {
     uint64_t position = state->rows.count;
     if (position && sort_compare(&op->order, waiting_at(op, state, position - 1)->row, row) > 0) {
         position = op->spec->order.count == 1
@@ -65,6 +66,24 @@ static void hold(const time_sort *op, sort_state *state, const char *row, int64_
     *item = (waiting_row){time_us, due_us};
     copy_words(item->row, row, op->layout.size);
     row_keep(op->context->heap, &op->layout, item->row);
+    return item;
+}
+
+static bool hold_change(const time_sort *op, sort_state *state, const silt_batch *changes, size_t i, const char *row,
+                        silt_error *err) {
+    const late_policy late = op->spec->late;
+    const int time_column = op->spec->order.items[0].column;
+    const int64_t time_us = row_i64(&op->layout, row, time_column);
+    const int64_t watermark = MAX(changes->watermarks[i], state->watermark);
+    if (time_us <= policy_final_through(late, watermark)) {
+        operator_note_late(op->context, op->spec->table, policy_fate(late), changes, i, time_us, watermark);
+        return operator_count_late(op->context, op->spec->table, policy_fate(late), 1, time_us, watermark, err);
+    }
+    waiting_row *item = hold(op, state, row, time_us, MAX(time_us, due_after(watermark)));
+    item->row[0] = row_kind_retracts(batch_kind(changes, i)) ? ROW_DELETE : ROW_INSERT;
+    item->arrival = changes->places && op->spec->order.count == 1 ? changes->places[i].arrival : 0;
+    state->released += time_us <= state->watermark;
+    return true;
 }
 
 static bool time_sort_push(void *self, int input, const silt_batch *changes, silt_error *err) {
@@ -75,6 +94,10 @@ static bool time_sort_push(void *self, int input, const silt_batch *changes, sil
     rows_encode(&op->layout, changes->columns, changes->row_count, rows, op->layout.size);
     for (size_t i = 0; i < changes->row_count; i++) {
         const char *row = rows + i * op->layout.size;
+        if (op->spec->late.corrects) {
+            TRY(hold_change(op, state, changes, i, row, err));
+            continue;
+        }
         int64_t time_us = row_i64(&op->layout, row, op->spec->order.items[0].column);
         int64_t watermark = WATERMARK_NONE;
         if (!op->spec->is_processing_time)
@@ -116,15 +139,20 @@ static bool time_sort_pull(void *self, silt_batch *out, operator_flow *flow, sil
     const size_t count = MIN(state->released, context->batch_rows);
     const char **rows = ARENA_ARRAY(context->scratch, const char *, count);
     int64_t *due_us = ARENA_ARRAY(context->scratch, int64_t, count);
+    uint64_t *arrivals = ARENA_ARRAY(context->scratch, uint64_t, count);
+    uint8_t *kinds = arena_alloc(context->scratch, count);
     for (size_t i = 0; i < count; i++) {
         const waiting_row *item = waiting_at(op, state, i);
+        arrivals[i] = item->arrival;
+        kinds[i] = (uint8_t)item->row[0];
         rows[i] = item->row;
         due_us[i] = op->spec->is_processing_time ? due_after(op->watermark) : item->due_us;
         row_release(context->heap, &op->layout, item->row);
     }
     *out = batch_new(context->scratch, op->layout.column_count, count);
     rows_decode(context->heap, &op->layout, rows, count, context->scratch, out->columns);
-    operator_label_due(context, out, due_us, ARENA_ZEROS(context->scratch, uint64_t, count));
+    out->kinds = memchr(kinds, ROW_DELETE, count) ? kinds : NULL;
+    operator_label_due(context, out, due_us, arrivals);
     list_erase(&op->shape, &state->rows, 0, count);
     state->released -= count;
     *flow = FLOW_MORE;

@@ -38,16 +38,21 @@ static bool release_expired(void *ranked, state_ref entry) {
     return true;
 }
 
-static bool top_n_open(const void *untyped, operator_context *context, void **self, silt_error *err) {
-    (void)err;
-    const top_n_spec *spec = untyped;
+void *top_n_over(ranked_rows *ranked) {
+    const operator_context *context = ranked->context;
     top_n *op = ARENA_NEW(context->arena, top_n);
     op->context = context;
-    op->ranked = ranked_open(spec, context);
-    expiry_watch(context, &op->ranked->partitions, release_expired, op->ranked);
-    op->fold = spec->folds ? fold_new(context, NOTE_COUNT) : NULL;
+    op->ranked = ranked;
+    op->fold = ranked->spec->folds ? fold_new(context, NOTE_COUNT) : NULL;
     arena_defer(context->arena, top_n_free, op);
-    *self = op;
+    return op;
+}
+
+static bool top_n_open(const void *spec, operator_context *context, void **self, silt_error *err) {
+    (void)err;
+    ranked_rows *ranked = ranked_open(spec, context);
+    expiry_watch(context, &ranked->partitions, release_expired, ranked);
+    *self = top_n_over(ranked);
     return true;
 }
 

@@ -2,7 +2,7 @@
  * the rank if that is asked for. Insert-only input keeps just the rows up to the last rank; other input keeps all. */
 #pragma once
 
-#include "operator/operator.h"
+#include "operator/horizon.h"
 #include "operator/sort_order.h"
 #include "operator/window_shape.h"
 
@@ -22,9 +22,10 @@ typedef struct {
     bool emits_update_before; /* These two are for top_n_operator. */
     bool folds;               /* Only what a whole step has changed. Only for ROW_NUMBER. */
 
-    const window_shape *window; /* These three are for final_top_n_operator. */
-    int window_end;             /* A column of the partition. */
-    const char *table;          /* Named when rows are late. */
+    const window_shape *window; /* These four are for final_top_n_operator. */
+    late_policy late;
+    int window_end;    /* A column of the partition. */
+    const char *table; /* Named when rows are late. */
 } top_n_spec;
 
 /* Whether the output is a row for each rank, which -U and +U replace. Otherwise rows come and go by +I and -D. */
@@ -33,7 +34,11 @@ static inline bool top_n_has_slots(const top_n_spec *spec) {
 }
 
 extern const operator_type top_n_operator;
+/* The state of a top_n_operator that works on rows which another operator keeps. */
+struct ranked_rows;
+void *top_n_over(struct ranked_rows *ranked);
 
 /* Insert-only: gives a partition's rows in order, once its window closes or, without a window, the input ends.
- * With a window in event time it reads watermarks. A row for a closed window is late, and is left out. */
+ * With a window in event time it reads watermarks. A row for a closed window is late, and is left out, unless late
+ * rows correct: then the window's rows are revised as top_n_operator would. */
 extern const operator_type final_top_n_operator;

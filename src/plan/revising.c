@@ -1,13 +1,22 @@
 #include "plan/revising.h"
 
+#include "plan/explain.h"
+
 void lower_paced(const plan_context *context, dataflow_node *out, int time_column, const window_shape *window) {
     if (plan_is_maintained(context))
         return;
     const pacer_spec spec = {out->type, out->spec, time_column, window};
     operator_type *type = arena_copy(context->arena, &pacer_operator, sizeof pacer_operator);
     type->name = out->type->name;
+    if (!out->type->waiting)
+        type->waiting = NULL;
     out->type = type;
     out->spec = arena_copy(context->arena, &spec, sizeof spec);
+}
+
+void explain_horizon(plan_explainer *out, late_policy late) {
+    if (policy_has_horizon(late))
+        explain_duration(out, "horizon", late.horizon_us);
 }
 
 static bool role_tells(plan_window_role known, plan_window_role wanted) {

@@ -9,6 +9,11 @@ static inline bool plan_is_maintained(const plan_context *context) {
     return context->settings->stored_mode == STORED_MAINTAINED && !context->settings->is_batch;
 }
 
+/* Whether a total has its row while there is no input, though the plan is not a batch. */
+static inline bool plan_keeps_totals(const plan_context *context) {
+    return plan_is_maintained(context) || (context->settings->is_materialized && !context->settings->is_batch);
+}
+
 static inline late_policy plan_late_policy(const plan_context *context) {
     return (late_policy){plan_corrects(context), plan_horizon_us(context)};
 }
@@ -16,6 +21,16 @@ static inline late_policy plan_late_policy(const plan_context *context) {
 /* For `lower`, once the operator and its spec are set. See pacer_spec. A commit's changes are not paced: they are one.
  */
 void lower_paced(const plan_context *context, dataflow_node *out, int time_column, const window_shape *window);
+
+/* The key of the node's input, by which ties are broken in a maintained plan, as a stored table is read in that order.
+ * Otherwise no columns. */
+static inline silt_column_list plan_tie_key(const plan_context *context, const plan_node *node) {
+    const plan_node *input = node->inputs[0];
+    return plan_is_maintained(context) && input->has_key ? input->key : (silt_column_list){0};
+}
+
+/* The horizon decides how state is laid out, so it must be in the node's line, of which fingerprints are made. */
+void explain_horizon(plan_explainer *out, late_policy late);
 
 /* Whether `column` of the node is among `columns`, or is part of a window that one of them tells. */
 bool plan_columns_tell(const plan_node *node, silt_column_list columns, int column);

@@ -94,8 +94,42 @@ static void queue_retract(accumulator *acc, value_queue *values, const silt_colu
     erase_values(acc, &values->sorted, index, 1);
 }
 
+static bool rank_precedes(const void *item, void *context) {
+    const value_search *search = context;
+    return cell_compare(search->acc->heap, &((const sorted_item *)item)->cell, search->values, search->row, STORAGE_TEXT) < 0;
+}
+
+static void erase_ranked(accumulator *acc, value_queue *values, uint64_t first, uint64_t count) {
+    for (uint64_t i = first; i < first + count; i++) {
+        cell_release(acc->heap, &((const sorted_item *)list_read(&acc->items, &values->sorted, i))->cell, STORAGE_TEXT);
+        cell_release(acc->heap, &((const queued_item *)list_read(&acc->items, &values->queue, i))->cell, acc->input->storage);
+    }
+    if (count) {
+        list_erase(&acc->items, &values->sorted, first, count);
+        list_erase(&acc->items, &values->queue, first, count);
+    }
+}
+
+static void ranked_apply(accumulator *acc, value_queue *values, const silt_column *args, size_t row, int weight) {
+    const silt_column *ranks = &args[acc->call->args.count - 1];
+    const uint64_t index = list_search(&acc->items, &values->sorted, rank_precedes, &(value_search){acc, ranks, row});
+    if (weight == WEIGHT_ADD) {
+        insert_value(acc, &values->sorted, index, ranks, row, 0);
+        *(queued_item *)list_insert(&acc->items, &values->queue, index) =
+            (queued_item){.cell = cell_keep_nullable(acc->heap, args, row)};
+        return;
+    }
+    const sorted_item *rank = index < values->sorted.count ? list_read(&acc->items, &values->sorted, index) : NULL;
+    if (rank && cell_compare(acc->heap, &rank->cell, ranks, row, STORAGE_TEXT) == 0)
+        erase_ranked(acc, values, index, 1);
+    else
+        acc->unmatched++;
+}
+
 void queue_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight) {
-    if (weight == WEIGHT_ADD)
+    if (acc->call->is_ranked && weight != WEIGHT_SKIP)
+        ranked_apply(acc, state, args, row, weight);
+    else if (weight == WEIGHT_ADD)
         queue_add(acc, state, args, row);
     else if (weight == WEIGHT_RETRACT)
         queue_retract(acc, state, args, row);
@@ -103,6 +137,8 @@ void queue_apply(accumulator *acc, void *state, const silt_column *args, size_t 
 
 void queue_release(accumulator *acc, void *state) {
     value_queue *values = state;
+    if (acc->call->is_ranked)
+        erase_ranked(acc, values, 0, values->sorted.count);
     if (values->queue.count)
         list_erase(&acc->items, &values->queue, 0, values->queue.count);
     multiset_release(acc, &values->sorted);

@@ -28,6 +28,7 @@ typedef struct {
 
 static_assert(sizeof(queued_item) == sizeof(sorted_item), "one shape serves both lists");
 
-/* The state is a value_queue: the values in the order of their arrival. */
+/* The state is a value_queue: the values in the order of their arrival. For a ranked call `sorted` has the ranks
+ * instead, and `queue` their values, in the same places. */
 void queue_apply(accumulator *acc, void *state, const silt_column *args, size_t row, int weight);
 void queue_release(accumulator *acc, void *state);

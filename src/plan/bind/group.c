@@ -8,6 +8,7 @@
 #include "plan/node/group_aggregate.h"
 #include "plan/node/set_operation.h"
 #include "plan/node/window_aggregate.h"
+#include "plan/revising.h"
 
 typedef struct {
     silt_binder *binder;
@@ -79,18 +80,65 @@ static int argument_column(const group_builder *group, plan_exprs *columns, cons
     return (int)columns->count - 1;
 }
 
-static plan_grouping lay_out_calls(const group_builder *group, plan_exprs *columns) {
+static bool is_window(plan_node *node) {
+    window_column which;
+    return node->width && plan_trace_window(node, node->width - 1, &which) == node;
+}
+
+/* plan_trace, also through window table functions. */
+static plan_node *trace_column(plan_node *node, int *column) {
+    node = plan_trace(node, column);
+    return is_window(node) && *column < node->inputs[0]->width ? trace_column(node->inputs[0], column) : node;
+}
+
+/* The columns of `input` that hold the key of what is below its calcs and windows. None, unless all of it is there. */
+static plan_exprs source_key(const plan_context *context, plan_node *input) {
+    plan_node *source = input;
+    while (plan_as_calc(source) || is_window(source))
+        source = source->inputs[0];
+    plan_exprs key = {0};
+    for (int k = 0; source->has_key && k < source->key.count; k++) {
+        for (int c = 0; c < input->width && key.count == (size_t)k; c++) {
+            int column = c;
+            if (trace_column(input, &column) == source && column == source->key.items[k])
+                ARENA_PUSH(context->arena, &key, plan_column(context, input, c));
+        }
+        if (key.count == (size_t)k)
+            return (plan_exprs){0};
+    }
+    return key;
+}
+
+/* The order of arrival would differ after a rebuild. So in a maintained plan a call that needs order goes by the key of
+ * its rows, in which a stored table is read, and failing that by its values. NULL for any other call. */
+static const silt_expr *rank_of(const plan_context *context, plan_node *input, const pending_aggregate *pending) {
+    if (!plan_is_maintained(context) || !plan_updates(input) || !aggregate_takes_rank(pending->call.function))
+        return NULL;
+    plan_exprs parts = pending->call.is_distinct ? (plan_exprs){0} : source_key(context, input);
+    ARENA_PUSH(context->arena, &parts, pending->args.items[0]);
+    const silt_expr *rank;
+    silt_error err;
+    if (!expr_call(&context->env, "ROW", parts.items, (int)parts.count, pending->call.at, &rank, &err))
+        return NULL; /* The value is nested as deeply as a type may be. */
+    return rank;
+}
+
+static plan_grouping lay_out_calls(const group_builder *group, plan_node *input, plan_exprs *columns) {
     silt_arena *arena = group->binder->arena;
     plan_grouping grouping = {.key = columns_range(arena, 0, group->key_count)};
     grouping.call_count = (int)group->calls->aggregates.count;
     grouping.calls = ARENA_ARRAY(arena, aggregate_call, grouping.call_count);
     for (int i = 0; i < grouping.call_count; i++) {
         const pending_aggregate *pending = &group->calls->aggregates.items[i];
-        int *args = ARENA_ARRAY(arena, int, pending->args.count);
+        int *args = ARENA_ARRAY(arena, int, pending->args.count + 1);
         for (size_t j = 0; j < pending->args.count; j++)
             args[j] = argument_column(group, columns, pending->args.items[j]);
+        const silt_expr *rank = rank_of(&group->binder->plan, input, pending);
+        if (rank)
+            args[pending->args.count] = argument_column(group, columns, rank);
         grouping.calls[i] = pending->call;
-        grouping.calls[i].args = (silt_column_list){args, (int)pending->args.count};
+        grouping.calls[i].is_ranked = rank != NULL;
+        grouping.calls[i].args = (silt_column_list){args, (int)pending->args.count + (rank != NULL)};
         grouping.calls[i].filter = pending->filter ? argument_column(group, columns, pending->filter) : -1;
     }
     return grouping;
@@ -115,9 +163,10 @@ static plan_node *add_totals(const group_builder *group, plan_node *expanded) {
     return plan_union_all(context, inputs.items, (int)inputs.count);
 }
 
-/* Flink gives no total of no rows, so only a query of stored tables does. */
+/* Flink gives no total of no rows, so only a query of stored tables does, or one whose result is kept. */
 static bool needs_totals(const group_builder *group) {
-    TRY(has_several_sets(group) && group->binder->plan.has_sizes);
+    const plan_context *context = &group->binder->plan;
+    TRY(has_several_sets(group) && (context->has_sizes || plan_keeps_totals(context)));
     for (size_t set = 0; set < group->sets->sets.count; set++) {
         if (is_total(group->sets, set))
             return true;
@@ -131,7 +180,7 @@ static void build_aggregate(group_builder *group, plan_node *input) {
     const grouped_window *window =
         bind_grouped_window(context, group->calls, group->sets, &input, group->window_columns);
     plan_exprs columns = lay_out_keys(group);
-    plan_grouping grouping = lay_out_calls(group, &columns);
+    plan_grouping grouping = lay_out_calls(group, input, &columns);
     int time = window ? argument_column(group, &columns, window->time) : -1;
     int start = window && window->start ? argument_column(group, &columns, window->start) : -1;
     const bool has_totals = !window && needs_totals(group);

@@ -69,7 +69,10 @@ static bool bind_order(silt_binder *binder, const ast_from *from, plan_exprs ord
         return true;
     const silt_expr *lead = order.items[0];
     plan_time time = lead->kind == EXPR_COLUMN ? input->times[lead->column] : TIME_NONE;
-    if (time == TIME_NONE || written.items[0].is_descending || lead->type->storage != STORAGE_I64) {
+    const bool is_rising = !written.items[0].is_descending && lead->type->storage == STORAGE_I64;
+    if (plan_corrects(&binder->plan) && time != TIME_PROCESSING && !(time == TIME_EVENT && is_rising))
+        return true; /* Its matches are revised, so it needs no clock. */
+    if (time == TIME_NONE || !is_rising) {
         error_set(err, SILT_BAD_DEFINITION, lead->at,
                   "the ORDER BY of MATCH_RECOGNIZE must start with a time attribute, in ascending order");
         return silt_hint(err, "That is a WATERMARK or PROCTIME() column. In batch mode any order will do.");

@@ -2,12 +2,14 @@
 
 #include "operator/deduplicate.h"
 #include "plan/explain.h"
+#include "plan/node/hold.h"
 
 /* As in Flink, the first row by event time is held until it is final, unless mini-batch is on. In batch mode that would
- * make rows late. */
+ * make rows late, and where late rows correct it is never final. */
 static bool waits_for_watermark(const plan_context *context, const deduplicate_spec *spec) {
     const plan_settings *settings = context->settings;
-    return !spec->keeps_last && spec->time_column >= 0 && !settings->has_mini_batch && !settings->is_batch;
+    return !spec->keeps_last && spec->time_column >= 0 && !settings->has_mini_batch && !settings->is_batch &&
+           !settings->corrects_late;
 }
 
 static void derive(const plan_context *context, plan_node *node) {
@@ -53,6 +55,14 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
         spec->time_column = map[spec->time_column];
 }
 
+static bool refine(const plan_context *context, plan_node *node) {
+    const deduplicate_spec *spec = node->detail;
+    TRY(!spec->keeps_last && spec->time_column >= 0);
+    const sort_key *time =
+        arena_copy(context->arena, &(sort_key){spec->time_column, .nulls_first = true}, sizeof *time);
+    return plan_hold_input(context, node, spec->key, (sort_keys){time, 1});
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)err;
@@ -78,6 +88,7 @@ static const plan_node_type deduplicate_node = {
     .versions = versions,
     .push_filter = push_filter,
     .prune = prune,
+    .refine = refine,
     .lower = lower,
     .explain = explain,
 };

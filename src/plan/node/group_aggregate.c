@@ -3,6 +3,7 @@
 #include "operator/group_aggregate.h"
 #include "plan/explain.h"
 #include "plan/node/aggregate_split.h"
+#include "plan/revising.h"
 
 typedef struct {
     plan_grouping grouping;
@@ -11,6 +12,11 @@ typedef struct {
     silt_column_list route; /* chosen by these columns, or in any way if there are none. */
     bool is_split;          /* Its input is partial results, which are replaced but never removed. */
 } aggregate_detail;
+
+static bool holds_empty_row(const plan_context *context, const aggregate_detail *detail) {
+    return plan_keeps_totals(context) && !detail->grouping.key.count && !detail->is_partial &&
+           !detail->grouping.is_final;
+}
 
 static void derive(const plan_context *context, plan_node *node) {
     aggregate_detail *detail = node->detail;
@@ -27,7 +33,7 @@ static void derive(const plan_context *context, plan_node *node) {
     }
     if (detail->grouping.call_count)
         node->changes |= plan_update_changes(node);
-    if (plan_updates(node->inputs[0]) && !detail->is_split)
+    if (plan_updates(node->inputs[0]) && !detail->is_split && !holds_empty_row(context, detail))
         node->changes |= CHANGES_DELETE;
     detail->emission = plan_updates(node) && node->demand.allows_folding ? EMIT_FOLDED : EMIT_EVERY_CHANGE;
 }
@@ -69,9 +75,11 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
         .call_count = detail->grouping.call_count,
         .input_retracts = plan_updates(node->inputs[0]),
         .emits_update_before = node->changes & CHANGES_UPDATE_BEFORE,
+        .holds_empty_row = holds_empty_row(context, detail),
         .emission = detail->emission,
     };
     out->type = &group_aggregate_operator;
+    out->needs_clock = spec.holds_empty_row && node->is_unbounded; /* So that there is a step before any row comes. */
     out->spec = arena_copy(context->arena, &spec, sizeof spec);
     lower_by_key(&inputs[0], detail->is_partial ? detail->route : spec.key, grouping_needs_order(&detail->grouping));
     if (detail->is_partial && !detail->route.count)

@@ -15,7 +15,7 @@ plan_node grouping_model(const plan_context *context, const plan_grouping *group
 
 bool grouping_needs_order(const plan_grouping *grouping) {
     for (int i = 0; i < grouping->call_count; i++) {
-        if (aggregate_needs_order(grouping->calls[i].function))
+        if (aggregate_needs_order(grouping->calls[i].function) && !grouping->calls[i].is_ranked)
             return true;
     }
     return false;

@@ -1,10 +1,17 @@
 #include "plan/node/match.h"
 
+#include "plan/node/hold.h"
 #include "plan/ordering.h"
+#include "plan/revising.h"
 
 static void derive(const plan_context *context, plan_node *node) {
-    (void)context;
-    const match_spec *spec = node->detail;
+    match_spec *spec = node->detail;
+    spec->late = plan_late_policy(context);
+    spec->late.corrects &= spec->timeline.clock != TIMELINE_ARRIVAL;
+    if (spec->timeline.clock != TIMELINE_EVENT)
+        spec->late.horizon_us = HORIZON_UNLIMITED;
+    if (spec->late.corrects)
+        node->changes = CHANGES_ALL;
     for (int i = 0; i < node->width; i++) {
         if (spec->outputs.items[i].kind == TERM_TIME && spec->timeline.clock == TIMELINE_EVENT)
             node->times[i] = TIME_EVENT;
@@ -38,6 +45,7 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     bool *needed = ARENA_ZEROS(context->arena, bool, node->inputs[0]->width);
     columns_mark(partitions->key, needed);
     ordering_mark(partitions->order, needed);
+    columns_mark(plan_tie_key(context, node), needed);
     mark_terms(spec->outputs, needed);
     for (int v = 0; v < spec->variable_count; v++) {
         mark_terms(spec->variables[v].terms, needed);
@@ -56,6 +64,11 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     }
 }
 
+static bool refine(const plan_context *context, plan_node *node) {
+    const partition_spec *partitions = &((const match_spec *)node->detail)->timeline.partitions;
+    return plan_hold_input(context, node, partitions->key, partitions->order);
+}
+
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     match_spec *spec = arena_copy(context->arena, node->detail, sizeof *spec);
@@ -68,8 +81,11 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     }
     timeline->alarm_after_us = spec->within_us;
     timeline->alarm_column = spec->variables[0].min ? spec->variables[0].gate : -1;
-    out->type = &match_operator;
+    timeline->partitions.row_key = plan_tie_key(context, node);
+    out->type = spec->late.corrects ? &revising_match_operator : &match_operator;
     out->spec = spec;
+    if (spec->late.corrects)
+        lower_paced(context, out, -1, NULL);
     out->reads_watermarks = timeline->clock == TIMELINE_EVENT;
     out->needs_clock = timeline->clock == TIMELINE_ARRIVAL && spec->within_us;
     lower_by_key(&inputs[0], timeline->partitions.key, true);
@@ -102,12 +118,14 @@ static void explain(const plan_node *node, plan_explainer *out) {
                   spec->skip >= MATCH_SKIP_FIRST ? spec->variables[spec->skip_variable].name : "");
     if (spec->within_us)
         explain_duration(out, "within", spec->within_us);
+    explain_flag(out, "revising", spec->late.corrects);
 }
 
 static const plan_node_type match_node = {
     .name = "Match",
     .derive = derive,
     .prune = prune,
+    .refine = refine,
     .lower = lower,
     .explain = explain,
 };

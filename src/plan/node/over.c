@@ -1,7 +1,9 @@
 #include "plan/node/over.h"
 
+#include "plan/node/hold.h"
 #include "plan/node/sort.h"
 #include "plan/ordering.h"
+#include "plan/revising.h"
 
 static bool looks_ahead(const over_call *call) {
     if (!call->analytic)
@@ -10,22 +12,34 @@ static bool looks_ahead(const over_call *call) {
     return id == ANALYTIC_LEAD || id == ANALYTIC_NTILE || id == ANALYTIC_PERCENT_RANK || id == ANALYTIC_CUME_DIST;
 }
 
+static bool any_looks_ahead(const plan_over_window *window) {
+    for (int i = 0; i < window->call_count; i++) {
+        if (looks_ahead(&window->calls[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it would follow event time, but for late rows that correct. Rows on time then revise nothing. */
+static bool revises_in_time(const plan_context *context, const plan_node *input, const plan_over_window *window) {
+    return hold_can_order(context, input, window->order) && !any_looks_ahead(window);
+}
+
 bool over_follows_time(const plan_context *context, const plan_node *input, const plan_over_window *window) {
     TRY(!context->settings->is_batch && !plan_updates(input) && window->order.count);
     const sort_key lead = window->order.items[0];
     TRY(input->times[lead.column] != TIME_NONE && !lead.is_descending);
     TRY(input->fields[lead.column].type->storage == STORAGE_I64);
     TRY(input->times[lead.column] == TIME_EVENT || window->order.count == 1);
-    for (int i = 0; i < window->call_count; i++)
-        TRY(!looks_ahead(&window->calls[i]));
-    return true;
+    return !any_looks_ahead(window) && !revises_in_time(context, input, window);
 }
 
 void over_derive(const plan_context *context, plan_node *node, const plan_over_window *window) {
     const plan_node *input = node->inputs[0];
-    if (over_follows_time(context, input, window))
+    const bool follows_time = over_follows_time(context, input, window);
+    if (follows_time || revises_in_time(context, input, window))
         memcpy(node->times, input->times, sizeof(plan_time) * (size_t)input->width);
-    else if (!context->settings->is_batch)
+    if (!follows_time && !context->settings->is_batch)
         node->changes |= plan_update_changes(node) | (plan_updates(input) ? CHANGES_DELETE : 0);
     /* A row that moved to another partition could have its changes overtake one another. */
     node->has_key = input->has_key;
@@ -76,6 +90,7 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
             kept[*others[other]] = true;
     }
     columns_mark(window->partition, kept);
+    columns_mark(plan_tie_key(context, node), kept);
     ordering_mark(window->order, kept);
 
     const int *map = prune_input(pruner, node, 0, kept);
@@ -102,6 +117,14 @@ static void prepare(const plan_context *context, plan_node *node) {
     over_prepare(context, node, node->detail);
 }
 
+bool over_refine(const plan_context *context, plan_node *node, const plan_over_window *window) {
+    return !any_looks_ahead(window) && plan_hold_input(context, node, window->partition, window->order);
+}
+
+static bool refine(const plan_context *context, plan_node *node) {
+    return over_refine(context, node, node->detail);
+}
+
 /* Bounded frames can take a row that is behind the watermark, and frames that are bounded by time let go of idle keys.
  */
 static void set_memory(timeline_spec *timeline, const plan_over_window *window) {
@@ -126,17 +149,21 @@ void over_lower(const plan_context *context, const plan_node *node, const plan_o
     spec->calls = window->calls;
     spec->call_count = window->call_count;
     spec->emits_update_before = node->changes & CHANGES_UPDATE_BEFORE;
+    spec->folds = node->demand.allows_folding;
+    if (revises_in_time(context, input, window))
+        spec->late = plan_late_policy(context);
     timeline_spec *timeline = &spec->timeline;
-    *timeline = (timeline_spec){.partitions = {window->partition, window->order, plan_updates(input)},
-                                .clock = TIMELINE_END,
-                                .table = node->table};
+    *timeline = (timeline_spec){
+        .partitions = {window->partition, window->order, plan_updates(input), plan_tie_key(context, node)},
+        .clock = TIMELINE_END,
+        .table = node->table};
     if (over_follows_time(context, input, window)) {
         timeline->clock = input->times[window->order.items[0].column] == TIME_EVENT ? TIMELINE_EVENT : TIMELINE_ARRIVAL;
         set_memory(timeline, window);
     }
     out->type = plan_updates(node) ? &revising_over_operator : &over_operator;
     out->spec = spec;
-    out->reads_watermarks = timeline->clock == TIMELINE_EVENT;
+    out->reads_watermarks = timeline->clock == TIMELINE_EVENT || policy_has_horizon(spec->late);
     out->needs_clock = timeline->clock == TIMELINE_ARRIVAL && timeline->reach_us;
     lower_by_key(&inputs[0], window->partition, true);
 }
@@ -205,6 +232,7 @@ static const plan_node_type over_node = {
     .push_filter = push_filter,
     .prune = prune,
     .prepare = prepare,
+    .refine = refine,
     .lower = lower,
     .explain = explain,
 };

@@ -21,6 +21,7 @@ bool over_follows_time(const plan_context *context, const plan_node *input, cons
 /* The node's methods, for a ranking that no filter has limited. */
 void over_derive(const plan_context *context, plan_node *node, const plan_over_window *window);
 void over_prepare(const plan_context *context, plan_node *node, const plan_over_window *window);
+bool over_refine(const plan_context *context, plan_node *node, const plan_over_window *window);
 void over_lower(const plan_context *context, const plan_node *node, const plan_over_window *window, dataflow_node *out,
                 dataflow_input *inputs);
 void over_explain(const plan_node *node, const plan_over_window *window, plan_explainer *out);

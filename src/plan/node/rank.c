@@ -6,6 +6,7 @@
 #include "plan/node/rank_range.h"
 #include "plan/node/top_n.h"
 #include "plan/ordering.h"
+#include "plan/revising.h"
 
 /* A ranking that no filter limits is a call with OVER like any other. */
 static plan_over_window as_window(const plan_context *context, const plan_ranking *ranking) {
@@ -26,6 +27,7 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
     plan_ranking *ranking = node->detail;
     columns_mark(ranking->partition, kept);
     columns_mark(ranking->order, kept);
+    columns_mark(plan_tie_key(context, node), kept);
     const int *map = prune_input(pruner, node, 0, kept);
     ranking->partition = columns_renumber(context->arena, ranking->partition, map);
     ranking->order = columns_renumber(context->arena, ranking->order, map);
@@ -34,6 +36,11 @@ static void prune(const plan_context *context, plan_pruner *pruner, plan_node *n
 static void prepare(const plan_context *context, plan_node *node) {
     plan_over_window window = as_window(context, node->detail);
     over_prepare(context, node, &window);
+}
+
+static bool refine(const plan_context *context, plan_node *node) {
+    plan_over_window window = as_window(context, node->detail);
+    return over_refine(context, node, &window);
 }
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
@@ -119,6 +126,7 @@ static const plan_node_type rank_node = {
     .push_filter = push_filter,
     .prune = prune,
     .prepare = prepare,
+    .refine = refine,
     .lower = lower,
     .explain = explain,
 };

@@ -1,8 +1,10 @@
 #include "plan/node/sort.h"
 
 #include "operator/sort.h"
+#include "plan/node/hold.h"
 #include "plan/node/top_n.h"
 #include "plan/ordering.h"
+#include "plan/revising.h"
 
 /* To keep more rows than this in order as they come is slower than to sort them all at the end. */
 enum { MOST_RANKED_ROWS = 100000 };
@@ -127,6 +129,11 @@ plan_node *plan_sort(const plan_context *context, plan_node *input, plan_sorting
     const limit_spec range = {offset + 1, MIN(offset + (uint64_t)sorting.limit, TOP_NO_END)};
     top_n_spec top = {sorting.partition, sorting.order, .first = range.first, .last = range.last};
 
+    const bool is_kept = context->settings->is_materialized || plan_is_maintained(context);
+    const bool chooses_rows = range.first > 1 || range.last < TOP_NO_END;
+    if (is_kept && !chooses_rows)
+        return input; /* Kept rows have no order. */
+
     /* The clock only stands in for the order of arrival. */
     if (top.order.count == 1 && !plan_updates(input) && input->times[top.order.items[0].column] == TIME_PROCESSING &&
         !(top.order.items[0].is_descending && range.last == TOP_NO_END)) {
@@ -139,7 +146,12 @@ plan_node *plan_sort(const plan_context *context, plan_node *input, plan_sorting
         return plan_updates(input) ? plan_top_n(context, input, top) : add_limit(context, input, range);
     if (range.last <= (context->settings->is_batch ? MOST_RANKED_ROWS : TOP_NO_END - 1))
         return plan_top_n(context, input, top);
+    const bool revises = hold_can_order(context, input, top.order);
+    if (chooses_rows && (revises || (is_kept && !context->settings->is_batch)))
+        return plan_top_n(context, input, top);
+    if (revises)
+        return plan_hold(context, input, (silt_column_list){0}, top.order);
     plan_node *node = plan_node_over(context, &sort_node, input, &(sort_spec){top.order}, sizeof(sort_spec), NULL, 0);
     node->at = at;
-    return range.first > 1 || range.last < TOP_NO_END ? add_limit(context, node, range) : node;
+    return chooses_rows ? add_limit(context, node, range) : node;
 }

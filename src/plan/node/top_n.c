@@ -5,6 +5,7 @@
 #include "plan/node/rank_range.h"
 #include "plan/node/window.h"
 #include "plan/ordering.h"
+#include "plan/revising.h"
 
 /* Folding looks at all that a partition shows, however little has changed. Without ranks to renew, that could be far
  * more work than the changes are. */
@@ -29,11 +30,13 @@ static void derive_window(const plan_context *context, plan_node *node) {
     top_n_spec *spec = &((top_n_detail *)node->detail)->spec;
     const plan_node *input = node->inputs[0];
     spec->window = NULL;
+    spec->late = (late_policy){0};
     if (!top_n_is_windowed(context, input, spec->partition))
         return;
     int found[WINDOW_COLUMN_COUNT];
     spec->window = plan_window_among(input, spec->partition, found);
     spec->window_end = found[WINDOW_END];
+    spec->late = window_late_policy(context, spec->window, true);
     for (int c = 0; c < input->width; c++) {
         if (input->windows[c].shape == spec->window) {
             node->windows[c] = input->windows[c];
@@ -70,14 +73,14 @@ static void derive(const plan_context *context, plan_node *node) {
     derive_window(context, node);
     derive_key(context, node);
     bool goes_by_first_arrival = !spec->order.count && !spec->later_wins_ties && !spec->input_retracts;
-    if (is_final(detail) || goes_by_first_arrival)
+    if ((is_final(detail) && !spec->late.corrects) || goes_by_first_arrival)
         return;
     if (top_n_has_slots(spec))
         node->changes |= plan_update_changes(node) | (spec->input_retracts ? CHANGES_DELETE : 0);
     else
         node->changes |= CHANGES_DELETE;
     spec->emits_update_before = node->changes & CHANGES_UPDATE_BEFORE;
-    spec->folds = node->demand.allows_folding && spec->function == TOP_ROW_NUMBER &&
+    spec->folds = node->demand.allows_folding && !spec->window && spec->function == TOP_ROW_NUMBER &&
                   (spec->emits_number || spec->last - spec->first < MOST_FOLDED_ROWS);
 }
 
@@ -126,24 +129,21 @@ static bool breaks_ties(const plan_node *node) {
 }
 
 /* Which of a join's rows comes first is an accident of how its inputs interleave, and reproducing that is slow. So
- * there ties go by the other columns. */
+ * there ties go by the other columns. So they do in a maintained plan, which must give the same rows after a rebuild,
+ * and there by the key first, as a stored table is read in that order. */
 static void prepare(const plan_context *context, plan_node *node) {
     top_n_detail *detail = node->detail;
     top_n_spec *spec = &detail->spec;
     const plan_node *source = node->inputs[0];
     while (plan_as_calc(source))
         source = source->inputs[0];
-    if (!plan_as_regular_join(source) || !breaks_ties(node) || !spec->order.count || spec->later_wins_ties)
+    const plan_node *input = node->inputs[0];
+    const bool is_maintained = plan_is_maintained(context) && plan_updates(input);
+    if (!(is_maintained || (plan_as_regular_join(source) && spec->order.count)) || !breaks_ties(node) ||
+        spec->later_wins_ties)
         return;
-    int width = node->inputs[0]->width;
-    sort_key *keys = ARENA_ARRAY(context->arena, sort_key, spec->order.count + width);
-    int count = spec->order.count;
-    memcpy(keys, spec->order.items, sizeof *keys * (size_t)count);
-    for (int c = 0; c < width; c++) {
-        if (!sorts_by(spec, c))
-            keys[count++] = (sort_key){.column = c, .nulls_first = true};
-    }
-    spec->order = (sort_keys){keys, count};
+    spec->order =
+        sort_keys_complete(context->arena, spec->order, spec->partition, plan_tie_key(context, node), input->width);
     detail->sorts_by_all = true;
 }
 
@@ -156,13 +156,15 @@ static void demand(const plan_node *node, int input, plan_demand *asked) {
 
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
-    (void)context, (void)err;
+    (void)err;
     const top_n_detail *detail = node->detail;
     const top_n_spec *spec = &detail->spec;
     out->type = is_final(detail) ? &final_top_n_operator : &top_n_operator;
     out->spec = spec;
     out->needs_clock = spec->window && spec->window->is_processing_time;
     out->reads_watermarks = spec->window && !spec->window->is_processing_time;
+    if (spec->late.corrects)
+        lower_paced(context, out, spec->window_end, spec->window);
     lower_by_key(&inputs[0], spec->partition, breaks_ties(node));
     return true;
 }
@@ -179,6 +181,8 @@ static void explain(const plan_node *node, plan_explainer *out) {
     explain_ordering(out, "order", spec->order, node->fields);
     explain_flag(out, "latest first", spec->later_wins_ties);
     explain_flag(out, "by window", spec->window);
+    explain_flag(out, "revising", spec->late.corrects);
+    explain_horizon(out, spec->late);
     explain_flag(out, "final", detail->waits_for_end);
     explain_flag(out, "folded", spec->folds);
 }

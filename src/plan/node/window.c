@@ -10,6 +10,7 @@
 typedef struct {
     window_shape shape;
     silt_column_list partition;
+    late_policy late; /* Of sessions. */
 } window_detail;
 
 const char *window_kind_name(window_kind kind) {
@@ -56,10 +57,6 @@ late_policy window_late_policy(const plan_context *context, const window_shape *
     return late;
 }
 
-bool window_revises(const plan_context *context, const window_shape *shape) {
-    return window_late_policy(context, shape, false).corrects;
-}
-
 /* Whether rows may have waited for a watermark on their way out of `node`. `seen` is by id. */
 static bool follows_watermarks(const dataflow_node *node, bool *seen) {
     if (seen[node->id])
@@ -77,7 +74,6 @@ void window_lower(const plan_context *context, const plan_node *node, window_spe
     spec.is_batch = context->settings->is_batch;
     spec.input_retracts = plan_updates(node->inputs[0]);
     spec.table = node->table;
-    spec.late = window_late_policy(context, &spec.window, spec.is_attached);
     spec.emits_update_before = node->changes & CHANGES_UPDATE_BEFORE;
     out->reads_watermarks = !spec.is_batch && !spec.window.is_processing_time && !spec.window.has_no_clock;
     out->needs_clock = !spec.is_batch && spec.window.is_processing_time;
@@ -158,6 +154,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
     const window_detail *detail = node->detail;
     window_explain(&detail->shape, node->inputs[0]->fields, out);
     explain_columns(out, "partition", detail->partition, node->inputs[0]->fields);
+    explain_horizon(out, detail->late);
 }
 
 static const plan_node_type window_node = {
@@ -173,9 +170,10 @@ static const plan_node_type window_node = {
 
 /* Rows are held until their session closes, so their own times are no longer time attributes. */
 static void derive_session(const plan_context *context, plan_node *node) {
-    const window_shape *shape = &((const window_detail *)node->detail)->shape;
-    window_derive(context, node, shape);
-    if (window_revises(context, shape))
+    window_detail *detail = node->detail;
+    window_derive(context, node, &detail->shape);
+    detail->late = window_late_policy(context, &detail->shape, false);
+    if (detail->late.corrects)
         node->changes |= plan_update_changes(node) | (plan_updates(node->inputs[0]) ? CHANGES_DELETE : 0);
 }
 
@@ -188,7 +186,8 @@ static bool lower_session(const plan_context *context, const plan_node *node, da
     (void)err;
     const window_detail *detail = node->detail;
     out->type = plan_updates(node) ? &revising_session_operator : &session_assign_operator;
-    window_lower(context, node, (window_spec){.window = detail->shape, .key = detail->partition}, true, out, inputs);
+    window_lower(context, node, (window_spec){.window = detail->shape, .key = detail->partition, .late = detail->late},
+                 true, out, inputs);
     return true;
 }
 

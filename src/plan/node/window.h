@@ -23,7 +23,6 @@ void window_fields(silt_arena *arena, const window_shape *shape, silt_field fiel
 void window_explain(const window_shape *shape, const silt_field *input_fields, plan_explainer *out);
 /* `is_attached` is for a node whose rows come with their window. */
 late_policy window_late_policy(const plan_context *context, const window_shape *shape, bool is_attached);
-bool window_revises(const plan_context *context, const window_shape *shape);
 /* Completes the spec of an operator that closes windows, which is set, and routes its input by the spec's key. */
 void window_lower(const plan_context *context, const plan_node *node, window_spec spec, bool needs_order,
                   dataflow_node *out, dataflow_input *input);

@@ -3,17 +3,20 @@
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/group_aggregate.h"
+#include "plan/revising.h"
 
 typedef struct {
     window_shape shape;
     plan_grouping grouping;
     bool is_attached;
+    late_policy late;
 } window_aggregate_detail;
 
 static void derive(const plan_context *context, plan_node *node) {
-    const window_aggregate_detail *detail = node->detail;
+    window_aggregate_detail *detail = node->detail;
     window_derive(context, node, &detail->shape);
-    if (!window_revises(context, &detail->shape))
+    detail->late = window_late_policy(context, &detail->shape, detail->is_attached);
+    if (!detail->late.corrects)
         return;
     const bool is_session = detail->shape.kind == WINDOW_SESSION;
     if (detail->grouping.call_count || (is_session && !detail->is_attached))
@@ -65,6 +68,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     window_spec spec = {
         .window = detail->shape,
         .is_attached = detail->is_attached,
+        .late = detail->late,
         .key = detail->grouping.key,
         .calls = detail->grouping.calls,
         .call_count = detail->grouping.call_count,
@@ -80,7 +84,8 @@ static void explain(const plan_node *node, plan_explainer *out) {
     window_explain(&detail->shape, node->inputs[0]->fields, out);
     explain_flag(out, "attached", detail->is_attached);
     explain_flag(out, "sliced", choose_operator(node) == &sliced_aggregate_operator);
-    explain_flag(out, "revising", node->has_key);
+    explain_flag(out, "revising", detail->late.corrects);
+    explain_horizon(out, detail->late);
     grouping_explain(node, &detail->grouping, out);
 }
 
