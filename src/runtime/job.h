@@ -141,6 +141,8 @@ job_node_status *job_get_status(silt_job *job, silt_arena *arena);
 job_late_row *job_get_late_rows(silt_job *job, silt_arena *arena, size_t *count);
 /* After job_run has failed. Lasts until job_close. */
 job_fault job_get_fault(const silt_job *job);
+/* Likewise: the table, file and mark of the source row behind a place, if that was read lately. */
+job_fault job_trace_row(silt_job *job, uint64_t origin);
 /* Whether an error, as of job_open, is an outage. */
 bool job_error_is_outage(const silt_error *err);
 /* After job_run. */

@@ -136,6 +136,10 @@ job_fault job_blame_instance(silt_job *job, instance *failed) {
     return fault;
 }
 
+job_fault job_trace_row(silt_job *job, uint64_t origin) {
+    return feeder_trace_row(job->feeder, origin, &job->arena);
+}
+
 job_fault job_get_fault(const silt_job *job) {
     return job->fault;
 }

@@ -89,8 +89,8 @@ def test_statement(silt, statement, expected):
         ("CREATE TABLE c (a INT) WITH ('connector' = 'blackhole'); UPDATE c SET a = 1", ["42809", "connector"]),
         ("DELETE FROM silt.transactions", ["42501"]),
         (
-            "CREATE TABLE g (id INT, v INT) WITH ('connector' = 'datagen'); INSERT INTO t SELECT * FROM g",
-            ["never ends", '"t"'],
+            "CREATE TABLE g (id INT, v INT) WITH ('connector' = 'datagen'); INSERT INTO t SELECT * FROM g RETURNING id",
+            ["never ends", "RETURNING"],
         ),
     ],
 )

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "catalog/job_tables.h"
 #include "catalog/materialized.h"
+#include "session/capture.h"
 #include "session/job/launch.h"
 #include "session/job/parts.h"
 
@@ -45,7 +46,7 @@ static bool reject_row(store_txn *txn, job_entry *record, silt_arena *arena, sil
     const job_fault *fault = &record->fault;
     if (record->state != JOB_FAILED)
         return silt_fail(err, WRONG_STATE, NO_SPAN, "job \"%s\" has not stopped at a bad row", record->name);
-    if (!fault->mark) {
+    if (!job_fault_can_be_skipped(fault)) {
         error_set(err, WRONG_STATE, NO_SPAN, "job \"%s\" has no row that can be skipped: %s", record->name,
                   record->problem);
         return silt_hint(err, "Put the cause right, and use RESUME JOB.");
@@ -59,7 +60,8 @@ static bool reject_row(store_txn *txn, job_entry *record, silt_arena *arena, sil
         [REJECTED_ROW] = cell_of_text(fault->text),
         [REJECTED_REASON] = cell_of_text(record->problem),
     };
-    ARENA_PUSH(arena, &record->skipped, fault->mark);
+    if (fault->mark)
+        ARENA_PUSH(arena, &record->skipped, fault->mark);
     return rows_write(txn, &rejected_rows_table, ROW_INSERT, cells, 1, err);
 }
 
@@ -164,7 +166,7 @@ static bool resume_all(resumption *self, silt_error *err) {
     silt_session *session = self->session;
     if (session->transaction.is_explicit)
         return silt_fail(err, "25001", NO_SPAN, "jobs cannot be resumed inside a transaction");
-    TRY(transaction_run(session, list_jobs, self, err));
+    TRY(transaction_run(session, list_jobs, self, err) && capture_schedule_all(session, err));
     for (size_t i = 0; i < self->records.count; i++) {
         SCOPED(board_release) live_job *job = NULL;
         silt_error failure;

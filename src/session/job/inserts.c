@@ -18,17 +18,18 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
     return hash_word(hash, text ? hash_bytes(text, strlen(text)) : 0);
 }
 
-static uint64_t hash_table(uint64_t hash, const io_table *table) {
-    for (size_t i = 0; i < table->properties.count; i++)
-        hash = hash_text(hash_text(hash, table->properties.items[i].key), table->properties.items[i].value);
-    return hash_text(hash_text(hash, table->schema), table->base_folder);
-}
-
 static const char *absolute_folder(const char *folder, silt_arena *arena) {
     char *path = realpath(folder ? folder : ".", NULL);
     const char *copy = path ? arena_strdup(arena, path) : folder;
     free(path);
     return copy;
+}
+
+static uint64_t hash_table(uint64_t hash, const io_table *table, silt_arena *arena) {
+    for (size_t i = 0; i < table->properties.count; i++)
+        hash = hash_text(hash_text(hash, table->properties.items[i].key), table->properties.items[i].value);
+    hash = hash_text(hash, table->schema);
+    return table->properties.count ? hash_text(hash, absolute_folder(table->base_folder, arena)) : hash;
 }
 
 /* What the statement itself says of its job. */
@@ -50,7 +51,7 @@ static job_entry describe(const statement_run *run, const silt_plan *plan, silt_
         if (node->scan && node->scan->connector == &stored_source_connector)
             ARENA_PUSH(arena, &record.reads, ((const stored_read *)node->scan->table)->stored->id);
         else if (node->scan || node->sink_table)
-            record.basis = hash_table(record.basis, node->scan ? node->scan->table : node->sink_table);
+            record.basis = hash_table(record.basis, node->scan ? node->scan->table : node->sink_table, arena);
     }
     return record;
 }
@@ -69,8 +70,9 @@ static bool is_running(job_board *board, const job_entry *record) {
     return job != NULL;
 }
 
+/* An unbounded source that has ended, such as a socket, has other rows the next time. */
 static bool is_forgotten(const job_entry *record) {
-    return record->state == JOB_FINISHED && !record->script;
+    return record->state == JOB_FINISHED && (!record->script || record->is_unbounded);
 }
 
 /* The job that this very statement began in another run of a script. */
@@ -93,7 +95,7 @@ static job_entry *choose_name(job_board *board, job_entries records, job_entry *
         job_entry *record = job_entries_named(records, wanted->name);
         if (!record)
             return NULL;
-        bool is_remembered = is_durable && record->state == JOB_FINISHED && record->script;
+        bool is_remembered = is_durable && record->state == JOB_FINISHED && !is_forgotten(record);
         if (!record->view && record->script != wanted->script && !is_remembered && !is_running(board, record))
             return record;
         wanted->name = arena_printf(arena, "%s_%d", base, number);
@@ -166,32 +168,37 @@ void job_script_begin(silt_session *session) {
     session->client->script = 0;
 }
 
+typedef struct {
+    silt_session *session;
+    bool has_ended;
+} script_end;
+
 static bool forget_inserts(void *context, silt_error *err) {
-    silt_session *session = context;
-    job_client *client = session->client;
+    script_end *self = context;
+    store_txn *txn = self->session->transaction.txn;
+    const job_client *client = self->session->client;
     SCOPED(arena_free) silt_arena arena = {0};
     job_entry *records = ARENA_ARRAY(&arena, job_entry, client->inserts.count);
+    self->has_ended = true;
     for (size_t i = 0; i < client->inserts.count; i++) {
-        TRY(job_entry_read(session->transaction.txn, client->inserts.items[i], &arena, &records[i], err));
-        bool has_ended = !records[i].id || records[i].state == JOB_FINISHED || records[i].state == JOB_STOPPED;
-        if (!has_ended && records[i].script == client->script)
-            return true;
+        TRY(job_entry_read(txn, client->inserts.items[i], &arena, &records[i], err));
+        self->has_ended &= !records[i].id || records[i].state != JOB_UNFINISHED || records[i].script != client->script;
     }
-    for (size_t i = 0; i < client->inserts.count; i++) {
-        if (records[i].state != JOB_FINISHED || !records[i].script)
+    for (size_t i = 0; self->has_ended && i < client->inserts.count; i++) {
+        if (records[i].state != JOB_FINISHED || is_forgotten(&records[i]))
             continue;
         records[i].script = 0;
-        TRY(job_entry_write(session->transaction.txn, &records[i], err));
+        TRY(job_entry_write(txn, &records[i], err));
     }
     return true;
 }
 
 bool job_script_end(silt_session *session, silt_error *err) {
-    job_client *client = session->client;
-    if (!client->inserts.count || session->transaction.is_explicit)
+    if (!session->client->inserts.count || session->transaction.is_explicit)
         return true;
-    TRY(transaction_run(session, forget_inserts, session, err));
-    if (!silt_get_progress(session).running)
-        client->inserts.count = 0;
+    script_end end = {session};
+    TRY(transaction_run(session, forget_inserts, &end, err));
+    if (end.has_ended)
+        session->client->inserts.count = 0;
     return true;
 }

@@ -49,6 +49,11 @@ MUST_USE bool job_entry_delete(store_txn *txn, const job_entry *record, silt_err
 /* Makes it unfinished, with no problem. */
 void job_entry_revive(job_entry *record);
 
+/* A row that was found but has no mark is of a source that will not give it again. */
+static inline bool job_fault_can_be_skipped(const job_fault *fault) {
+    return fault->mark || (fault->table && fault->text);
+}
+
 /* NULL if there is none. */
 job_entry *job_entries_named(job_entries records, const char *name);
 job_entry *job_entries_of_view(job_entries records, store_table_id view);

@@ -181,7 +181,8 @@ bool job_find_users(silt_session *session, const catalog_relation *relation, sil
         if (has_ended || !(reads || job_table_ids_have(record->writes, table->id)))
             continue;
         const catalog_relation *view = record->view ? launch_find_view(session->catalog, record->view, arena) : NULL;
-        ARENA_PUSH(arena, out, (job_user){record->name, view, reads, record->is_unbounded});
+        bool goes_on = record->view || record->state != JOB_STOPPED;
+        ARENA_PUSH(arena, out, (job_user){record->name, view, reads, record->is_unbounded && goes_on});
     }
     return true;
 }
@@ -191,7 +192,11 @@ bool job_forget_state(silt_session *session, const char *name, silt_error *err) 
     job_entries records;
     TRY(job_entries_read(session->transaction.txn, &arena, &records, err));
     job_entry *record = job_entries_named(records, name);
-    return !record || job_start_afresh(session, record, err);
+    if (!record || record->view)
+        return !record || job_start_afresh(session, record, err);
+    /* Starting again would write its rows a second time. */
+    report_notice(session->reporter, "job \"%s\" is dropped, as its state may hold erased rows", name);
+    return job_drop(session, record, err);
 }
 
 bool job_is_scheduled(const silt_session *session) {

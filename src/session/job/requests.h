@@ -23,16 +23,16 @@ MUST_USE bool job_request(silt_session *session, job_request_kind kind, const ca
 typedef struct {
     const char *name;
     const catalog_relation *view; /* NULL for an INSERT. */
-    bool reads, is_unbounded;     /* `is_unbounded`: an outside source of it never ends. */
+    bool reads, is_unbounded;     /* `is_unbounded`: a source never ends, and it is no stopped INSERT. */
 } job_user;
 
 typedef VECTOR(job_user) job_users;
 
-/* Also those of earlier processes, but for INSERTs that have finished or were stopped for good. */
+/* Also those of earlier processes, but for INSERTs that have ended and keep no state. */
 MUST_USE bool job_find_users(silt_session *session, const catalog_relation *relation, silt_arena *arena, job_users *out,
                              silt_error *err);
-/* For ERASE: ends the job at once, and deletes its state and positions in this transaction. After the commit it
- * starts again as for JOB_REBUILD. */
+/* For ERASE: ends the job at once, and deletes its state and positions in this transaction. After the commit a
+ * view's starts again as for JOB_REBUILD. An INSERT is dropped. */
 MUST_USE bool job_forget_state(silt_session *session, const char *name, silt_error *err);
 
 /* Runs `sql` every `interval_us` while the database is open, in a session of its own with this one's settings. A

@@ -95,6 +95,11 @@ static bool run_opened(live_job *job, silt_job *run, job_fault *fault, silt_erro
     if (is_done)
         return true;
     job_fault met = job_get_fault(run);
+    if (job->staging.refused.length) {
+        met = job_trace_row(run, job->staging.refused_origin);
+        met.kind = JOB_FAULT_BAD_ROW;
+        met.text = buffer_string(&job->staging.refused);
+    }
     *fault = (job_fault){met.kind, copy_text(arena, met.table), copy_text(arena, met.file),
                          met.line, copy_text(arena, met.text),  copy_text(arena, met.mark)};
     return false;
@@ -115,6 +120,8 @@ static bool attempt(live_job *job, job_fault *fault, silt_error *err) {
     else if (job_error_is_outage(err))
         fault->kind = JOB_FAULT_OUTAGE;
     job_close(&run);
+    buffer_free(&job->staging.refused);
+    job->staging.refused = (silt_buffer){0};
     store_end(&options.txn);
     store_end(&job->keeper.txn);
     store_end(&job->staging.replaced);
@@ -198,7 +205,7 @@ static void record_failure(live_job *job, const job_fault *fault, silt_error *er
     const char *gap = hint[0] ? " " : "";
     if (strcmp(err->sqlstate, SILT_NEEDS_REBUILD) == 0)
         error_set_hint(err, "REBUILD JOB \"%s\" reads its sources again.", job->name);
-    else if (fault->mark && job->is_resumable)
+    else if (job_fault_can_be_skipped(fault) && job->is_resumable)
         error_set_hint(err, "%s%sRESUME JOB \"%s\" SKIP ROW goes on without this row.", hint, gap, job->name);
 }
 

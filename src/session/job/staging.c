@@ -1,5 +1,6 @@
 #include "session/job/staging.h"
 
+#include "operator/late_log.h"
 #include "table/row_copies.h"
 #include "table/sink.h"
 
@@ -13,12 +14,15 @@ typedef struct {
     const staged_spec *spec;
     sink_request request;
     row_copies waiting;
+    VECTOR(uint64_t) origins; /* Of those rows. */
 } staged_sink;
 
 static bool keep_rows(silt_sink *sink, const silt_batch *changes, silt_error *err) {
     (void)err;
     staged_sink *self = (staged_sink *)sink;
     row_copies_append(&self->waiting, changes);
+    for (size_t i = 0; i < changes->row_count; i++)
+        VECTOR_PUSH(&self->origins, changes->places ? changes->places[i].origin : ORIGIN_TIMER);
     if (row_copies_are_full(&self->waiting))
         self->spec->staging->ask_for_commit(self->spec->staging->context);
     return true;
@@ -34,24 +38,60 @@ static store_txn *hold_tables(job_staging *staging) {
     return keeper->txn;
 }
 
-static bool write_waiting(silt_sink *sink, int64_t watermark, bool is_last, silt_buffer *pending, silt_error *err) {
-    (void)is_last;
-    staged_sink *self = (staged_sink *)sink;
-    const silt_batch *rows = &self->waiting.rows;
-    if (!rows->row_count)
-        return true;
+/* The first `count` rows, as one statement. */
+static bool write_rows(const staged_sink *self, store_txn *txn, size_t count, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     SCOPED(arena_free) silt_arena scratch = {0};
+    sink_request request = self->request;
+    request.txn = txn;
     silt_sink *table = NULL;
-    self->request.txn = hold_tables(self->spec->staging);
-    TRY(table_sink_connector.open_sink(&self->spec->spec.io, &self->request, &arena, &table, err));
-    for (size_t first = 0; first < rows->row_count; first += BATCH_DEFAULT_ROWS) {
+    TRY(table_sink_connector.open_sink(&self->spec->spec.io, &request, &arena, &table, err));
+    for (size_t first = 0; first < count; first += BATCH_DEFAULT_ROWS) {
         arena_reset(&scratch);
-        silt_batch part = batch_slice(&scratch, rows, first, MIN(rows->row_count - first, (size_t)BATCH_DEFAULT_ROWS));
+        silt_batch part =
+            batch_slice(&scratch, &self->waiting.rows, first, MIN(count - first, (size_t)BATCH_DEFAULT_ROWS));
         TRY(table->write(table, &part, err));
     }
-    TRY(table->prepare(table, watermark, true, pending, err));
+    return table->prepare(table, WATERMARK_END, true, NULL, err);
+}
+
+/* Keys are checked for all rows at once, so the first that is refused is found by halving, in trial transactions. */
+static void find_refused(const staged_sink *self, silt_error *err) {
+    job_staging *staging = self->spec->staging;
+    size_t good = 0;
+    size_t bad = self->waiting.rows.row_count + 1;
+    while (bad - good > 1) {
+        size_t count = good + (bad - good) / 2;
+        SCOPED(store_end)
+        store_txn *trial = store_begin(store_of(staging->replaced), &(store_txn_options){staging->user});
+        silt_error failure;
+        if (write_rows(self, trial, count, &failure)) {
+            good = count;
+        } else {
+            bad = count;
+            *err = failure;
+        }
+    }
+    if (bad > self->waiting.rows.row_count)
+        return;
+    silt_batch fields = self->waiting.rows;
+    const stored_table *table = self->spec->spec.table;
+    fields.column_count = table->width - table->has_row_number;
+    row_describe(&staging->refused, &fields, bad - 1);
+    staging->refused_origin = self->origins.items[bad - 1];
+}
+
+static bool write_waiting(silt_sink *sink, int64_t watermark, bool is_last, silt_buffer *pending, silt_error *err) {
+    (void)watermark, (void)is_last, (void)pending;
+    staged_sink *self = (staged_sink *)sink;
+    size_t count = self->waiting.rows.row_count;
+    if (count && !write_rows(self, hold_tables(self->spec->staging), count, err)) {
+        if (!job_error_is_outage(err))
+            find_refused(self, err);
+        return false;
+    }
     row_copies_clear(&self->waiting);
+    self->origins.count = 0;
     return true;
 }
 
@@ -66,14 +106,21 @@ static bool use_txn(silt_sink *sink, struct store_txn *txn, silt_error *err) {
     return true;
 }
 
+static void free_sink(void *untyped) {
+    staged_sink *self = untyped;
+    row_copies_free(&self->waiting);
+    free(self->origins.items);
+}
+
 static bool open_sink(const io_table *table, const sink_request *request, silt_arena *arena, silt_sink **out,
                       silt_error *err) {
     (void)err;
     staged_sink *self = ARENA_NEW(arena, staged_sink);
-    self->sink = (silt_sink){.write = keep_rows, .prepare = write_waiting, .commit = commit, .use_txn = use_txn};
+    self->sink = (silt_sink){
+        .write = keep_rows, .prepare = write_waiting, .commit = commit, .use_txn = use_txn, .reads_causes = true};
     self->spec = (const staged_spec *)table;
     self->request = *request;
-    arena_defer(arena, row_copies_free, &self->waiting);
+    arena_defer(arena, free_sink, self);
     *out = &self->sink;
     return true;
 }

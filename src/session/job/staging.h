@@ -16,6 +16,10 @@ typedef struct {
     VECTOR(store_table_id) ids;
     VECTOR(const stored_table *) tables;
     store_txn *replaced; /* The keeper's transaction, once one that holds the tables has taken its place. */
+
+    /* The row that a table has refused, if one is to blame. The caller frees the text. */
+    silt_buffer refused;
+    uint64_t refused_origin;
 } job_staging;
 
 /* The same dataflow, whose sinks of stored tables wait in this way. */

@@ -16,13 +16,39 @@ void job_before_statement(statement_run *run) {
     }
 }
 
+typedef struct {
+    silt_session *session;
+    uint64_t id;
+    bool is_reset;
+} fresh_start;
+
+static bool reset_if_never_whole(void *context, silt_error *err) {
+    fresh_start *self = context;
+    SCOPED(arena_free) silt_arena arena = {0};
+    job_entry record;
+    TRY(job_entry_read(self->session->transaction.txn, self->id, &arena, &record, err));
+    self->is_reset = record.view && !record.is_unbounded && !record.reached && record.checkpoint.length;
+    return !self->is_reset || job_start_afresh(self->session, &record, err);
+}
+
+/* A view that cannot go on, as when its file was put right, loses nothing by reading bounded sources again. */
+static bool start(statement_run *run, uint64_t id, silt_error *err) {
+    if (launch_and_await(run, id, err))
+        return true;
+    fresh_start again = {run->session, id};
+    silt_error ignored;
+    return strcmp(err->sqlstate, SILT_NEEDS_REBUILD) == 0 &&
+           transaction_run(run->session, reset_if_never_whole, &again, &ignored) && again.is_reset &&
+           launch_and_await(run, id, err);
+}
+
 /* The first failure is the statement's. */
 bool job_start_pending(statement_run *run, silt_error *err) {
     job_client *client = run->session->client;
     bool is_done = true;
     for (size_t i = 0; i < client->pending.count; i++) {
         silt_error later;
-        if (launch_and_await(run, client->pending.items[i], is_done ? err : &later))
+        if (start(run, client->pending.items[i], is_done ? err : &later))
             continue;
         if (!is_done)
             report_notice(run->session->reporter, "%s", later.message);
