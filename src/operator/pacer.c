@@ -42,10 +42,15 @@ static const bool *find_late_rows(const row_pacer *op, const silt_batch *rows) {
         return is_late;
     const int64_t *times = times_in_us(op->context->scratch, &rows->columns[spec->time_column], rows->row_count);
     const int64_t reached = reached_us(op);
+    const window_shape *window = spec->assigned ? spec->assigned : spec->window;
+    if (spec->assigned) {
+        const window_list firsts = windows_find(op->context->scratch, window, times, rows->row_count);
+        times = windows_spread(op->context->scratch, &firsts, firsts.ends, rows->row_count);
+    }
     for (size_t i = 0; i < rows->row_count; i++) {
         /* A session closes a millisecond before the last time that extends it. */
-        int64_t due_us = spec->window ? window_closes_at(spec->window, times[i])
-                                      : (floor_divide(times[i], US_PER_MS) - 1) * US_PER_MS;
+        int64_t due_us =
+            window ? window_closes_at(window, times[i]) : (floor_divide(times[i], US_PER_MS) - 1) * US_PER_MS;
         is_late[i] = due_us <= MAX(rows->watermarks[i], reached);
     }
     return is_late;

@@ -11,8 +11,9 @@
 typedef struct {
     const operator_type *type; /* Has one input, and an `advance`. */
     const void *spec;
-    int time_column;            /* A row that is ahead of its watermark revises nothing. -1 if any row may. */
-    const window_shape *window; /* If not NULL, that column is the end of such a window. */
+    int time_column;              /* A row that is ahead of its watermark revises nothing. -1 if any row may. */
+    const window_shape *window;   /* If not NULL, that column is the end of such a window. */
+    const window_shape *assigned; /* If not NULL, the operator puts rows in such windows by that column. */
 } pacer_spec;
 
 extern const operator_type pacer_operator;

@@ -2,10 +2,11 @@
 
 #include "plan/explain.h"
 
-void lower_paced(const plan_context *context, dataflow_node *out, int time_column, const window_shape *window) {
+void lower_paced(const plan_context *context, dataflow_node *out, pacer_spec spec) {
     if (plan_is_maintained(context))
         return;
-    const pacer_spec spec = {out->type, out->spec, time_column, window};
+    spec.type = out->type;
+    spec.spec = out->spec;
     operator_type *type = arena_copy(context->arena, &pacer_operator, sizeof pacer_operator);
     type->name = out->type->name;
     if (!out->type->waiting)

@@ -20,7 +20,7 @@ static inline late_policy plan_late_policy(const plan_context *context) {
 
 /* For `lower`, once the operator and its spec are set. See pacer_spec. A commit's changes are not paced: they are one.
  */
-void lower_paced(const plan_context *context, dataflow_node *out, int time_column, const window_shape *window);
+void lower_paced(const plan_context *context, dataflow_node *out, pacer_spec spec);
 
 /* The key of the node's input, by which ties are broken in a maintained plan, as a stored table is read in that order.
  * Otherwise no columns. */

@@ -44,7 +44,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     out->type = &time_sort_operator;
     out->spec = &detail->spec;
     out->reads_watermarks = true;
-    lower_paced(context, out, detail->spec.order.items[0].column, NULL);
+    lower_paced(context, out, (pacer_spec){.time_column = detail->spec.order.items[0].column});
     lower_by_key(&inputs[0], detail->key, true);
     return true;
 }

@@ -87,8 +87,10 @@ void window_lower(const plan_context *context, const plan_node *node, window_spe
     const window_spec *kept = arena_copy(context->arena, &spec, sizeof spec);
     out->spec = kept;
     if (spec.late.corrects) {
-        const int time_column = spec.window.has_no_clock ? -1 : spec.window.time_column;
-        lower_paced(context, out, time_column, spec.is_attached ? &kept->window : NULL);
+        pacer_spec pacing = {.time_column = spec.window.has_no_clock ? -1 : spec.window.time_column};
+        pacing.window = spec.is_attached ? &kept->window : NULL;
+        pacing.assigned = spec.is_attached || forms_sessions ? NULL : &kept->window;
+        lower_paced(context, out, pacing);
     }
     lower_by_key(input, spec.key, needs_order || can_be_late);
 }
