@@ -32,6 +32,6 @@ enum {
 };
 
 /* By the transaction's own steps, but for STORE_WAS_REWRITTEN. */
-unsigned store_own_events(const store_txn *txn, store_table_id table);
+unsigned store_own_events(const store_txn *txn, store_table_id id);
 /* By the commits that it sees after `after`. Only writes are sure to be remembered from before the store was opened. */
 unsigned store_events_since(const store_txn *txn, store_table_id table, int64_t after);

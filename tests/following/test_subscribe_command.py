@@ -35,6 +35,10 @@ def test_it_starts_where_it_is_told_and_ends_when_nothing_can_commit(silt, start
     ]
 
 
+def test_order_by_alone_changes_nothing(silt):
+    assert changes(silt, f"{ORDERS} SUBSCRIBE (SELECT id, amount FROM orders ORDER BY amount)") == ["+I[1, 11]"]
+
+
 def test_a_later_process_reads_the_same_commits(silt):
     subscribe = "SUBSCRIBE (SELECT COUNT(*), SUM(amount) FROM orders) FROM TRANSACTION 1"
     first = changes(silt, ORDERS + subscribe, "--data", "db")
@@ -71,7 +75,7 @@ def test_over_a_connector_table_it_is_the_changelog(silt):
         ("SUBSCRIBE (SELECT ROW_STATE FROM orders)", "ROW_STATE changes without a commit"),
         ("SUBSCRIBE silt.transactions", "every commit adds to it"),
         (
-            "ALTER TABLE orders SET ('history.retention' = '1 d'); SUBSCRIBE (SELECT * FROM orders FOR SYSTEM_TIME ALL)",
+            "ALTER TABLE orders SET ('history.retention' = '1 d');SUBSCRIBE (SELECT * FROM orders FOR SYSTEM_TIME ALL)",
             "expires",
         ),
         ("SELECT * FROM orders /*+ OPTIONS('streaming' = 'perhaps') */", "perhaps"),

@@ -148,6 +148,7 @@ static const char *const queries[] = {
     "SELECT COUNT(*), MAX(v) FROM plain",
     "SELECT p.id, k.id, b.v FROM plain p LEFT JOIN kept k ON p.v = k.v JOIN bag b ON b.id = p.id",
     "SELECT id, name FROM plain JOIN (VALUES (1, 'one'), (2, 'two')) n (v, name) USING (v)",
+    "SELECT * FROM sums",
     "SELECT id FROM plain EXCEPT SELECT id FROM kept",
     "SELECT id, v FROM kept WHERE v > (SELECT MIN(v) FROM plain) ORDER BY v, id LIMIT 3",
 };
@@ -164,7 +165,8 @@ static void expect_fold(const char *query, int64_t commit, folded *state, const 
 /* The subscriptions are read only at the end, so most are far behind while their tables are flushed and merged. */
 TEST(a_subscription_folds_to_its_query_at_every_commit) {
     DONE(try_sql("CREATE TABLE plain (id INT PRIMARY KEY, g STRING, v INT); CREATE TABLE bag (id INT, g STRING, v INT);"
-                 "CREATE TABLE kept (id INT PRIMARY KEY, g STRING, v INT) WITH SYSTEM VERSIONING"));
+                 "CREATE TABLE kept (id INT PRIMARY KEY, g STRING, v INT) WITH SYSTEM VERSIONING;"
+                 "CREATE MATERIALIZED VIEW sums AS SELECT g, SUM(v) AS total FROM plain GROUP BY g"));
     for (int i = 0; i < 10; i++)
         write_at_random();
     silt_statement *subscriptions[QUERY_COUNT];

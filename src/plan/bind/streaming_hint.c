@@ -1,5 +1,6 @@
 #include "plan/bind/streaming_hint.h"
 
+#include "plan/bind/survey.h"
 #include "plan/bind/table.h"
 
 static const silt_option streaming = {.name = "streaming", .type = OPTION_BOOL};
@@ -23,7 +24,9 @@ bool bind_streaming_hint(silt_binder *binder, ast_hints hints, ast_hints *rest, 
         return true;
     bool is_asked = false;
     TRY(option_parse(&streaming, option, &is_asked, err));
-    if (is_asked && binder->plan.settings->stored_mode == STORED_ONCE && binder->plan.settings->is_batch) {
+    const table_survey *survey = bind_survey(binder);
+    if (is_asked && survey && survey->reads_stored_table && binder->plan.settings->stored_mode == STORED_ONCE &&
+        binder->plan.settings->is_batch) {
         error_set(err, SILT_BAD_PARAMETER, option->key_at, "this statement is a batch, so it cannot be streaming");
         return silt_hint(err, "Only an INSERT or a query can, unless 'execution.runtime-mode' is 'batch'.");
     }
