@@ -1,14 +1,11 @@
 #include "session/erase.h"
 
 #include "catalog/materialized.h"
-#include "session/job/requests.h"
+#include "session/erase_jobs.h"
 #include "store/replay.h"
 #include "table/mapped/removal.h"
 #include "view/replay.h"
 
-#pragma weak job_find_users
-#pragma weak job_forget_state
-#define CANNOT_REBUILD "55000"
 #define NEVER STORE_OPEN_TXN
 
 /* A table that has lost versions, or was made from one that has. */
@@ -63,7 +60,7 @@ static bool taint_of(const erasure *self, const store_table_id *tables, size_t c
 }
 
 static bool refuse(const erasure *self, const catalog_relation *view, const char *reason, silt_error *err) {
-    error_set(err, CANNOT_REBUILD, ast_path_span(self->run->statement->name),
+    error_set(err, SILT_NEEDS_REBUILD, ast_path_span(self->run->statement->name),
               "ERASE cannot rebuild materialized view \"%s\" from what remains: %s", view->name, reason);
     return silt_hint(err, "Drop the view, run ERASE, and create the view again.");
 }
@@ -124,33 +121,12 @@ static bool reset(const erasure *self, const dependent_view *view, silt_error *e
     return relation->upkeep->is_job || catalog_rebuild_view(self->catalog, relation, err);
 }
 
-typedef VECTOR(const char *) job_names;
-
-static bool find_followers(const erasure *self, const catalog_relation *relation, job_names *out, silt_error *err) {
-    job_users users = {0};
-    TRY(!job_find_users || job_find_users(self->run->session, relation, self->run->arena, &users, err));
-    for (const job_user *job = users.items; job < users.items + users.count; job++) {
-        if (job->reads && job->is_unbounded) {
-            error_set(err, CANNOT_REBUILD, ast_path_span(self->run->statement->name),
-                      "ERASE cannot rebuild %s \"%s\" from what remains: it reads a stream that cannot be read again",
-                      job->view ? "materialized view" : "job", job->view ? job->view->name : job->name);
-            return silt_hint(err, job->view ? "Drop the view first." : "Stop the job first.");
-        }
-        bool is_new = job->reads;
-        for (size_t i = 0; is_new && i < out->count; i++)
-            is_new = strcmp(out->items[i], job->name) != 0;
-        if (is_new)
-            ARENA_PUSH(self->run->arena, out, job->name);
-    }
-    return true;
-}
-
-static bool find_jobs(const erasure *self, job_names *out, silt_error *err) {
+static bool find_jobs(const erasure *self, job_users *out, silt_error *err) {
     const catalog_relation *erased;
     TRY(catalog_find(self->catalog, self->run->session->schema, self->run->statement->name, &erased, err));
-    TRY(find_followers(self, erased, out, err));
+    TRY(erase_find_jobs(self->run, erased, out, err));
     for (const dependent_view *view = self->views.items; view < self->views.items + self->views.count; view++)
-        TRY((!view->is_tainted && view->replayed_txn == NEVER) || find_followers(self, view->relation, out, err));
+        TRY((!view->is_tainted && view->replayed_txn == NEVER) || erase_find_jobs(self->run, view->relation, out, err));
     return true;
 }
 
@@ -177,14 +153,14 @@ bool erase_dependents(statement_run *run, const silt_plan *plan, silt_error *err
     for (size_t i = 0; i < all.count; i++)
         TRY(add_view(&self, all.items[i], err));
     extend_replays(&self);
-    job_names jobs = {0};
+    job_users jobs = {0};
     TRY(find_jobs(&self, &jobs, err));
 
     const dependent_view *end = self.views.items + self.views.count;
     for (const dependent_view *view = self.views.items; view < end; view++)
         TRY(view->replayed_txn == NEVER || replay(&self, view, err));
     for (size_t i = 0; i < jobs.count; i++)
-        TRY(job_forget_state(session, jobs.items[i], err));
+        TRY(job_forget_state(session, jobs.items[i].name, err));
     for (const dependent_view *view = self.views.items; view < end; view++)
         TRY((!view->is_tainted && view->replayed_txn == NEVER) || reset(&self, view, err));
     return true;

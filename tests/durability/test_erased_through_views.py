@@ -1,11 +1,14 @@
 """ERASE rebuilds the views, histories and state that were made from what it removes, or fails and names one."""
 
+import shutil
+
 import pytest
 from data_folders import fails, numbers, rows
 from erased_bytes import EMAIL, NAME, NUMBER, OLD_EMAIL, run_and_kill, secrets_in
 
 VERSIONED = "WITH SYSTEM VERSIONING"
 MAPPED = "'history.business-key' = 'name', 'history.valid-time' = 'born', 'history.recorded-time' = 'seen'"
+MET = "CREATE MATERIALIZED VIEW met AS SELECT p.name, p.email FROM visits v JOIN people p ON p.town = v.town;"
 ERASE = f"ERASE FROM people WHERE name = '{NAME}';"
 
 
@@ -102,8 +105,7 @@ def visits(silt, options=""):
 
 
 def test_a_job_reads_its_files_again(silt):
-    view = "CREATE MATERIALIZED VIEW met AS SELECT p.name, p.email FROM visits v JOIN people p ON p.town = v.town;"
-    erase_and_look(silt, people("") + writes() + visits(silt) + view)
+    erase_and_look(silt, people("") + writes() + visits(silt) + MET)
     assert rows(silt, "SELECT name FROM met ORDER BY name") == ["+I[person 1]", "+I[person 2]"]
 
 
@@ -142,3 +144,38 @@ def test_a_rollback_leaves_the_views_as_they_were(silt):
     history = "SELECT *, ROW_START FROM stuck FOR SYSTEM_TIME ALL ORDER BY ROW_START;"
     before = rows(silt, people(VERSIONED) + f"CREATE {COUNTED};{writes()}{history}")
     assert rows(silt, f"BEGIN; {ERASE} SELECT * FROM stuck; ROLLBACK; {history}") == ["+I[3]", *before]
+
+
+def test_a_tombstone_matches_no_condition(silt):
+    script = f"""{people("", f"WITH ({MAPPED})")} INSERT INTO people (name, email) VALUES ('gone', 'x');
+        DELETE FROM people; ERASE FROM people WHERE email IS NULL;"""
+    assert rows(silt, script + "SELECT ROW_END < TIMESTAMP '9999-01-01 00:00:00' FROM people FOR SYSTEM_TIME ALL") == [
+        "+I[true]"
+    ]
+
+
+def test_a_job_reads_its_watched_folder_again(silt):
+    script = people("") + writes() + visits(silt, ", 'source.monitor-interval' = '20 ms'") + MET
+    process = silt.start(script + "SUBSCRIBE (SELECT name FROM met)", "--data", "data", "-o", "changelog")
+    silt.read_until(process.stdout.fileno(), NAME.encode())
+    process.kill()
+    process.wait()
+    erase_and_look(silt, "")
+
+
+def test_a_job_whose_files_are_gone_is_named(silt):
+    assert silt.run(people("") + writes() + visits(silt) + MET, "--data", "data").returncode == 0
+    shutil.rmtree(silt.folder / "visits")
+    assert fails(silt.run(ERASE, "--data", "data"), 'view "met" from what remains: table "visits" cannot be read again')
+    assert rows(silt, "SELECT COUNT(*) FROM met") == ["+I[3]"]
+
+
+def test_a_job_that_follows_the_table_must_be_stopped(silt):
+    job = """CREATE TABLE screen (email STRING) WITH ('connector' = 'print');
+        INSERT INTO screen SELECT MAX(email) FROM people /*+ OPTIONS('streaming' = 'true') */;"""
+    process = silt.start(people("") + writes() + job, "--data", "data")
+    silt.read_until(process.stdout.fileno(), EMAIL.encode())
+    process.terminate()
+    process.wait()
+    assert fails(silt.run(ERASE, "--data", "data"), 'cannot rebuild job "screen"')
+    erase_and_look(silt, "", erase="STOP JOB screen;" + ERASE)

@@ -37,6 +37,20 @@ static plan_node *erase_sink(silt_binder *binder, const catalog_relation *relati
                      &(io_traits){.sink_changes = CHANGES_INSERT}, at);
 }
 
+static bool is_entries(const catalog_relation *relation) {
+    return relation->mapping && relation->stored == &relation->mapping->versions;
+}
+
+/* A tombstone is NULL but for its key, and so could match by chance. It goes with its key's last version. */
+static bool spare_tombstones(silt_binder *binder, bind_scope *scope, int kind_column, silt_span at, silt_error *err) {
+    const silt_expr *limit = expr_constant(binder->arena, &type_bigint, (silt_value){.i64 = ENTRY_LOST_SOME}, at);
+    const silt_expr *sides[] = {plan_column(&binder->plan, scope->node, kind_column), limit};
+    const silt_expr *holds_row;
+    TRY(expr_call(&binder->plan.env, "<", sides, COUNT_OF(sides), at, &holds_row, err));
+    bind_filter(binder, holds_row, &scope->node);
+    return true;
+}
+
 /* `is_named` is false where the table's hidden columns are not those that the statement means. */
 static bool add_sink(silt_binder *binder, const ast_statement *erase, const catalog_relation *relation, bool is_named,
                      plan_graph *sinks, silt_error *err) {
@@ -49,6 +63,8 @@ static bool add_sink(silt_binder *binder, const ast_statement *erase, const cata
     TRY(bind_stored_target(binder, relation, alias, &all, &scope, &fields, err));
     if (!is_named)
         scope.ranges.items[0].hidden_count = 0;
+    TRY(!is_entries(relation) ||
+        spare_tombstones(binder, &scope, fields[relation->mapping->width + ENTRY_KIND], at, err));
     scope.subqueries = ARENA_NEW(binder->arena, bind_subqueries);
     TRY(bind_where(binder, &scope, "WHERE", erase->where, err));
 
@@ -81,7 +97,6 @@ static const catalog_relation *entries_of(silt_arena *arena, const catalog_relat
     const stored_table *versions = &relation->mapping->versions;
     catalog_relation *entries = arena_copy(arena, relation, sizeof *relation);
     entries->stored = versions;
-    entries->mapping = NULL;
     entries->definition = (ast_schema){0};
     for (int i = 0; i < versions->width; i++) {
         const silt_field *field = &versions->fields[i];

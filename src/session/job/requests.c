@@ -5,6 +5,7 @@
 #include "catalog/text.h"
 #include "session/job/launch.h"
 #include "session/job/parts.h"
+#include "table/mapped/mapped.h"
 
 const char *job_name_of_view(const catalog_relation *view, silt_arena *arena) {
     const char *schema = catalog_schema_name(view->schema);
@@ -171,12 +172,13 @@ bool job_request(silt_session *session, job_request_kind kind, const catalog_rel
 bool job_find_users(silt_session *session, const catalog_relation *relation, silt_arena *arena, job_users *out,
                     silt_error *err) {
     *out = (job_users){0};
-    const stored_table *table = relation->upkeep ? materialized_target(relation) : relation->stored;
+    const stored_table *table = relation->stored ? relation->stored : materialized_target(relation);
     job_entries records = {0};
     TRY(!table || job_entries_read(session->transaction.txn, arena, &records, err));
     for (size_t i = 0; table && i < records.count; i++) {
         const job_entry *record = &records.items[i];
-        bool reads = job_table_ids_have(record->reads, table->id);
+        bool reads = job_table_ids_have(record->reads, table->id) ||
+                     (relation->mapping && job_table_ids_have(record->reads, relation->mapping->versions.id));
         bool has_ended = !record->view && !record->checkpoint.length && record->state != JOB_UNFINISHED;
         if (has_ended || !(reads || job_table_ids_have(record->writes, table->id)))
             continue;
