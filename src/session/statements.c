@@ -105,13 +105,18 @@ static bool run_dataflow(statement_run *run, silt_error *err) {
     return execution_plan(run, &settings, &planned, err) && execution_run(run, &planned, err);
 }
 
+static bool create_table_as(statement_run *run, silt_error *err) {
+    bool is_repeated = false;
+    return job_repeats_create(run, &is_repeated, err) && (is_repeated || run_dataflow(run, err));
+}
+
 static bool define(statement_run *run, silt_error *err) {
     run->parameters = NULL; /* A definition outlives them. */
     scripts_keep_last(&run->session->scripts);
     const size_t savepoint = catalog_savepoint(run->session->catalog);
     const plan_settings settings = statement_planning(run);
     if (run->statement->kind == AST_CREATE_TABLE && run->statement->query)
-        TRY(run_dataflow(run, err));
+        TRY(create_table_as(run, err));
     else if (run->statement->kind == AST_CREATE_MATERIALIZED)
         TRY(statement_create_materialized(run, err));
     else

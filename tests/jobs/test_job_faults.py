@@ -80,8 +80,9 @@ def test_a_held_back_query_says_so(silt):
 def test_no_secret_is_shown(silt):
     script = "CREATE TABLE g (n INT) WITH ('connector' = 'datagen', 'rows-per-second' = '1');"
     script += "CREATE TABLE b (n INT) WITH ('connector' = 'blackhole');"
-    script += "INSERT INTO b SELECT * FROM g WHERE n = 1 /* x */; STOP JOB b; SELECT definition FROM silt.jobs"
-    assert ask(silt, script) == [("INSERT INTO b SELECT * FROM g WHERE n = 1",)]
+    script += "INSERT INTO b SELECT /*+ OTHER('password' = 'hunter2') */ * FROM g;"
+    [(definition,)] = ask(silt, script + "STOP JOB b; SELECT definition FROM silt.jobs")
+    assert "password" in definition and "hunter2" not in definition
 
 
 def test_jobs_pause_while_the_disk_is_nearly_full(silt, tmp_path):

@@ -1,7 +1,21 @@
 """INSERT as a job: into stored tables without end, and into connector tables."""
 
 import pytest
-from job_helpers import BOUNDED, QUICK, WATCHED, ask, interrupt, kill, put, rows_of, run, start, until, wait_for, written
+from job_helpers import (
+    BOUNDED,
+    QUICK,
+    WATCHED,
+    ask,
+    interrupt,
+    kill,
+    put,
+    rows_of,
+    run,
+    start,
+    until,
+    wait_for,
+    written,
+)
 
 SOURCE = "CREATE TABLE IF NOT EXISTS src (k STRING, n INT) WITH ({});"
 SINK = "CREATE TABLE sink (k STRING, n INT) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'csv');"
@@ -16,25 +30,31 @@ def first_file(silt):
 
 
 @pytest.mark.parametrize(
-    ("columns", "insert", "first", "last"),
+    ("columns", "insert", "last"),
     [
-        ("k STRING, n INT CHECK (n > 0)", "SELECT * FROM src", 6, [("a", 1), ("a", 3), ("a", 10), ("b", 2)]),
-        ("k STRING PRIMARY KEY, n INT", "SELECT k, SUM(n) FROM src GROUP BY k", 6, [("a", 14), ("b", 2)]),
+        ("k STRING, n INT CHECK (n > 0)", "SELECT * FROM src", [("a", 1), ("a", 3), ("a", 10), ("b", 2)]),
+        ("k STRING PRIMARY KEY, n INT", "SELECT k, SUM(n) FROM src GROUP BY k", [("a", 14), ("b", 2)]),
         (
             "k STRING PRIMARY KEY, n INT",
             "SELECT * FROM src ON CONFLICT (k) DO UPDATE SET n = t.n + excluded.n",
-            6,
             [("a", 14), ("b", 2)],
         ),
     ],
 )
-def test_an_endless_insert_into_a_stored_table_resumes(silt, columns, insert, first, last):
+def test_an_endless_insert_into_a_stored_table_resumes(silt, columns, insert, last):
     ask(silt, f"CREATE TABLE t ({columns}); CREATE MATERIALIZED VIEW total AS SELECT SUM(n) AS n FROM t")
     script = SOURCE.format(WATCHED) + f"INSERT INTO t {insert}; SUBSCRIBE (SELECT * FROM total)"
-    kill(start(silt, script, f"[{first}]"))
+    kill(start(silt, script, "[6]"))
     put(silt, "2.csv", "a,10\n")
-    interrupt(start(silt, script, f"[{first + 10}]"))
+    interrupt(start(silt, script, "[16]"))
     assert ask(silt, "SELECT * FROM t ORDER BY k, n") == last
+
+
+def test_create_table_as_is_resumed_too(silt):
+    script = SOURCE.format(WATCHED) + "CREATE TABLE t AS SELECT n FROM src; SUBSCRIBE (SELECT SUM(n) FROM t)"
+    kill(start(silt, script, "[6]"))
+    put(silt, "2.csv", "a,10\n")
+    interrupt(start(silt, script, "[16]"))
 
 
 def test_a_statement_set_commits_its_tables_together(silt):

@@ -45,6 +45,14 @@ def test_a_refresh_that_fails_leaves_the_old_rows_and_says_so(silt):
     assert ask(silt, "RESUME JOB totals SKIP ROW;" + READ) == [("a", 9)]
 
 
+def test_a_view_whose_file_was_put_right_is_filled_by_its_script(silt):
+    put(silt, "1.csv", "a,9\nb,many\n")
+    script = source(BOUNDED) + TOTALS.format("") + READ
+    assert run(silt, script).returncode == 1
+    put(silt, "1.csv", "a,10\nb,2\n")
+    assert ask(silt, script) == [("a", 10), ("b", 2)]
+
+
 def test_freshness_is_kept_at_a_later_read_and_while_the_process_is_up(silt):
     ask(silt, source(BOUNDED) + TOTALS.format("FRESHNESS = INTERVAL '1' SECOND"))
     put(silt, "2.csv", "c,5\n")
@@ -107,13 +115,24 @@ def test_a_replaced_bounded_view_commits_the_difference(silt):
     ask(silt, source(BOUNDED) + TOTALS.format("WITH SYSTEM VERSIONING"))
     replace = "CREATE OR REPLACE MATERIALIZED VIEW totals WITH SYSTEM VERSIONING AS "
     replace += "SELECT k, MAX(n) AS total FROM src GROUP BY k;"
-    assert ask(silt, replace + "SELECT * FROM totals FOR SYSTEM_TIME ALL ORDER BY 1, 2") == [("a", 3), ("a", 4), ("b", 2)]
+    assert ask(silt, replace + "SELECT * FROM totals FOR SYSTEM_TIME ALL ORDER BY 1, 2") == [
+        ("a", 3),
+        ("a", 4),
+        ("b", 2),
+    ]
 
 
 def test_pause_resume_stop_and_drop(silt):
     script = source(WATCHED) + TOTALS.format("")
     state = "SELECT state FROM silt.jobs;"
-    steps = ["", "PAUSE JOB totals;", "RESUME JOB totals;", "STOP JOB 'totals';", "RESUME JOB totals;", "PAUSE JOB totals;"]
+    steps = [
+        "",
+        "PAUSE JOB totals;",
+        "RESUME JOB totals;",
+        "STOP JOB 'totals';",
+        "RESUME JOB totals;",
+        "PAUSE JOB totals;",
+    ]
     states = ["running", "paused", "running", "stopped", "running", "paused"]
     assert ask(silt, script + "".join(step + state for step in steps)) == [(state,) for state in states]
     assert "paused" in run(silt, script).stderr

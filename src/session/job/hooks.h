@@ -45,6 +45,8 @@ void job_catch_up_all(silt_session *session);
 bool job_takes_insert(const statement_run *run, const silt_plan *plan);
 /* Ends the transaction, and returns once the job has finished or, if it has no end, has started. */
 MUST_USE bool job_run_insert(statement_run *run, const statement_plan *planned, silt_error *err);
+/* Whether a CREATE TABLE AS repeats one whose job is unfinished, which then goes on. */
+MUST_USE bool job_repeats_create(statement_run *run, bool *out, silt_error *err);
 void job_script_begin(silt_session *session);
 /* After a script or a wait that went well. Unless a job of the script is unfinished, its inserts will write again. */
 MUST_USE bool job_script_end(silt_session *session, silt_error *err);

@@ -164,6 +164,26 @@ bool job_run_insert(statement_run *run, const statement_plan *planned, silt_erro
     return is_done;
 }
 
+bool job_repeats_create(statement_run *run, bool *out, silt_error *err) {
+    silt_session *session = run->session;
+    const ast_statement *create = run->statement;
+    const catalog_relation *table = NULL;
+    *out = false;
+    if (!catalog_find(session->catalog, session->schema, create->name, &table, err) || !table->stored)
+        return true;
+    job_entries records;
+    TRY(job_entries_read(session->transaction.txn, run->arena, &records, err));
+    const char *sql = arena_strndup(run->arena, create->text, create->at.length);
+    for (size_t i = 0; i < records.count; i++) {
+        job_entry *record = &records.items[i];
+        *out = record->state != JOB_FINISHED && job_table_ids_have(record->writes, table->stored->id) &&
+               strcmp(record->sql, sql) == 0;
+        if (*out)
+            return job_repeat(session, record, err);
+    }
+    return true;
+}
+
 void job_script_begin(silt_session *session) {
     session->client->script = 0;
 }
