@@ -123,7 +123,8 @@ static bool is_canceled(const silt_error *err) {
     return strcmp(err->sqlstate, SILT_CANCELED) == 0;
 }
 
-silt_status silt_wait(silt_session *session) {
+/* A script that was cut short has not ended, so running it again must not repeat its finished inserts. */
+static silt_status await_jobs(silt_session *session, bool ends_script) {
     bool was_stopped = false;
     if (session->database)
         job_await_watched(session);
@@ -132,15 +133,20 @@ silt_status silt_wait(silt_session *session) {
     if (was_stopped || !session->database)
         return was_stopped ? SILT_STOPPED : SILT_DONE;
     job_catch_up_all(session);
-    if (!jobs_settle(&session->jobs, &was_stopped, &session->error) || !job_script_end(session, &session->error))
+    if (!jobs_settle(&session->jobs, &was_stopped, &session->error) ||
+        (ends_script && !job_script_end(session, &session->error)))
         return session_fail(session);
     return SILT_DONE;
+}
+
+silt_status silt_wait(silt_session *session) {
+    return await_jobs(session, true);
 }
 
 silt_status session_end_early(silt_session *session, silt_status status) {
     jobs_stop(&session->jobs);
     session->error.sqlstate[0] = '\0';
-    if (silt_wait(session) == SILT_FAILED)
+    if (await_jobs(session, false) == SILT_FAILED)
         return SILT_FAILED;
     return is_canceled(&session->error) ? SILT_STOPPED : status;
 }
