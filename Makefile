@@ -15,7 +15,7 @@ LINT_PACKAGES := $(TEST_PACKAGES) clang-format clang-tidy python3-venv shellchec
 CONFIGURE = cmake -GNinja -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 CONFORMANCE = $(PYTHON) tests/conformance/run $(BUILD)/silt $(addprefix tests/conformance/,$(SUITES)) --
 C_FILES = $(shell find $(wildcard include) src tests examples bench -name '*.[ch]' -o -name '*.inc')
-PYTHON_SOURCES := bench/client.py bench/corrections bench/history bench/mapped bench/run bench/latency bench/memory tests/conformance/run $(wildcard tests/conformance/record-* tools/*.py)
+PYTHON_SOURCES := bench/client.py bench/corrections bench/history bench/kills bench/mapped bench/run bench/latency bench/memory tests/conformance/run $(wildcard tests/conformance/record-* tools/*.py)
 
 .PHONY: all bench install demo test engine-test race-test lint format sanitize clean
 
