@@ -2,9 +2,9 @@
 
 #include "store/engine.h"
 
-int64_t store_first_erased(const store_txn *txn, store_table_id id) {
-    const txn_table *table = txn_find(txn, id);
-    return table && table->erasure ? table->erasure->first_erased_txn : STORE_OPEN_TXN;
+int64_t store_first_erased(const store_txn *txn, store_table_id table) {
+    const txn_table *own = txn_find(txn, table);
+    return own && own->erasure ? own->erasure->first_erased_txn : STORE_OPEN_TXN;
 }
 
 void store_depend_on(store_txn *txn, store_table_id table) {
@@ -48,16 +48,17 @@ static bool copy_runs(run_pool *pool, const table_shape *source, int64_t last_tx
     return is_done;
 }
 
-bool store_copy_versions(store_txn *txn, store_txn *from, store_table_id id, bool keeps_history, int64_t last_txn,
+bool store_copy_versions(store_txn *txn, store_txn *from, store_table_id table, bool keeps_history, int64_t last_txn,
                          silt_error *err) {
-    txn_table *source_table = txn_find(from, id);
+    txn_table *source_table = txn_find(from, table);
     TRY(!source_table || rebuild_erased(from, source_table, err));
-    const table_shape *source = txn_shape(from, id), *old = txn_shape(txn, id);
+    const table_shape *source = txn_shape(from, table), *old = txn_shape(txn, table);
     if (!source)
-        return txn_no_table(id, err);
+        return txn_no_table(table, err);
     store_layout layout = source->form->layout;
     layout.keeps_history = keeps_history;
-    SCOPED(shape_drop) table_shape *copy = shape_new(id, form_new(source->form->name, &layout, old ? old->form : NULL));
+    SCOPED(shape_drop)
+    table_shape *copy = shape_new(table, form_new(source->form->name, &layout, old ? old->form : NULL));
     for (int i = 0; i < STORE_COUNTER_COUNT; i++)
         copy->form->counters[i] = MAX(copy->form->counters[i], source->form->counters[i]);
     if (source->form->layout.keeps_history)
@@ -71,6 +72,6 @@ bool store_copy_versions(store_txn *txn, store_txn *from, store_table_id id, boo
     table_draft *draft = draft_new(copy, ++txn->step);
     draft->flags = DRAFT_REFORMED | DRAFT_REBUILT | (old ? DRAFT_ERASES : 0);
     draft->erased_step = draft->step;
-    txn_install(txn, txn_touch(txn, id), &draft);
+    txn_install(txn, txn_touch(txn, table), &draft);
     return true;
 }
