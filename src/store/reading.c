@@ -1,5 +1,6 @@
 #include "store/reading.h"
 
+#include "store/keys.h"
 #include "store/rows.h"
 
 /* When what is not yet committed starts or ends, as far as windows go. */
@@ -234,6 +235,25 @@ bool blend_open(const read_plan *plan, const read_part *parts, size_t part_count
         starts->nulls = NULL;
     }
     out->order = rows_sort(arena, columns, width, out->count);
+    return true;
+}
+
+bool blend_open_grouped(const read_plan *plan, const read_part *parts, size_t part_count, int width, silt_arena *arena,
+                        read_blend *out, silt_error *err) {
+    const silt_column_list key = plan->layout->key;
+    if (!plan->is_one_moment || width + 1 != key.count ||
+        plan->layout->columns[key.items[width]].storage != STORAGE_I64)
+        return blend_open(plan, parts, part_count, NULL, 0, arena, out, err);
+    *out = blend_in_order(plan, parts, part_count, arena);
+    silt_column *columns = ARENA_ARRAY(arena, silt_column, key.count);
+    for (int c = 0; c < key.count; c++)
+        TRY(join_parts(out, key.items[c], &columns[c], err));
+    const uint32_t *order = rows_sort(arena, columns, width, out->count);
+    const int64_t *last = columns[width].i64;
+    bool is_sorted = !columns[width].nulls;
+    for (size_t i = 1; is_sorted && i < out->count; i++)
+        is_sorted = last[order[i - 1]] < last[order[i]] || key_compare(columns, order[i - 1], columns, order[i], width);
+    out->order = is_sorted ? order : rows_sort(arena, columns, key.count, out->count);
     return true;
 }
 

@@ -58,6 +58,9 @@ typedef struct {
  * then by start, unless the plan is of one moment. */
 MUST_USE bool blend_open(const read_plan *plan, const read_part *parts, size_t part_count, int64_t *probes,
                          int key_from, silt_arena *arena, read_blend *out, silt_error *err);
+/* Quicker than blend_open if, among the rows that agree in the key's first `width` columns, the parts are in order. */
+MUST_USE bool blend_open_grouped(const read_plan *plan, const read_part *parts, size_t part_count, int width,
+                                 silt_arena *arena, read_blend *out, silt_error *err);
 MUST_USE bool blend_column(const read_blend *blend, int column, silt_column *out, silt_error *err);
 /* The same, for the rows first + rows[i], which ascend. No others are decoded. */
 MUST_USE bool blend_pick(const read_blend *blend, int column, size_t first, const uint32_t *rows, size_t count,

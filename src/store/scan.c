@@ -28,8 +28,9 @@ typedef struct {
 struct store_scan {
     read_plan plan;
     bool is_following;
+    int group_width; /* 0 unless rows are grouped. */
     stretch_vector stretches;
-    stretch_span *spans;                   /* For each source. */
+    stretch_span *spans;                   /* One for each source. */
     VECTOR(const silt_value *) boundaries; /* The least key of each piece, if pieces are blended. */
 };
 
@@ -129,7 +130,22 @@ static void choose_boundaries(store_scan *scan, size_t stride, int width, silt_a
     }
 }
 
-/* `group_width` is 0 unless rows are grouped. */
+static int compare_spans(const void *left, const void *right, void *context) {
+    const store_scan *scan = context;
+    const stretch_span *a = left, *b = right;
+    if (!a->count || !b->count)
+        return KEY_ORDER(a->count > 0, b->count > 0);
+    const store_layout *layout = scan->plan.layout;
+    const int c = scan->group_width;
+    return key_compare_values(layout->columns[layout->key.items[c]].storage, &scan->stretches.items[a->first].least[c],
+                              &scan->stretches.items[b->first].least[c]);
+}
+
+/* Where the rest of the key counts up as rows are written, this puts the sources in its order for every group. */
+static void order_spans(store_scan *scan) {
+    qsort_r(scan->spans, scan->plan.source_count, sizeof *scan->spans, compare_spans, scan);
+}
+
 static bool open_scan(store_txn *txn, const store_query *query, bool in_key_order, int group_width, silt_arena *arena,
                       store_scan **out, silt_error *err) {
     txn_table *table = txn_find(txn, query->table);
@@ -149,8 +165,11 @@ static bool open_scan(store_txn *txn, const store_query *query, bool in_key_orde
         scan->spans[s] = (stretch_span){first, scan->stretches.count - first};
         used_count += scan->stretches.count > first;
     }
+    scan->group_width = group_width;
+    if (group_width && group_width < scan->plan.layout->key.count)
+        order_spans(scan);
     if (group_width && scan->stretches.count > 1)
-        choose_boundaries(scan, MAX(used_count, LEAST_BLEND), group_width, arena);
+        choose_boundaries(scan, MAX(2 * used_count, LEAST_BLEND), group_width, arena);
     else if (in_key_order && used_count > 1)
         choose_boundaries(scan, MAX(used_count, LEAST_BLEND), scan->plan.layout->key.count, arena);
     *out = scan;
@@ -271,6 +290,8 @@ bool store_piece_open(const store_scan *scan, size_t index, silt_arena *arena, s
     store_piece *piece = ARENA_NEW(arena, store_piece);
     if (parts.count > 1 && source_count == 1)
         piece->blend = blend_in_order(&scan->plan, parts.items, parts.count, arena);
+    else if (parts.count > 1 && scan->group_width)
+        TRY(blend_open_grouped(&scan->plan, parts.items, parts.count, scan->group_width, arena, &piece->blend, err));
     else
         TRY(blend_open(&scan->plan, parts.items, parts.count, NULL, 0, arena, &piece->blend, err));
     if (parts.count != 1)
