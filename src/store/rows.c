@@ -1,11 +1,13 @@
 #include "store/rows.h"
 
+#include "base/error.h"
 #include "store/keys.h"
 
 #include <math.h>
 
 enum {
     DIGIT_BITS = 11,
+    MOST_COUNTED = 1 << 17,
     FEW_ROWS = 48,  /* Fewer are sorted by comparing them. */
     TEXT_WORDS = 8, /* So is text that agrees for this many words. */
 };
@@ -207,9 +209,33 @@ static void sort_from(row_sorter *sorter, sort_item *items, size_t count, int c,
     }
 }
 
+/* One pass is enough for whole numbers that lie close together. False if these do not. */
+static bool sort_by_counting(silt_arena *arena, const silt_column *key, size_t count, uint32_t *order) {
+    TRY(key->type->storage == STORAGE_I64 && !key->nulls && count > FEW_ROWS);
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        least = MIN(least, key->i64[i]);
+        most = MAX(most, key->i64[i]);
+    }
+    const uint64_t span = (uint64_t)most - (uint64_t)least;
+    TRY(span < MIN(2 * count, MOST_COUNTED));
+    uint32_t *starts = ARENA_ZEROS(arena, uint32_t, span + 2);
+    for (size_t i = 0; i < count; i++)
+        starts[key->i64[i] - least + 1]++;
+    for (size_t value = 1; value <= span; value++)
+        starts[value] += starts[value - 1];
+    for (size_t i = 0; i < count; i++)
+        order[starts[key->i64[i] - least]++] = (uint32_t)i;
+    return true;
+}
+
 uint32_t *rows_sort(silt_arena *arena, const silt_column *keys, int width, size_t count) {
     uint32_t *order = ARENA_ARRAY(arena, uint32_t, count);
     arena_mark mark = arena_here(arena);
+    if (count && width == 1 && sort_by_counting(arena, keys, count, order)) {
+        arena_rewind(arena, mark);
+        return order;
+    }
     sort_item *items = ARENA_ARRAY(arena, sort_item, 2 * count);
     row_sorter sorter = {keys, width, items + count};
     for (size_t i = 0; i < count; i++)

@@ -169,7 +169,7 @@ static bool open_scan(store_txn *txn, const store_query *query, bool in_key_orde
     if (group_width && group_width < scan->plan.layout->key.count)
         order_spans(scan);
     if (group_width && scan->stretches.count > 1)
-        choose_boundaries(scan, MAX(2 * used_count, LEAST_BLEND), group_width, arena);
+        choose_boundaries(scan, MAX(used_count, LEAST_BLEND), group_width, arena);
     else if (in_key_order && used_count > 1)
         choose_boundaries(scan, MAX(used_count, LEAST_BLEND), scan->plan.layout->key.count, arena);
     *out = scan;

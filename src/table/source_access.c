@@ -172,7 +172,7 @@ void stored_read_plan(silt_arena *arena, stored_read *read, const silt_expr *con
     else if (read->time.form == READ_PRESENT)
         choose_index(arena, stored, access);
 
-    bool always_looks_up = access->key.count == stored->layout.key.count;
+    bool always_looks_up = !read->mapped && access->key.count == stored->layout.key.count;
     for (int i = 0; i < access->key.count; i++)
         always_looks_up &= is_served_by_lookup(read, key.items[i]);
     for (int i = 0; always_looks_up && i < access->key.count; i++)

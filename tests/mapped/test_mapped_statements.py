@@ -212,3 +212,29 @@ def test_keys_whose_versions_cross_blocks_and_runs(db):
     read = "SELECT id, amount FROM h FOR SYSTEM_TIME AS OF TIMESTAMP '2026-01-02 00:00:00'"
     assert db.rows(read) == expected
     assert db.rows("COMPACT;" + read) == expected
+
+
+@pytest.mark.parametrize("view", ["h", "v"])
+def test_a_transaction_sees_the_versions_that_it_would_make(db, view):
+    db.run(f"{TABLE} CREATE MATERIALIZED VIEW v WITH ({MAPPED}) AS SELECT * FROM h", 1)
+    for key in (1, 2, 3):
+        db.put(key, 10 * key, 2, day=2 + key)
+    writes = """BEGIN; UPDATE h SET amount = 11, updated = '2026-01-07' WHERE id = 1; DELETE FROM h WHERE id = 2;
+        INSERT INTO h VALUES (0, 5, '2026-01-01', '2026-01-01');"""
+    read = f"SELECT id, amount FROM {view} FOR SYSTEM_TIME AS OF TIMESTAMP"
+    assert db.rows(f"{writes} {read} '9000-01-01 00:00:00'; ROLLBACK") == [(0, 5), (1, 11), (3, 30)]
+    assert db.rows(f"{writes} {read} '2026-01-06 00:00:00' WHERE id = 1; ROLLBACK") == [(1, 10)]
+    assert db.rows(f"{read} '9000-01-01 00:00:00'") == [(1, 10), (2, 20), (3, 30)]
+
+
+def test_a_job_and_a_subscription_follow_a_history(db):
+    db.save((1, 0, 1), (2, 0, 1))
+    db.run(f"""CREATE TABLE t ({COLUMNS}, PRIMARY KEY (id)); CREATE TABLE p ({COLUMNS}) WITH ({FILE});
+        CREATE MATERIALIZED VIEW h WITH ({MAPPED}) AS SELECT t.* FROM t LEFT JOIN p ON p.id = t.id;
+        CREATE MATERIALIZED VIEW j AS SELECT h.id, h.amount FROM h JOIN p ON p.id = h.id;
+        INSERT INTO t VALUES (1, 10, '2026-01-01', '2026-01-02'), (2, 20, '2026-01-01', '2026-01-02');
+        UPDATE t SET amount = amount + 1, updated = '2026-01-03'""")
+    assert db.rows(STRETCHES) == [(1, 10, 2, 3), (1, 11, 3, 31), (2, 20, 2, 3), (2, 21, 3, 31)]
+    assert db.rows("SELECT * FROM j") == [(1, 11), (2, 21)]
+    changes = db.run("SUBSCRIBE (SELECT amount FROM h WHERE id = 1)")
+    assert changes.splitlines() == ["+I[11]"]

@@ -134,7 +134,10 @@ bool bind_mapped_relation(silt_binder *binder, const catalog_relation *relation,
     read_time system_read, valid_read;
     TRY(choose_time(binder, binder->times.system, &system, &system_read, err));
     TRY(choose_time(binder, given_valid, &valid, &valid_read, err));
-    stored_read read = mapped_read_of(&binder->plan.env, mapping, system_read, valid_read, at);
+    mapped_read mapped = {mapping, valid_read};
+    if (!system_read.from || system_read.from->type->id != TYPE_BIGINT)
+        TRY(bind_pending_entries(binder, relation, &mapped.pending, err));
+    stored_read read = mapped_read_of(&binder->plan.env, mapped, system_read, at);
     if (time_is_correlated(&system) && mapping->whole_from_us != INT64_MIN)
         read.whole_from =
             arena_copy(binder->arena, &(store_stamp){INT64_MIN, mapping->whole_from_us}, sizeof(store_stamp));

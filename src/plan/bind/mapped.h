@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/bind/binder.h"
+#include "table/mapped/entries.h"
 #include "table/mapped/sink.h"
 
 /* The sink that adds the changes of `rows`, which has the mapping's columns, to relation->mapping. It has `use_txn`.
@@ -25,3 +26,7 @@ MUST_USE bool bind_mapped_relation(silt_binder *binder, const catalog_relation *
  */
 MUST_USE bool bind_mapped_scope(silt_binder *binder, const catalog_relation *relation, plan_node *scan,
                                 int named_hidden, bind_scope *out, silt_error *err);
+
+/* mapped_pending.c. The entries that the transaction would add if it committed now, in key order. */
+MUST_USE bool bind_pending_entries(silt_binder *binder, const catalog_relation *relation, marked_rows *out,
+                                   silt_error *err);

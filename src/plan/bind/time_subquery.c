@@ -17,8 +17,7 @@ static bool keep_value(silt_sink *sink, const silt_batch *rows, silt_error *err)
     return true;
 }
 
-/* The rewrites change a plan in place, so this one shares no node with the statement's. */
-static silt_binder separate_binder(silt_binder *binder) {
+silt_binder bind_separately(silt_binder *binder) {
     silt_binder separate = *binder;
     separate.relations.items = NULL;
     separate.relations.count = separate.relations.capacity = 0;
@@ -30,27 +29,30 @@ static silt_binder separate_binder(silt_binder *binder) {
     return separate;
 }
 
+bool bind_run_now(silt_binder *binder, silt_binder *separate, plan_node *rows, silt_sink *results, silt_error *err) {
+    binder->copies = separate->copies;
+    binder->separate_plans = separate->separate_plans;
+    binder->plan.is_single_use = true;
+    const plan_settings *settings = binder->plan.settings;
+    if (!settings->run)
+        return true;
+    plan_node *root = plan_result(&separate->plan, rows);
+    silt_dataflow dataflow;
+    TRY(plan_make_dataflow(&separate->plan, (plan_graph){.items = &root, .count = 1}, &dataflow, err));
+    return settings->run(settings->run_context, &dataflow, results, err);
+}
+
 bool bind_computed_now(silt_binder *binder, const ast_expr *ast, const silt_expr **out, silt_error *err) {
     if (binder->plan.settings->is_materialized)
         return silt_fail(err, SILT_UNSUPPORTED, ast->at, "a time clause with a subquery cannot be kept current");
-    silt_binder separate = separate_binder(binder);
+    silt_binder separate = bind_separately(binder);
     ast_item item = {.expr = (ast_expr *)ast};
     const ast_query query = {.kind = AST_SELECT, .at = ast->at, .items = {&item, 1}};
     plan_node *node;
     TRY(bind_query(&separate, &query, &node, err));
-    binder->copies = separate.copies;
-    binder->separate_plans = separate.separate_plans;
-
     const silt_type *type = node->fields[0].type;
-    const plan_settings *settings = binder->plan.settings;
     value_sink result = {{.write = keep_value}, binder->arena, NULL_VALUE};
-    if (settings->run) {
-        node = plan_result(&separate.plan, node);
-        silt_dataflow dataflow;
-        TRY(plan_make_dataflow(&separate.plan, (plan_graph){.items = &node, .count = 1}, &dataflow, err));
-        TRY(settings->run(settings->run_context, &dataflow, &result.sink, err));
-    }
-    binder->plan.is_single_use = true;
+    TRY(bind_run_now(binder, &separate, node, &result.sink, err));
     *out = expr_constant(binder->arena, type, result.value, ast->at);
     return true;
 }

@@ -8,8 +8,8 @@
 
 enum { STORE_HIDDEN_COLUMNS = -STORE_END_OP };
 
-stored_read mapped_read_of(const expr_env *env, const mapped_history *mapping, read_time system, read_time valid,
-                           silt_span at) {
+stored_read mapped_read_of(const expr_env *env, mapped_read mapped, read_time system, silt_span at) {
+    const mapped_history *mapping = mapped.mapping;
     stored_table *rows = arena_copy(env->arena, &mapping->versions, sizeof *rows);
     rows->width = rows->layout.column_count = mapping->width;
     rows->layout.key = mapping->key;
@@ -18,8 +18,8 @@ stored_read mapped_read_of(const expr_env *env, const mapped_history *mapping, r
     hidden[HIDDEN_VALID_FROM] = (io_column){"VALID_FROM", hidden[HIDDEN_ROW_START].type};
     hidden[HIDDEN_VALID_TO] = (io_column){"VALID_TO", hidden[HIDDEN_ROW_START].type};
     read.time = system;
-    read.mapped = arena_copy(env->arena, &(mapped_read){mapping, valid}, sizeof(mapped_read));
-    read.spans_valid_time = read_time_spans(valid);
+    read.mapped = arena_copy(env->arena, &mapped, sizeof mapped);
+    read.spans_valid_time = read_time_spans(mapped.valid);
     return read;
 }
 
@@ -190,6 +190,7 @@ bool mapped_set_open(const stored_read *read, const bool *wanted, store_txn *txn
         return true;
     set->question.recorded.least = MAX(set->question.recorded.least, set->whole_from);
     TRY(feed_gives_rows(feed) ? open_rows(set, &opening, err) : open_changes(set, feed, arena, err));
+    set->piece_count += read->mapped->pending.count > 0;
     *piece_count = set->piece_count;
     return true;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "table/changes.h"
-#include "table/mapped/mapped.h"
+#include "table/mapped/entries.h"
 #include "table/source.h"
 
 /* Of a stored table's hidden columns it has the times and the commit of the start. These take the next two places. */
@@ -11,11 +11,11 @@ enum { HIDDEN_VALID_FROM = HIDDEN_START_TXN + 1, HIDDEN_VALID_TO, HIDDEN_MAPPED_
 
 typedef struct mapped_read {
     const mapped_history *mapping;
-    read_time valid; /* READ_PRESENT is no limit. A point is a date or a timestamp. */
+    read_time valid;     /* READ_PRESENT is no limit. A point is a date or a timestamp. */
+    marked_rows pending; /* What the transaction's commit would add, in key order. */
 } mapped_read;
 
-stored_read mapped_read_of(const expr_env *env, const mapped_history *mapping, read_time system, read_time valid,
-                           silt_span at);
+stored_read mapped_read_of(const expr_env *env, mapped_read mapped, read_time system, silt_span at);
 
 static inline bool read_time_spans(read_time time) {
     return time.form != READ_PRESENT && time.form != READ_AS_OF;

@@ -29,6 +29,7 @@ typedef struct {
     store_piece *piece; /* NULL if they were looked up, */
     silt_batch found;   /* and are these. */
     size_t count;
+    bool has_pending;
 } entry_run;
 
 /* read_rows.c. A column of the store, of the listed entries or else of all. The list ascends, but may repeat. */
@@ -37,8 +38,15 @@ MUST_USE bool run_fetch(const entry_run *run, int column, const uint32_t *rows, 
 /* A column of the source. */
 MUST_USE bool run_present(const entry_run *run, int column, const history_stretch *stretches, size_t count,
                           silt_column *out, silt_error *err);
+/* The run has some entries, or in `found` their keys. Puts all entries of those keys in their place. */
+MUST_USE bool run_look_up_keys(entry_run *run, silt_error *err);
 /* Whether the source gives the same row for both. */
 bool stretches_equal(const mapped_set *set, const history_stretch *a, const history_stretch *b);
+
+/* read_pending.c */
+bool pending_has_key(const mapped_set *set, const silt_column *keys, size_t row);
+/* Makes it the run of those keys. */
+MUST_USE bool pending_open(entry_run *run, silt_error *err);
 
 /* read_doubts.c. Keys to which the two kinds give different stretches. The entries of each list ascend. */
 typedef struct {

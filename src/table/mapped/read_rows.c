@@ -96,6 +96,7 @@ bool stretches_equal(const mapped_set *set, const history_stretch *a, const hist
 
 typedef struct {
     const entry_run *run;
+    const silt_column *keys;
     entry_times times;
     const uint32_t *starts;
     size_t key_count;
@@ -104,7 +105,7 @@ typedef struct {
     history_doubts doubts;
 } key_resolver;
 
-/* A running job checks the column that was the recorded time when it started, so another may be NULL. */
+/* The sink has not checked a pending entry, nor a column that became the recorded time while its job ran. */
 static bool fetch_times(const entry_run *run, int column, const int64_t *kinds, const int64_t **out, silt_error *err) {
     silt_column values;
     TRY(run_fetch(run, column, NULL, run->count, &values, err));
@@ -124,7 +125,7 @@ static bool open_resolver(const entry_run *run, key_resolver *out, silt_error *e
     silt_column *keys = ARENA_ARRAY(run->arena, silt_column, mapping->key.count);
     for (int k = 0; k < mapping->key.count; k++)
         TRY(run_fetch(run, mapping->key.items[k], NULL, run->count, &keys[k], err));
-    *out = (key_resolver){run, .events = ARENA_ARRAY(run->arena, history_event, run->count)};
+    *out = (key_resolver){run, keys, .events = ARENA_ARRAY(run->arena, history_event, run->count)};
     out->starts = entries_key_starts(run->arena, keys, mapping->key.count, run->count, &out->key_count);
     silt_column kinds, stamps;
     TRY(run_fetch(run, mapping->width + ENTRY_KIND, NULL, run->count, &kinds, err));
@@ -220,8 +221,11 @@ static bool resolve_run(mapped_reader *reader, silt_error *err) {
     key_resolver self;
     TRY(open_resolver(&reader->run, &self, err));
     const bool gives_changes = reader->run.set->changed_in != 0;
-    for (size_t k = 0; !gives_changes && k < self.key_count; k++)
-        resolve_key(&self, self.starts[k], self.starts[k + 1], true, &reader->answers);
+    const bool skips_pending = reader->run.set->read->mapped->pending.count && !reader->run.has_pending;
+    for (size_t k = 0; !gives_changes && k < self.key_count; k++) {
+        if (!skips_pending || !pending_has_key(reader->run.set, self.keys, self.starts[k]))
+            resolve_key(&self, self.starts[k], self.starts[k + 1], true, &reader->answers);
+    }
     const bool is_resolved = !gives_changes || resolve_changes(&self, reader, err);
     arena_free(&self.scratch);
     return is_resolved && doubts_check(&reader->run, &self.doubts, self.starts, err);
@@ -253,8 +257,7 @@ static bool read_column(silt_reader *base, int column, const uint32_t *rows, siz
     return run_present(&reader->run, column, listed, count, out, err);
 }
 
-/* `run` has the commit's entries, or their keys. Puts all entries of those keys in their place. */
-static bool look_up_touched(entry_run *run, silt_error *err) {
+bool run_look_up_keys(entry_run *run, silt_error *err) {
     const mapped_set *set = run->set;
     const silt_column_list key = set->mapping->key;
     silt_batch keys = run->piece ? batch_new(run->arena, key.count, run->count) : run->found;
@@ -277,8 +280,10 @@ bool mapped_set_read(const mapped_set *set, size_t piece, silt_arena *arena, sil
     entry_run *run = &reader->run;
     if (piece >= set->piece_count)
         return true;
+    if (set->read->mapped->pending.count && piece + 1 == set->piece_count)
+        return pending_open(run, err) && resolve_run(reader, err);
     run->count = set->found.row_count;
     TRY(!set->scan || store_piece_open(set->scan, piece, arena, &run->piece, &run->count, err));
-    TRY(!set->changed_in || !run->count || look_up_touched(run, err));
+    TRY(!set->changed_in || !run->count || run_look_up_keys(run, err));
     return !run->count || resolve_run(reader, err);
 }

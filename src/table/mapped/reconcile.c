@@ -135,19 +135,44 @@ static bool count_captured(const reconciler *self, const marked_rows *parts, siz
     return silt_hint(err, "If they were meant to be deleted, run CAPTURE TABLE %s FULL.", name);
 }
 
-bool reconcile_whole(store_txn *txn, const mapped_sink_spec *spec, marked_rows again, silt_error *err) {
-    SCOPED(arena_free) silt_arena arena = {0};
+enum { PART_COUNT = 2 };
+
+/* No key is in both parts. */
+static bool find_new(store_txn *txn, const mapped_sink_spec *spec, marked_rows again, silt_arena *arena,
+                     marked_rows *parts, silt_error *err) {
     const mapped_history *mapping = spec->mapping;
-    reconciler self = {spec, mapping, again, .differences = rows_new(&arena, mapping->width + 1, 0), .arena = &arena};
+    reconciler self = {spec, mapping, again, .differences = rows_new(arena, mapping->width + 1, 0), .arena = arena};
     TRY(entries_visit(txn, mapping, compare_keys, &self, err));
     take_as_new(&self, again.count);
     const bool takes_all = !is_partial(&self) || spec->holds_one_row;
-    const marked_rows parts[] = {
-        pick_entries(mapping, again, self.new_rows.items, self.new_rows.count, &arena),
-        entries_of_changes(mapping, marked_rows_of(mapping, &self.differences), NULL, takes_all, &arena),
-    };
-    TRY(!spec->capture || count_captured(&self, parts, COUNT_OF(parts), err));
-    return entries_write(txn, mapping, parts[0], err) && entries_write(txn, mapping, parts[1], err);
+    parts[0] = pick_entries(mapping, again, self.new_rows.items, self.new_rows.count, arena);
+    parts[1] = entries_of_changes(mapping, marked_rows_of(mapping, &self.differences), NULL, takes_all, arena);
+    return !spec->capture || count_captured(&self, parts, PART_COUNT, err);
+}
+
+bool reconcile_whole(store_txn *txn, const mapped_sink_spec *spec, marked_rows again, silt_error *err) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    marked_rows parts[PART_COUNT];
+    return find_new(txn, spec, again, &arena, parts, err) && entries_write(txn, spec->mapping, parts[0], err) &&
+           entries_write(txn, spec->mapping, parts[1], err);
+}
+
+bool reconcile_pending(store_txn *txn, const mapped_history *mapping, marked_rows input, silt_arena *arena,
+                       marked_rows *out, silt_error *err) {
+    SCOPED(arena_free) silt_arena scratch = {0};
+    marked_rows parts[PART_COUNT];
+    const marked_rows again = entries_of_changes(mapping, input, NULL, false, &scratch);
+    TRY(find_new(txn, &(mapped_sink_spec){.mapping = mapping}, again, &scratch, parts, err));
+    row_buffer all = rows_new(arena, mapping->width + 1, parts[0].count + parts[1].count);
+    for (size_t p = 0; p < PART_COUNT; p++)
+        marked_rows_append(mapping, &all, parts[p].columns, parts[p].kinds, NULL, parts[p].count);
+    const size_t count = all.batch.row_count;
+    if (count) {
+        const silt_column *keys = batch_pick(&scratch, &all.batch, mapping->key);
+        all.batch = batch_gather(arena, &all.batch, rows_sort(&scratch, keys, mapping->key.count, count), count);
+    }
+    *out = marked_rows_of(mapping, &all);
+    return true;
 }
 
 /* An input without an end */

@@ -8,6 +8,9 @@
  * far are the start of those, the rest are written. Otherwise the difference between the rows held is. */
 MUST_USE bool reconcile_whole(store_txn *txn, const mapped_sink_spec *spec, marked_rows again, silt_error *err);
 
+/* The same for an input that now holds these rows, but the entries are handed out, in key order. */
+MUST_USE bool reconcile_pending(store_txn *txn, const mapped_history *mapping, marked_rows input, silt_arena *arena,
+                                marked_rows *out, silt_error *err);
 void capture_count(mapped_capture *capture, marked_rows entries);
 
 /* For an input that has no end: the entries that the history had when the input started again. */
