@@ -128,11 +128,10 @@ static bool count_captured(const reconciler *self, const marked_rows *parts, siz
     if (!capture->spares_most_keys || 2 * capture->tombstones <= self->held_keys)
         return true;
     const char *name = self->mapping->versions.name;
-    error_set(err, "55000", NO_SPAN,
-              "the scheduled capture of \"%s\" has stopped, as %" PRIu64 " of its %" PRIu64
-              " keys are gone from the source",
-              name, capture->tombstones, self->held_keys);
-    return silt_hint(err, "If they were meant to be deleted, run CAPTURE TABLE %s FULL.", name);
+    return silt_fail(err, "55000", NO_SPAN,
+                     "%" PRIu64 " of the %" PRIu64
+                     " keys of \"%s\" are gone from its source; if that is meant, run CAPTURE TABLE %s FULL yourself",
+                     capture->tombstones, self->held_keys, name, name);
 }
 
 enum { PART_COUNT = 2 };

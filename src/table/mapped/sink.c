@@ -53,13 +53,18 @@ static bool judge_waiting(mapped_sink *self, silt_error *err) {
     return true;
 }
 
-/* Where the runtime gives no causes, a record is taken to be some retractions and then the rows that replace them. */
+static uint64_t origin_of(const silt_batch *changes, size_t row) {
+    return changes->places ? changes->places[row].origin : ORIGIN_TIMER;
+}
+
+/* Rows that an operator held back have no cause. There a unit is some retractions, and the rows that follow them. */
 static bool starts_unit(const mapped_sink *self, const silt_batch *changes, size_t row) {
     const uint8_t kind = batch_kind(changes, row);
     if (self->spec->unit == UNIT_UPDATE)
         return self->last_kind != ROW_UPDATE_BEFORE || kind != ROW_UPDATE_AFTER;
-    if (changes->places)
-        return changes->places[row].origin != self->last_origin;
+    const uint64_t origin = origin_of(changes, row);
+    if (origin != ORIGIN_TIMER || self->last_origin != ORIGIN_TIMER)
+        return origin != self->last_origin;
     return row_kind_retracts(kind) && !row_kind_retracts(self->last_kind);
 }
 
@@ -83,7 +88,7 @@ static bool write_changes(silt_sink *sink, const silt_batch *changes, silt_error
         const uint32_t last_unit = self->units.count ? self->units.items[self->units.count - 1] : 0;
         ARENA_PUSH(&self->arena, &self->units, last_unit + starts_unit(self, changes, i));
         self->last_kind = kind;
-        self->last_origin = changes->places ? changes->places[i].origin : 0;
+        self->last_origin = origin_of(changes, i);
     }
     marked_rows_append(spec->mapping, &self->waiting, changes->columns, kinds, NULL, changes->row_count);
     return true;
