@@ -163,6 +163,9 @@ typedef struct {
     int batch_size; /* Overrides silt.batch-size. */
     silt_callbacks callbacks;
     const char *data_folder; /* Made if it is missing. NULL for a temporary one, which is removed at the end. */
+    /* The program runs one script, closes the data and exits. If it is killed while closing, that script has not ended.
+     */
+    bool runs_one_script;
 } silt_config;
 
 typedef struct silt_session silt_session;

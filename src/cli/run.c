@@ -114,6 +114,7 @@ int run_in_session(silt_config config, session_work work, const void *context) {
     console_init();
     printer results = {.prints_tables = config.form == SILT_FORM_VALUES};
     config.callbacks = (silt_callbacks){&results, on_begin, on_rows, on_text, on_flush, on_end, on_notice};
+    config.runs_one_script = true;
     silt_session *session = silt_open(&config);
     int code = EXIT_FAILURE;
     if (!silt_is_open(session)) {

@@ -1,6 +1,7 @@
 #include "session/database.h"
 
 #include "catalog/catalog.h"
+#include "session/job/ending.h"
 #include "session/job/hooks.h"
 #include "view/maintainer.h"
 
@@ -11,6 +12,7 @@ bool database_open(const char *folder, silt_database **out, silt_error *err) {
     database->store = store;
     database->budget = budget_new(budget_default_limit(), kv_scratch_folder(store_kv(store)));
     database->maintainer = maintainer_new(store);
+    ending_apply(store);
     database->jobs = job_board_new(store);
     *out = database_join(database);
     return true;
@@ -27,6 +29,6 @@ void database_leave(silt_database *database) {
     maintainer_free(database->maintainer);
     job_board_free(database->jobs);
     budget_free(database->budget);
-    store_close(&database->store);
+    ending_close_store(&database->store, database->ended_script);
     free(database);
 }

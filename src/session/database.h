@@ -11,6 +11,7 @@ typedef struct {
     state_budget *budget; /* Of all jobs. */
     struct view_maintainer *maintainer;
     struct job_board *jobs;
+    uint64_t ended_script; /* See job/ending.h. */
     atomic_int session_count;
 } silt_database;
 

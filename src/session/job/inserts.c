@@ -207,6 +207,10 @@ static bool forget_inserts(void *context, silt_error *err) {
     for (size_t i = 0; self->has_ended && i < client->inserts.count; i++) {
         if (records[i].state != JOB_FINISHED || is_forgotten(&records[i]))
             continue;
+        if (self->session->config.runs_one_script) {
+            self->session->database->ended_script = client->script;
+            continue;
+        }
         records[i].script = 0;
         TRY(job_entry_write(txn, &records[i], err));
     }

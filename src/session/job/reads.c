@@ -84,8 +84,8 @@ void job_start_followers(silt_session *session) {
     SCOPED(view_list_free) view_list list = {session};
     fill_list(&list);
     for (size_t i = 0; i < list.views.count; i++) {
-        SCOPED(board_release)
         live_job *job = only_follows(&list.records.items[i]) ? start_follower(session, &list.records.items[i]) : NULL;
+        board_release(&job);
     }
 }
 

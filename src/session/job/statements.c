@@ -141,7 +141,8 @@ static bool is_sink_dropped(const statement_run *run, const job_entry *record) {
     const ast_statement *drop = run->statement;
     if (drop->kind != AST_DROP || drop->object != AST_OBJECT_TABLE || !record->sink || record->writes.count)
         return false;
-    bool has_ended = record->state == JOB_STOPPED || (record->state == JOB_FINISHED && !record->script);
+    bool has_ended =
+        record->state == JOB_STOPPED || (record->state == JOB_FINISHED && (!record->script || record->is_unbounded));
     return has_ended && name_equal_in_any_case(drop->name.items[drop->name.count - 1].text, record->sink);
 }
 
