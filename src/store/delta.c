@@ -286,6 +286,23 @@ void delta_find(const store_delta *delta, const segment_view *view, const silt_v
     }
 }
 
+static int compare_versions(const void *a, const void *b, void *context) {
+    const store_delta *delta = context;
+    const delta_version *left = *(const delta_version *const *)a, *right = *(const delta_version *const *)b;
+    int order = KEY_ORDER(left->key->lead, right->key->lead);
+    for (int c = 0; !order && c < delta->layout.key.count; c++) {
+        const int column = delta->layout.key.items[c];
+        const silt_value values[] = {value_of(delta, left, column), value_of(delta, right, column)};
+        order = key_compare_values(delta->layout.columns[column].storage, &values[0], &values[1]);
+    }
+    return order;
+}
+
+void delta_sort(const store_delta *delta, delta_versions versions) {
+    if (versions.count > 1)
+        qsort_r(versions.items, versions.count, sizeof(void *), compare_versions, (void *)delta);
+}
+
 static const store_bound *bound_on(const segment_view *view, int column) {
     for (int i = 0; i < view->bound_count; i++) {
         if (view->bounds[i].column == column)

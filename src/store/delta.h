@@ -30,6 +30,9 @@ bool delta_select_recent(const store_delta *delta, const segment_view *view, sil
 void delta_find(const store_delta *delta, const segment_view *view, const silt_value *prefix, int width,
                 silt_arena *arena, delta_versions *out);
 
+/* By key, in place. No key may come twice. */
+void delta_sort(const store_delta *delta, delta_versions versions);
+
 segment_place delta_place(const delta_version *version);
 /* For a place that delta_place has given. */
 const delta_version *delta_version_at(const store_delta *delta, segment_place place);

@@ -67,10 +67,12 @@ static bool reads_every_mark(const read_source *source) {
 
 static void add_delta(store_scan *scan, const read_source *source, bool needs_keys, silt_arena *arena) {
     delta_versions found = {0};
-    if (reads_every_mark(source) && !needs_keys) {
+    if (reads_every_mark(source)) {
         mark_span marks = marks_of_run(arena, source->marks, source->index);
         for (size_t i = 0; i < marks.count; i++)
             ARENA_PUSH(arena, &found, delta_version_at(source->run->delta, mark_place(marks.items[i])));
+        if (needs_keys)
+            delta_sort(source->run->delta, found);
     } else if (needs_keys || !scan->is_following ||
                !delta_select_recent(source->run->delta, source->view, arena, &found)) {
         delta_select(source->run->delta, source->view, arena, &found);
