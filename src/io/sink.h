@@ -34,6 +34,7 @@ struct silt_sink {
     const silt_encoder *encoder;
     /* A job then gives its rows their places, and those that one source record or commit caused share an origin. */
     bool reads_causes;
+    bool ignores_order; /* It needs only the order within each split or key group. */
     /* NULL for a sink that discards its rows, which are then computed and dropped on every thread, in no order. */
     bool (*write)(silt_sink *sink, const silt_batch *changes, silt_error *err);
     /* Optional. Follows each step: what was written must now be seen. */

@@ -127,7 +127,7 @@ static bool add_sink(const builder *build, const dataflow_node *node, vertex *fr
     write->emits_places = sink->reads_causes;
     for (size_t v = 0; sink->reads_causes && v < build->graph->vertices.count; v++)
         build->graph->vertices.items[v]->labels_records = true;
-    connect(build, from, write, 0, (dataflow_input){.route = ROUTE_BY_KEY, .needs_order = true});
+    connect(build, from, write, 0, (dataflow_input){.route = ROUTE_BY_KEY, .needs_order = !sink->ignores_order});
     return true;
 }
 

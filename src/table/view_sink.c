@@ -3,6 +3,7 @@
 #include "state/pager.h"
 #include "state/table.h"
 #include "table/keys.h"
+#include "table/owed_rows.h"
 
 /* The numbers of the equal rows that a table held before its contents were replaced. */
 typedef struct {
@@ -20,6 +21,7 @@ typedef struct {
     bool must_clear;    /* The contents are to be replaced, and that has not begun. */
     bool is_comparing;  /* In this transaction a row may meet its equal. */
     state_table spares; /* Has a heap only while a numbered table is replaced. */
+    owed_rows owed;     /* What is taken back from a numbered table. */
 } view_sink;
 
 static store_write_mode mode_of(const view_sink *self) {
@@ -125,6 +127,14 @@ static uint8_t *plain_kinds(silt_arena *arena, const silt_batch *rows) {
     return kinds;
 }
 
+static bool set_retractions_aside(view_sink *self, silt_batch *rows, silt_error *err) {
+    if (!rows->kinds || !memchr(rows->kinds, ROW_DELETE, rows->row_count))
+        return true;
+    const silt_batch retractions = rows_of_kinds(&self->scratch, rows, CHANGES_DELETE);
+    *rows = rows_of_kinds(&self->scratch, rows, CHANGES_INSERT);
+    return owed_rows_add(&self->owed, &retractions, &self->scratch, err);
+}
+
 static bool write_changes(silt_sink *sink, const silt_batch *changes, silt_error *err) {
     view_sink *self = (view_sink *)sink;
     if (!changes->row_count)
@@ -133,7 +143,12 @@ static bool write_changes(silt_sink *sink, const silt_batch *changes, silt_error
     arena_reset(&self->scratch);
     silt_batch rows = *changes;
     rows.kinds = plain_kinds(&self->scratch, changes);
-    TRY(self->spec->keying != VIEW_BY_NUMBER || number_rows(self, &rows, err));
+    if (self->spec->keying == VIEW_BY_NUMBER) {
+        TRY(set_retractions_aside(self, &rows, err));
+        if (!rows.row_count)
+            return true;
+        TRY(number_rows(self, &rows, err));
+    }
     TRY(!self->spec->refuses_null_keys || check_key(self, &rows, err));
     return store_write(self->txn, self->spec->table->id, mode_of(self), &rows, err);
 }
@@ -152,7 +167,8 @@ static bool settle(silt_sink *sink, int64_t watermark, bool is_last, silt_buffer
     TRY(clear_if_due(self, err));
     forget_spares(self);
     self->is_comparing = false;
-    return store_settle(self->txn, self->spec->table->id, &self->scratch, &(const silt_value *){NULL}, err);
+    return store_settle(self->txn, self->spec->table->id, &self->scratch, &(const silt_value *){NULL}, err) &&
+           owed_rows_remove(&self->owed, self->txn, err);
 }
 
 static bool commit_nothing(silt_sink *sink, const char *pending, size_t length, silt_error *err) {
@@ -172,6 +188,7 @@ static bool use_txn(silt_sink *sink, store_txn *txn, silt_error *err) {
 static void close_sink(silt_sink *sink) {
     view_sink *self = (view_sink *)sink;
     forget_spares(self);
+    owed_rows_free(&self->owed);
     arena_free(&self->scratch);
 }
 
@@ -186,7 +203,9 @@ static bool open_sink(const io_table *table, const sink_request *request, silt_a
         request->txn,
         request->budget,
         arena,
-        .must_clear = *spec->replaces};
+        .must_clear = *spec->replaces,
+        .owed = {spec->table, request->budget}};
+    self->sink.ignores_order = spec->ignores_order;
     *out = &self->sink;
     return true;
 }

@@ -10,7 +10,7 @@
 /* How a view's table tells its rows apart. This is stored. */
 typedef enum {
     VIEW_BY_KEY,    /* By the key of the query's updates, or a PRIMARY KEY. A number that follows it is always 0. */
-    VIEW_BY_NUMBER, /* By the row's number. The query only inserts. */
+    VIEW_BY_NUMBER, /* By the row's number. The query only inserts, but for what late rows correct. */
     VIEW_BY_COPY,   /* By all columns, and a number from 0 among equal rows. */
 } view_keying;
 
@@ -20,6 +20,7 @@ typedef struct {
     const stored_table *table;
     view_keying keying;
     bool refuses_null_keys;
+    bool ignores_order; /* As in silt_sink. */
     /* The changes are the view's whole contents: the first transaction also removes each row that they lack, and makes
      * no version of one that is there already. So a run over bounded sources should commit only at its end.
      * Read when the sink opens, and set through planner_view's `replaces`. */

@@ -160,7 +160,11 @@ def test_valid_time_passes_through_a_view(silt):
         ("id FROM sales WHERE id = 1", "id, amount FROM sales WHERE id = 1", ["1, 10, 4, null", "1, null, 3, 4"]),
         ("id, region FROM sales", "region FROM sales", ["north, 3, null", "north, 3, null", "south, 3, null"]),
         ("region FROM sales", "DISTINCT region FROM sales", ["north, 3, 4", "north, 3, null", "south, 3, null"]),
-        ("SUM(amount) AS n FROM sales", "AVG(amount * 1e0) + 0 * 1 - AVG(amount * 1e0) AS n FROM sales", ["0.0, 4, null", "22.0, 3, 4"]),
+        (
+            "SUM(amount) AS n FROM sales",
+            "AVG(amount * 1e0) + 0 * 1 - AVG(amount * 1e0) AS n FROM sales",
+            ["0.0, 4, null", "22.0, 3, 4"],
+        ),
     ],
 )
 def test_replacing_a_view_keeps_its_history_and_commits_the_difference(silt, before, after, versions):

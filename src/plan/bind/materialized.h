@@ -39,7 +39,7 @@ MUST_USE bool bind_follow_changes(silt_binder *binder, size_t savepoint, const a
                                   silt_error *err);
 
 /* view_table.c. Gives `view`, which has its columns, its `stored` and its keying, and makes the store agree. The rows
- * and the history of `old`, which may be NULL, are kept. */
+ * and the history of `old`, which may be NULL, are kept. *keying starts as what suits rows that have no key. */
 MUST_USE bool bind_view_table(silt_binder *binder, const catalog_relation *old, catalog_relation *view,
                               const plan_node *rows, view_keying *keying, silt_error *err);
 

@@ -135,6 +135,21 @@ static bool check_options(const catalog_relation *view, silt_error *err) {
     return true;
 }
 
+/* Whether it would take no row back if none came late. */
+static bool mostly_inserts(const view_definer *self) {
+    if (!plan_updates(self->query.rows))
+        return true;
+    TRY(self->upkeep->is_job && self->upkeep->settings.corrects_late && !self->upkeep->input_count);
+    materialization upkeep = *self->upkeep;
+    upkeep.settings.corrects_late = false;
+    catalog_relation view = *self->view;
+    view.upkeep = &upkeep;
+    view_query punctual;
+    silt_error ignored;
+    return bind_view_alone(self->binder->catalog, &self->settings, &view, self->binder->arena, &punctual, &ignored) &&
+           !plan_updates(punctual.rows);
+}
+
 static bool give_storage(const view_definer *self, silt_error *err) {
     silt_catalog *catalog = self->binder->catalog;
     const catalog_relation *old = self->old;
@@ -143,8 +158,10 @@ static bool give_storage(const view_definer *self, silt_error *err) {
     view->mapping = NULL;
     TRY(check_options(view, err));
     TRY(catalog_map_history(self->keep, catalog_txn(catalog), old, view, err));
-    if (!view->mapping)
+    if (!view->mapping) {
+        self->upkeep->keying = mostly_inserts(self) ? VIEW_BY_NUMBER : VIEW_BY_COPY;
         return bind_view_table(self->binder, old, view, self->query.rows, &self->upkeep->keying, err);
+    }
     if (old && old->stored && old->stored->layout.keeps_history) {
         error_set(err, SILT_BAD_DEFINITION, view->at,
                   "view \"%s\" keeps a history, which a mapped one cannot take over", view->name);

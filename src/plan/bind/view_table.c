@@ -31,6 +31,7 @@ static int old_width(const reshaper *self) {
 static silt_column_list choose_key(silt_arena *arena, const catalog_relation *view, const plan_node *rows,
                                    view_keying *keying) {
     const ast_schema *schema = &view->definition;
+    const bool mostly_inserts = *keying == VIEW_BY_NUMBER;
     *keying = VIEW_BY_KEY;
     if (schema->primary_key.count) {
         int *key = ARENA_ARRAY(arena, int, schema->primary_key.count);
@@ -42,8 +43,8 @@ static silt_column_list choose_key(silt_arena *arena, const catalog_relation *vi
     const silt_column_list *unique = plan_unique_key(arena, rows);
     if (unique)
         return *unique;
-    *keying = plan_updates(rows) ? VIEW_BY_COPY : VIEW_BY_NUMBER;
-    return columns_range(arena, 0, plan_updates(rows) ? rows->width : 0);
+    *keying = mostly_inserts ? VIEW_BY_NUMBER : VIEW_BY_COPY;
+    return columns_range(arena, 0, mostly_inserts ? 0 : rows->width);
 }
 
 static bool make_outline(reshaper *self, silt_column_list key, bool has_number, silt_error *err) {

@@ -3,6 +3,7 @@
 #include "plan/bind/subscribe.h"
 #include "plan/explain.h"
 #include "plan/node/calc.h"
+#include "plan/node/group_aggregate.h"
 #include "plan/node/sink.h"
 #include "table/view_rows.h"
 
@@ -90,6 +91,14 @@ static plan_node *keyed_rows(const plan_context *context, plan_node *rows, const
     return plan_node_over(context, &unique_key_node, rows, &detail, sizeof detail, NULL, 0);
 }
 
+/* A join, say, may take a key's row back in one key group, and give its next in another. */
+static bool has_one_maker_for_each_key(const plan_node *rows) {
+    while (plan_as_calc(rows))
+        rows = rows->inputs[0];
+    return !plan_updates(rows) || plan_is_group_aggregate(rows) || rows->type == &number_copies_node ||
+           rows->type == &unique_key_node || (rows->input_count == 1 && !plan_updates(rows->inputs[0]));
+}
+
 plan_node *plan_view_sink(const plan_context *context, plan_node *rows, view_sink_spec spec, silt_span at) {
     const stored_table *table = spec.table;
     rows = keyed_rows(context, rows, &spec, at);
@@ -97,9 +106,10 @@ plan_node *plan_view_sink(const plan_context *context, plan_node *rows, view_sin
     for (int i = 0; i < rows->width; i++)
         columns[i] = (io_column){rows->fields[i].name, rows->fields[i].type};
     spec.io = (io_table){.name = table->name, .at = at, .columns = columns, .column_count = rows->width};
-    io_traits traits = {.sink_changes = CHANGES_INSERT};
+    io_traits traits = {.sink_changes = CHANGES_ALL};
+    spec.ignores_order = spec.keying == VIEW_BY_NUMBER || has_one_maker_for_each_key(rows);
     if (spec.keying != VIEW_BY_NUMBER) {
-        traits = (io_traits){.sink_changes = CHANGES_ALL, .sink_keeps_latest = true};
+        traits.sink_keeps_latest = true;
         spec.io.primary_key = table->layout.key.items;
         spec.io.primary_key_count = table->layout.key.count - (spec.keying == VIEW_BY_KEY && table->has_row_number);
     }
