@@ -1,3 +1,4 @@
+#include "kv/room.h"
 #include "kv/state.h"
 
 enum { MOST_UNFLUSHED_BYTES = 32 << 20, MOST_IDLE_BATCH_BYTES = 4 << 20, ROOM_TO_OPEN_BYTES = 256 << 10 };
@@ -89,6 +90,20 @@ static bool reopen_as(silt_kv *kv, instance_mode mode, silt_error *err) {
     return false;
 }
 
+static uint64_t room_to_reopen(const silt_kv *kv) {
+    uint64_t bytes = ROOM_TO_OPEN_BYTES;
+    for (kv_space space = KV_META; kv->instance.db && !kv->is_temporary && space <= KV_LOG; space++)
+        bytes += instance_measure(&kv->instance, space, "rocksdb.cur-size-all-mem-tables");
+    return bytes;
+}
+
+uint64_t kv_room_to_reopen(silt_kv *kv) {
+    pthread_rwlock_rdlock(&kv->use);
+    uint64_t bytes = room_to_reopen(kv);
+    pthread_rwlock_unlock(&kv->use);
+    return bytes;
+}
+
 static bool make_writable(silt_kv *kv, silt_error *err) {
     if (kv->is_in_doubt)
         return fail_in_doubt(kv, err);
@@ -97,10 +112,7 @@ static bool make_writable(silt_kv *kv, silt_error *err) {
     if (!kv->folder.path)
         return create_temporary(kv, err);
     /* Opening turns the log into files. While they would not fit, it is better not to close. */
-    uint64_t needed_bytes = ROOM_TO_OPEN_BYTES;
-    for (kv_space space = KV_META; kv->instance.db && !kv->is_temporary && space <= KV_LOG; space++)
-        needed_bytes += instance_measure(&kv->instance, space, "rocksdb.cur-size-all-mem-tables");
-    TRY(folder_check_room(&kv->folder, needed_bytes, err));
+    TRY(folder_check_room(&kv->folder, room_to_reopen(kv), err));
     if (!reopen_as(kv, INSTANCE_WRITE, err)) {
         silt_error ignored;
         reopen_as(kv, INSTANCE_READ, &ignored);

@@ -49,6 +49,7 @@ struct live_job {
     silt_arena run_arena;
     job_report earlier;
     bool has_committed;
+    uint64_t watched_rows; /* Its watch's. */
 
     /* Guarded by the board's lock. */
     int holders;

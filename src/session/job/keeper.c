@@ -2,21 +2,38 @@
 #include "session/job/runner.h"
 
 #include "base/deadline.h"
+#include "kv/room.h"
 #include "session/commit.h"
 
 #include <sys/statvfs.h>
 
-/* A disk is nearly full when less than this share of it is free, and less than this many bytes. */
+/* A disk is nearly full when less than this share of it is free, and less than this many bytes, beside the room
+ * that it takes to write at all, as DROP must. */
 enum { SPARE_SHARE = 8, MOST_SPARE_BYTES = 256 << 20 };
 #define ROOM_POLL_US (200 * US_PER_MS)
 
-bool keeper_lacks_room(const live_job *job, bool was_short) {
-    const char *folder = kv_scratch_folder(store_kv(job->database->store));
+/* Whether less than `halves` halves of the spare room are free. */
+static bool has_less_room(const live_job *job, uint64_t halves) {
+    silt_kv *kv = store_kv(job->database->store);
+    const char *folder = kv_scratch_folder(kv);
     struct statvfs disk;
     if (!folder || statvfs(folder, &disk) != 0)
         return false;
     uint64_t spare = MIN((uint64_t)disk.f_blocks * disk.f_frsize / SPARE_SHARE, (uint64_t)MOST_SPARE_BYTES);
-    return (uint64_t)disk.f_bavail * disk.f_frsize < (was_short ? spare + spare / 2 : spare);
+    return (uint64_t)disk.f_bavail * disk.f_frsize < kv_room_to_reopen(kv) + spare * halves / 2;
+}
+
+bool keeper_lacks_room(const live_job *job, bool was_short) {
+    return has_less_room(job, was_short ? 3 : 2);
+}
+
+/* Close to the limit, commits come often, so that none is too large for what is left. */
+void keeper_watch_room(void *context) {
+    live_job *job = context;
+    uint64_t rows_read = job_get_progress(job->run).rows_read;
+    if (has_less_room(job, rows_read == job->watched_rows ? 2 : 10))
+        job_request_commit(job->run);
+    job->watched_rows = rows_read;
 }
 
 void keeper_park(live_job *job, bool lacks_room) {

@@ -21,12 +21,6 @@ static void ask_for_commit(void *context) {
     job_request_commit(job->run);
 }
 
-static void watch_room(void *context) {
-    live_job *job = context;
-    if (keeper_lacks_room(job, false))
-        job_request_commit(job->run);
-}
-
 static bool view_has_rows(store_txn *txn, store_table_id view) {
     store_table_facts facts;
     return store_describe(txn, view, &facts) && (facts.version_count || facts.row_estimate);
@@ -86,7 +80,7 @@ static bool run_opened(live_job *job, silt_job *run, job_fault *fault, silt_erro
                              .subject = arena_printf(arena, "job \"%s\"", job->name),
                              .patience_us = job->is_endless ? job->patience_us : 0,
                              .reporter = job->options.reporter,
-                             .tick = job->is_resumable ? watch_room : NULL,
+                             .tick = job->is_resumable ? keeper_watch_room : NULL,
                              .context = job};
     job_watch *watch = request.patience_us || request.tick ? watch_start(&request) : NULL;
     bool is_done = job_run(run, err);

@@ -13,6 +13,8 @@ MUST_USE bool runner_start(live_job *job, silt_error *err);
 MUST_USE bool keeper_commit(job_keeper *keeper, const job_commit *point, silt_error *err);
 /* Whether the data's disk is nearly full. Once it `was_short`, it takes more room to say no. */
 bool keeper_lacks_room(const live_job *job, bool was_short);
+/* watch_request.tick: asks for a commit point when room runs short. */
+void keeper_watch_room(void *context);
 /* Waits while the job is paused, or the disk is nearly full. */
 void keeper_park(live_job *job, bool lacks_room);
 
