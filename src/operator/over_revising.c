@@ -14,6 +14,7 @@ enum { RESULTS_EMITTED = 1 }; /* In the owner's bytes of a row of results. */
 typedef struct {
     row_partition partition;
     row_range stale;
+    uint64_t swept; /* Rows of stale ranges that made way for others in this step. */
     bool is_folded; /* It is in the fold. */
 } over_record;
 
@@ -205,7 +206,8 @@ static void shift_range(row_range *range, uint64_t position, bool is_insert) {
 }
 
 /* Adds `reach` to the stale range if it is near, and otherwise puts it in that range's place. Returns what must be
- * swept now. So the rows that are swept are never many more than the changes reach. */
+ * swept now. Once a fair share of the partition has been swept that way, all changes count as near. So a step sweeps
+ * not many more rows than its changes reach, or than the partition has. */
 static row_range put_off(revising_over *op, uint32_t cause, row_range reach) {
     enum { NEAR_ROWS = 16, NEAR_LENGTHS = 4 };
     over_record *record = (over_record *)partition_write(op->partitions, op->offers.entries[cause]);
@@ -217,8 +219,11 @@ static row_range put_off(revising_over *op, uint32_t cause, row_range reach) {
     const row_range stale = record->stale;
     const uint64_t near = NEAR_ROWS + NEAR_LENGTHS * (reach.end - reach.first);
     record->stale = reach;
-    if (stale.first == stale.end || stale.end + near < reach.first || reach.end + near < stale.first)
+    const bool is_far = stale.end + near < reach.first || reach.end + near < stale.first;
+    if (stale.first == stale.end || (is_far && record->swept < record->partition.rows.count / NEAR_LENGTHS)) {
+        record->swept += stale.end - stale.first;
         return stale;
+    }
     record->stale = (row_range){MIN(stale.first, reach.first), MAX(stale.end, reach.end)};
     return (row_range){0};
 }
@@ -296,6 +301,7 @@ static void sweep_stale(revising_over *op) {
         aim(op, &record->partition, record->stale);
     }
     record->stale = (row_range){0};
+    record->swept = 0;
     record->is_folded = false;
 }
 

@@ -1,6 +1,7 @@
 #include "operator/pacer.h"
 
 #include "base/clock.h"
+#include "operator/fold.h"
 #include "operator/window_time.h"
 
 /* What comes next for the row at the cursor. */
@@ -11,6 +12,7 @@ typedef struct {
     operator_context *context;
     void *inner;
     state_ref reached;  /* An int64_t: the furthest that the inner operator has been advanced. */
+    state_ref given;    /* A uint64_t: counts the changes, when folding. */
     silt_arena scratch; /* For an inner push or advance that is made during a pull, and so must outlast it. */
 
     silt_batch input;
@@ -26,6 +28,7 @@ static bool pacer_open(const void *untyped, operator_context *context, void **se
     row_pacer *op = ARENA_NEW(context->arena, row_pacer);
     *op = (row_pacer){.spec = spec, .context = context, .reached = heap_alloc_zeroed(context->heap, sizeof(int64_t))};
     *HEAP_WRITE(context->heap, int64_t, op->reached) = WATERMARK_NONE;
+    op->given = heap_alloc_zeroed(context->heap, sizeof(uint64_t));
     arena_defer(context->arena, arena_free_untyped, &op->scratch);
     *self = op;
     return spec->type->open(spec->spec, context, &op->inner, err);
@@ -35,24 +38,41 @@ static int64_t reached_us(const row_pacer *op) {
     return *HEAP_READ(op->context->heap, int64_t, op->reached);
 }
 
-static const bool *find_late_rows(const row_pacer *op, const silt_batch *rows) {
+static int64_t pacer_hold_back(const void *self, int64_t watermark) {
+    const row_pacer *op = self;
+    return op->spec->type->hold_back ? op->spec->type->hold_back(op->inner, watermark) : watermark;
+}
+
+/* The watermark from which each row may revise a result. */
+static const int64_t *due_times(const row_pacer *op, const silt_batch *rows) {
     const pacer_spec *spec = op->spec;
-    bool *is_late = memset(arena_alloc(op->context->scratch, rows->row_count), true, rows->row_count);
-    if (spec->time_column < 0)
-        return is_late;
-    const int64_t *times = times_in_us(op->context->scratch, &rows->columns[spec->time_column], rows->row_count);
-    const int64_t reached = reached_us(op);
-    const window_shape *window = spec->assigned ? spec->assigned : spec->window;
-    if (spec->assigned) {
-        const window_list firsts = windows_find(op->context->scratch, window, times, rows->row_count);
-        times = windows_spread(op->context->scratch, &firsts, firsts.ends, rows->row_count);
-    }
-    for (size_t i = 0; i < rows->row_count; i++) {
+    silt_arena *scratch = op->context->scratch;
+    const size_t count = rows->row_count;
+    const int64_t *times = times_in_us(scratch, &rows->columns[spec->time_column], count);
+    if (spec->rule == PACE_BY_TIME)
+        return times;
+    if (spec->rule == PACE_BY_WINDOW && spec->window->kind == WINDOW_SESSION) {
         /* A session closes a millisecond before the last time that extends it. */
-        int64_t due_us =
-            window ? window_closes_at(window, times[i]) : (floor_divide(times[i], US_PER_MS) - 1) * US_PER_MS;
-        is_late[i] = due_us <= MAX(rows->watermarks[i], reached);
+        int64_t *due_us = ARENA_ARRAY(scratch, int64_t, count);
+        for (size_t i = 0; i < count; i++)
+            due_us[i] = (floor_divide(times[i], US_PER_MS) - 1) * US_PER_MS;
+        return due_us;
     }
+    const window_list windows = spec->rule == PACE_BY_WINDOW ? windows_find(scratch, spec->window, times, count)
+                                                             : windows_ending(scratch, spec->window, times, count);
+    for (size_t w = 0; w < windows.count; w++)
+        windows.ends[w] = window_closes_at(spec->window, windows.ends[w]);
+    return windows_spread(scratch, &windows, windows.ends, count);
+}
+
+static const bool *find_late_rows(const row_pacer *op, const silt_batch *rows) {
+    bool *is_late = memset(arena_alloc(op->context->scratch, rows->row_count), true, rows->row_count);
+    if (op->spec->rule == PACE_ALL_ROWS)
+        return is_late;
+    const int64_t *due_us = due_times(op, rows);
+    const int64_t reached = reached_us(op);
+    for (size_t i = 0; i < rows->row_count; i++)
+        is_late[i] = due_us[i] <= pacer_hold_back(op, MAX(rows->watermarks[i], reached));
     return is_late;
 }
 
@@ -60,7 +80,7 @@ static bool pacer_push(void *self, int input, const silt_batch *changes, silt_er
     row_pacer *op = self;
     op->cursor = 0;
     op->is_revising = false;
-    op->is_busy = !op->context->emits_places;
+    op->is_busy = !op->context->emits_places || op->spec->folds;
     op->input = op->is_busy ? (silt_batch){0} : *changes;
     if (op->is_busy)
         return op->spec->type->push(op->inner, input, changes, err);
@@ -126,6 +146,18 @@ static bool keep_busy(row_pacer *op, silt_error *err) {
     return is_sound;
 }
 
+static void label_as_given(const row_pacer *op, silt_batch *out) {
+    int64_t *due_us = ARENA_ARRAY(op->context->scratch, int64_t, out->row_count);
+    uint64_t *turns = ARENA_ARRAY(op->context->scratch, uint64_t, out->row_count);
+    uint64_t *given = HEAP_WRITE(op->context->heap, uint64_t, op->given);
+    const int64_t now_us = due_after(pacer_hold_back(op, reached_us(op)));
+    for (size_t i = 0; i < out->row_count; i++) {
+        due_us[i] = now_us;
+        turns[i] = ++*given;
+    }
+    operator_label_due(op->context, out, due_us, turns);
+}
+
 static bool pacer_pull(void *self, silt_batch *out, operator_flow *flow, silt_error *err) {
     row_pacer *op = self;
     TRY(op->is_busy || keep_busy(op, err));
@@ -138,6 +170,8 @@ static bool pacer_pull(void *self, silt_batch *out, operator_flow *flow, silt_er
             causes[i] = (uint32_t)op->cursor - 1;
         batch_follow(op->context->scratch, out, &op->input, causes);
     }
+    if (op->spec->folds && op->context->emits_places && out->row_count)
+        label_as_given(op, out);
     if (has_stages_left(op))
         *flow = FLOW_MORE;
     return true;
@@ -154,5 +188,6 @@ const operator_type pacer_operator = {
     .push = pacer_push,
     .advance = pacer_advance,
     .pull = pacer_pull,
+    .hold_back = pacer_hold_back,
     .waiting = pacer_waiting,
 };

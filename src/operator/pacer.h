@@ -8,12 +8,22 @@
 #include "operator/operator.h"
 #include "operator/window_shape.h"
 
+/* Which rows may revise what has been emitted. */
+typedef enum {
+    PACE_ALL_ROWS,
+    PACE_BY_TIME,       /* Those whose time the watermark has reached. */
+    PACE_BY_WINDOW,     /* Those whose time is in a window that has closed, or touches a session that may have. */
+    PACE_BY_WINDOW_END, /* The same, where the column is the end of the row's window. */
+} pace_rule;
+
 typedef struct {
+    pace_rule rule;
+    int time_column;
+    const window_shape *window;
+
     const operator_type *type; /* Has one input, and an `advance`. */
     const void *spec;
-    int time_column;              /* A row that is ahead of its watermark revises nothing. -1 if any row may. */
-    const window_shape *window;   /* If not NULL, that column is the end of such a window. */
-    const window_shape *assigned; /* If not NULL, the operator puts rows in such windows by that column. */
+    bool folds; /* Consumers keep only the latest state, so the order need only be that in which changes were made. */
 } pacer_spec;
 
 extern const operator_type pacer_operator;

@@ -401,5 +401,6 @@ const operator_type revising_session_operator = {
     .push = revising_push,
     .advance = gate_advance,
     .pull = revising_pull,
+    .hold_back = gate_hold_back,
     .waiting = revising_waiting,
 };

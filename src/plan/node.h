@@ -67,6 +67,7 @@ typedef struct {
 /* All but `name`, `derive`, `prune` and `lower` are optional. They are listed in the order of their first use. */
 typedef struct {
     const char *name;
+    bool trusts_retractions; /* It passes one on without knowing whether it gave the row. */
 
     /* Sets the node's derived properties from its inputs' and from its `demand`. Runs again after rewrites. */
     void (*derive)(const plan_context *context, plan_node *node);

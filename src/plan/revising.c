@@ -2,13 +2,16 @@
 
 #include "plan/explain.h"
 
-void lower_paced(const plan_context *context, dataflow_node *out, pacer_spec spec) {
+void lower_paced(const plan_context *context, const plan_node *node, pacer_spec spec, dataflow_node *out) {
     if (plan_is_maintained(context))
         return;
     spec.type = out->type;
     spec.spec = out->spec;
+    spec.folds = node->demand.allows_folding && !context->settings->has_mini_batch;
     operator_type *type = arena_copy(context->arena, &pacer_operator, sizeof pacer_operator);
     type->name = out->type->name;
+    if (!out->type->hold_back)
+        type->hold_back = NULL;
     if (!out->type->waiting)
         type->waiting = NULL;
     out->type = type;

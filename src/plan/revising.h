@@ -18,9 +18,10 @@ static inline late_policy plan_late_policy(const plan_context *context) {
     return (late_policy){plan_corrects(context), plan_horizon_us(context)};
 }
 
-/* For `lower`, once the operator and its spec are set. See pacer_spec. A commit's changes are not paced: they are one.
+/* For `lower`, once the operator and its spec are set. `spec` has its rule. A commit's changes are not paced: they are
+ * one.
  */
-void lower_paced(const plan_context *context, dataflow_node *out, pacer_spec spec);
+void lower_paced(const plan_context *context, const plan_node *node, pacer_spec spec, dataflow_node *out);
 
 /* The key of the node's input, by which ties are broken in a maintained plan, as a stored table is read in that order.
  * Otherwise no columns. */

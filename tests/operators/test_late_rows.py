@@ -110,3 +110,11 @@ def test_a_late_row_joins_two_sessions(tmp_path):
         *[("-D", (5, 7, 1)), ("-D", (1, 3, 1)), ("+I", (1, 7, 3))],
         *[("-U", (1, 7, 3)), ("+U", (1, 7, 4)), ("+I", (20, 22, 1))],
     ]
+
+
+def test_a_change_source_without_a_key_takes_back_only_what_it_gave(tmp_path):
+    rows = [{"id": number} for number in range(4)]
+    events = [(rows[0], None), (None, rows[0]), (rows[1], rows[2]), (rows[2], rows[3])]
+    outcome = run(change_table(tmp_path, "id INT", events) + "SELECT id FROM t")
+    assert outcome.changes == [("+I", (0,)), ("+I", (2,)), ("-U", (2,)), ("+U", (3,))]
+    assert "retractions of rows that were never seen left out" in outcome.stderr

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from binary import PATIENCE, SILT
 from revisions import COLUMNS, QUERIES, SESSION, TUMBLE, over, random_row, top, totals
-from streams import table
+from streams import change_table, table
 from test_late_rows import WATERMARKED, batch_answer, delayed_rows
 
 IN_ORDER = "FIRST_VALUE(v) AS f, LAST_VALUE(s) AS l, LISTAGG(s, '|') AS a, CAST(ARRAY_AGG(v) AS STRING) AS b"
@@ -93,3 +93,8 @@ def test_a_view_of_a_file_takes_its_late_rows(tmp_path, name):
 def test_a_view_of_an_empty_file_holds_its_total(tmp_path):
     script = table(tmp_path, WATERMARKED, []) + "CREATE MATERIALIZED VIEW v AS SELECT COUNT(*), SUM(v) FROM t;"
     assert results(script + "SELECT * FROM v;") == [{(0, None): 1}]
+
+
+def test_a_delete_of_an_unknown_row_does_not_cancel_a_later_insert(tmp_path):
+    script = change_table(tmp_path, "id INT", [({"id": 1}, None), (None, {"id": 1})])
+    assert results(script + "CREATE MATERIALIZED VIEW v AS SELECT id FROM t; SELECT * FROM v;") == [{(1,): 1}]

@@ -267,6 +267,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
 
 static const plan_node_type calc_node = {
     .name = "Calc",
+    .trusts_retractions = true,
     .derive = derive,
     .versions = versions,
     .push_filter = push_filter,

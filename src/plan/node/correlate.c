@@ -75,6 +75,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
 
 static const plan_node_type correlate_node = {
     .name = "Correlate",
+    .trusts_retractions = true,
     .derive = derive,
     .push_filter = push_filter,
     .prune = prune,

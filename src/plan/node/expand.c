@@ -47,6 +47,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
 
 static const plan_node_type expand_node = {
     .name = "Expand",
+    .trusts_retractions = true,
     .derive = derive,
     .prune = prune,
     .demand = plan_pass_demand,

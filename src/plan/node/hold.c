@@ -44,7 +44,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     out->type = &time_sort_operator;
     out->spec = &detail->spec;
     out->reads_watermarks = true;
-    lower_paced(context, out, (pacer_spec){.time_column = detail->spec.order.items[0].column});
+    lower_paced(context, node, (pacer_spec){PACE_BY_TIME, detail->spec.order.items[0].column}, out);
     lower_by_key(&inputs[0], detail->key, true);
     return true;
 }
@@ -58,6 +58,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
 
 static const plan_node_type hold_node = {
     .name = "Hold",
+    .trusts_retractions = true,
     .derive = derive,
     .prune = prune,
     .lower = lower,

@@ -85,7 +85,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     out->type = spec->late.corrects ? &revising_match_operator : &match_operator;
     out->spec = spec;
     if (spec->late.corrects)
-        lower_paced(context, out, (pacer_spec){.time_column = -1});
+        lower_paced(context, node, (pacer_spec){PACE_ALL_ROWS}, out);
     out->reads_watermarks = timeline->clock == TIMELINE_EVENT;
     out->needs_clock = timeline->clock == TIMELINE_ARRIVAL && spec->within_us;
     lower_by_key(&inputs[0], timeline->partitions.key, true);

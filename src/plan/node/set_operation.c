@@ -65,6 +65,7 @@ static bool lower_union(const plan_context *context, const plan_node *node, data
 
 static const plan_node_type union_node = {
     .name = "Union",
+    .trusts_retractions = true,
     .derive = derive_union,
     .push_filter = push_filter,
     .takes_fallible_filters = true,

@@ -3,6 +3,7 @@
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/group_aggregate.h"
+#include "plan/node/known_rows.h"
 #include "plan/node/repeat.h"
 #include "plan/revising.h"
 #include "table/mapped/sink.h"
@@ -124,7 +125,8 @@ static const plan_node_type sink_node = {
 };
 
 plan_node *plan_result(const plan_context *context, plan_node *input) {
-    return plan_sink(context, input, NULL, NULL, &(io_traits){.sink_changes = CHANGES_ALL}, input->at);
+    return plan_sink(context, plan_known_rows(context, input), NULL, NULL, &(io_traits){.sink_changes = CHANGES_ALL},
+                     input->at);
 }
 
 plan_node *plan_sink(const plan_context *context, plan_node *input, const silt_connector *connector,

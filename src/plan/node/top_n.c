@@ -164,7 +164,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     out->needs_clock = spec->window && spec->window->is_processing_time;
     out->reads_watermarks = spec->window && !spec->window->is_processing_time;
     if (spec->late.corrects)
-        lower_paced(context, out, (pacer_spec){.time_column = spec->window_end, .window = spec->window});
+        lower_paced(context, node, (pacer_spec){PACE_BY_WINDOW_END, spec->window_end, spec->window}, out);
     lower_by_key(&inputs[0], spec->partition, breaks_ties(node));
     return true;
 }

@@ -4,6 +4,7 @@
 #include "plan/explain.h"
 #include "plan/node/calc.h"
 #include "plan/node/group_aggregate.h"
+#include "plan/node/known_rows.h"
 #include "plan/node/sink.h"
 #include "table/view_rows.h"
 
@@ -101,7 +102,7 @@ static bool has_one_maker_for_each_key(const plan_node *rows) {
 
 plan_node *plan_view_sink(const plan_context *context, plan_node *rows, view_sink_spec spec, silt_span at) {
     const stored_table *table = spec.table;
-    rows = keyed_rows(context, rows, &spec, at);
+    rows = keyed_rows(context, plan_known_rows(context, rows), &spec, at);
     io_column *columns = ARENA_ARRAY(context->arena, io_column, rows->width);
     for (int i = 0; i < rows->width; i++)
         columns[i] = (io_column){rows->fields[i].name, rows->fields[i].type};

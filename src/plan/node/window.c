@@ -79,7 +79,7 @@ void window_lower(const plan_context *context, const plan_node *node, window_spe
     out->needs_clock = !spec.is_batch && spec.window.is_processing_time;
     /* Whether a row is late for a session depends on the rows before it. */
     bool forms_sessions = spec.window.kind == WINDOW_SESSION && !spec.is_attached;
-    bool can_be_late = forms_sessions && out->reads_watermarks && !spec.late.corrects;
+    bool can_be_late = forms_sessions && out->reads_watermarks;
     /* A row that a watermark released comes with a watermark just short of its own time. That would close the session
      * that ends at this time, a moment before the row extends it. */
     if (can_be_late && follows_watermarks(input->node, ARENA_ZEROS(context->arena, bool, out->id)))
@@ -87,12 +87,12 @@ void window_lower(const plan_context *context, const plan_node *node, window_spe
     const window_spec *kept = arena_copy(context->arena, &spec, sizeof spec);
     out->spec = kept;
     if (spec.late.corrects) {
-        pacer_spec pacing = {.time_column = spec.window.has_no_clock ? -1 : spec.window.time_column};
-        pacing.window = spec.is_attached ? &kept->window : NULL;
-        pacing.assigned = spec.is_attached || forms_sessions ? NULL : &kept->window;
-        lower_paced(context, out, pacing);
+        const pace_rule rule = spec.is_attached ? PACE_BY_WINDOW_END : PACE_BY_WINDOW;
+        const pacer_spec pacing = {spec.window.has_no_clock ? PACE_ALL_ROWS : rule, spec.window.time_column,
+                                   &kept->window};
+        lower_paced(context, node, pacing, out);
     }
-    lower_by_key(input, spec.key, needs_order || can_be_late);
+    lower_by_key(input, spec.key, needs_order || (can_be_late && !spec.late.corrects));
 }
 
 static int find_role(const plan_node *node, silt_column_list columns, const window_shape *shape, window_column which) {
@@ -161,6 +161,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
 
 static const plan_node_type window_node = {
     .name = "Window",
+    .trusts_retractions = true,
     .derive = derive,
     .push_filter = push_filter,
     .takes_fallible_filters = true,
