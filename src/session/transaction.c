@@ -44,7 +44,7 @@ static bool hold(session_transaction *self, const store_table_id *tables, size_t
     return self->held.count > before;
 }
 
-static bool note_written_tables(void *context, store_stamp stamp, silt_error *err) {
+static bool audit_import(void *context, store_stamp stamp, silt_error *err) {
     (void)stamp;
     (void)err;
     silt_session *session = context;
@@ -57,9 +57,20 @@ static bool note_written_tables(void *context, store_stamp stamp, silt_error *er
             continue;
         if (is_import && relation->stored->layout.keeps_history && !relation->is_temporary)
             catalog_audit(session->catalog, "IMPORT HISTORY", relation, NULL);
-        session->transaction.may_expire |= relation->stored->retention_us > 0;
     }
     return true;
+}
+
+/* The views that it has changed count too. */
+static bool has_written_expiring_table(const silt_session *session) {
+    size_t count = 0;
+    const store_table_id *written = store_written_tables(session->transaction.txn, &count);
+    for (size_t i = 0; i < count; i++) {
+        const catalog_relation *relation = catalog_find_stored(session->catalog, written[i]);
+        if (relation && relation->stored->retention_us > 0)
+            return true;
+    }
+    return false;
 }
 
 /* A broken constraint is a conflict too when another commit is its cause: an upsert would now find that row. */
@@ -69,7 +80,7 @@ static bool publish(silt_session *session, silt_error *err) {
                               session->user,
                               .catalog = session->catalog,
                               .holds_tables = self->held.count > 0,
-                              .entered = note_written_tables,
+                              .entered = audit_import,
                               .context = session,
                               .options = statement_job_options(&(statement_run){session}),
                               .must_stop = &session->jobs.is_stopping};
@@ -83,6 +94,7 @@ static bool publish(silt_session *session, silt_error *err) {
             self->must_rerun = hold(self, written, count) || is_conflict;
         return false;
     }
+    self->may_expire |= has_written_expiring_table(session);
     if (self->writes_rows)
         settings_count_commit(&session->settings);
     return true;

@@ -92,7 +92,7 @@ TEST(writers_never_conflict_on_a_view_even_as_it_is_replaced) {
     for (int i = 0; i < 20; i++) {
         DONE(try_sql(i % 2 ? "CREATE OR REPLACE MATERIALIZED VIEW total AS SELECT SUM(x) AS x FROM t"
                            : "CREATE OR REPLACE MATERIALIZED VIEW total AS SELECT COUNT(*) AS x, MAX(id) FROM t"));
-        assert_string_equal(answer("SELECT COALESCE(x, 0) = (SELECT COUNT(*) FROM t) FROM total"), "true;");
+        assert_string_equal(answer("SELECT COALESCE(x, 0) = (SELECT COUNT(*) FROM t) FROM total"), "TRUE;");
     }
     for (int i = 0; i < WRITER_THREADS; i++) {
         void *own = NULL;

@@ -54,6 +54,7 @@ def test_only_net_changes_make_versions(silt):
         "SELECT id, ROW_START_TXN FROM sales",
         "SELECT id, amount, ROW_END_TXN FROM sales FOR SYSTEM_TIME ALL",
         "SELECT 1, 'one'",
+        "SELECT id, NULL FROM sales",
     ],
 )
 def test_a_view_equals_its_query_across_restarts(silt, query):

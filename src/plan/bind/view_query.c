@@ -2,6 +2,7 @@
 #include "plan/bind/materialized.h"
 
 #include "plan/bind/mapped.h"
+#include "plan/node/calc.h"
 #include "plan/node/view_rows.h"
 #include "plan/passes.h"
 
@@ -51,12 +52,29 @@ table_survey bind_survey_view(silt_catalog *catalog, const plan_settings *outer,
     return *bind_survey(&binder);
 }
 
+/* A table's column needs a type, so a bare NULL is text, as in PostgreSQL. */
+static plan_node *with_typed_nulls(const plan_context *context, plan_node *rows) {
+    plan_exprs columns = {0};
+    const char **names = ARENA_ARRAY(context->arena, const char *, rows->width);
+    bool has_bare_null = false;
+    for (int i = 0; i < rows->width; i++) {
+        const bool is_bare = rows->fields[i].type->id == TYPE_NULL;
+        has_bare_null |= is_bare;
+        names[i] = rows->fields[i].name;
+        ARENA_PUSH(context->arena, &columns,
+                   is_bare ? expr_constant(context->arena, &type_string, NULL_VALUE, rows->at)
+                           : plan_column(context, rows, i));
+    }
+    return has_bare_null ? plan_project(context, rows, columns, names) : rows;
+}
+
 bool bind_view_alone(silt_catalog *catalog, const plan_settings *outer, const catalog_relation *view, silt_arena *arena,
                      view_query *out, silt_error *err) {
     *out = (view_query){binder_of(catalog, outer, view, arena)};
     if (!view->query)
         return true;
     TRY(bind_view(&out->binder, view, &out->rows, err));
+    out->rows = with_typed_nulls(&out->binder.plan, out->rows);
     const silt_expr *culprit = out->binder.first_volatile;
     if (!culprit || view->upkeep->is_job)
         return true;
