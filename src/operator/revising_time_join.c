@@ -9,6 +9,7 @@
 #include "operator/recall.h"
 #include "operator/slab_finder.h"
 #include "operator/time_changes.h"
+#include "operator/waiting.h"
 #include "operator/waiting_room.h"
 
 typedef struct {
@@ -269,6 +270,11 @@ static bool revising_pull(void *state, silt_batch *out, operator_flow *flow, sil
     return true;
 }
 
+static operator_waiting revising_waiting(void *self) {
+    const stored_side *sides = ((revising_join *)self)->join.sides;
+    return waiting_in_both(waiting_in_timers(&sides[0].waiting, 1), waiting_in_timers(&sides[1].waiting, 1));
+}
+
 const operator_type revising_time_join_operator = {
     .name = "RevisingTimeJoin",
     .open = revising_open,
@@ -276,4 +282,5 @@ const operator_type revising_time_join_operator = {
     .advance = revising_advance,
     .pull = revising_pull,
     .hold_back = revising_hold_back,
+    .waiting = revising_waiting,
 };
