@@ -27,8 +27,8 @@ void database_leave(silt_database *database) {
     if (atomic_fetch_sub(&database->session_count, 1) > 1)
         return;
     maintainer_free(database->maintainer);
-    job_board_free(database->jobs);
     budget_free(database->budget);
     ending_close_store(&database->store, database->ended_script);
+    job_board_free(database->jobs);
     free(database);
 }

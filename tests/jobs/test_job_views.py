@@ -82,6 +82,12 @@ def test_a_follower_starts_when_it_is_read_and_catches_up_before_the_exit(silt):
     assert ask(silt, "REFRESH MATERIALIZED VIEW valued; SELECT * FROM valued") == []
 
 
+def test_erase_rebuilds_a_view_from_what_remains(silt):
+    ask(silt, source(BOUNDED) + VALUED.replace("valued WITH SYSTEM VERSIONING", "valued"))
+    assert ask(silt, "ERASE FROM rates WHERE k = 'a'; SELECT * FROM valued") == [("b", 200)]
+    assert ask(silt, "UPDATE rates SET rate = 1; SELECT * FROM valued") == [("b", 2)]
+
+
 def test_commits_are_stamped_by_commit_time(silt):
     script = "SET silt.commit_time = '2020-01-01';" + source(BOUNDED) + VALUED
     for month in (2, 3):

@@ -3,12 +3,15 @@
 #include "catalog/job_tables.h"
 #include "store/follow.h"
 
+#include <unistd.h>
+
 job_board *job_board_new(silt_store *store) {
     job_board *board = memory_new(sizeof *board);
     pthread_mutex_init(&board->lock, NULL);
     pthread_mutex_init(&board->launching, NULL);
     pthread_mutex_init(&board->notice_lock, NULL);
     pthread_cond_init(&board->change, NULL);
+    board->ballast = -1;
     store_txn *txn = store_begin(store, &(store_txn_options){.user = "silt"});
     store_table_facts facts;
     board->has_views = store_describe(txn, JOBS_TABLE_ID, &facts) && facts.last_change.txn;
@@ -16,7 +19,14 @@ job_board *job_board_new(silt_store *store) {
     return board;
 }
 
+void board_drop_ballast(job_board *board) {
+    int file = atomic_exchange(&board->ballast, -1);
+    if (file >= 0)
+        close(file);
+}
+
 void job_board_free(job_board *board) {
+    board_drop_ballast(board);
     free(board->jobs.items);
     free(board->schedules.items);
     free(board->sessions.items);

@@ -72,6 +72,7 @@ struct job_board {
     live_jobs jobs;
     VECTOR(struct schedule *) schedules;
     pthread_mutex_t launching; /* Held from finding that a job is not running until it is listed. */
+    atomic_int ballast;        /* An unnamed file that keeps room for a DROP, or -1. */
     atomic_bool has_views;     /* A view may have a job. */
 
     pthread_mutex_t notice_lock;
@@ -90,6 +91,8 @@ live_jobs board_list(job_board *board, silt_arena *arena);
 void board_release(live_job **handle);
 /* For arena_defer. */
 void board_release_untyped(void *untyped);
+/* Gives the disk the ballast back. */
+void board_drop_ballast(job_board *board);
 /* Frees those that have ended. */
 void board_reap(job_board *board);
 

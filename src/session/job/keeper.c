@@ -5,14 +5,18 @@
 #include "kv/room.h"
 #include "session/commit.h"
 
+#include <fcntl.h>
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 /* A disk is nearly full when less than this share of it is free, and less than this many bytes, beside the room
  * that it takes to write at all, as DROP must. */
-enum { SPARE_SHARE = 8, MOST_SPARE_BYTES = 256 << 20 };
+enum { SPARE_SHARE = 8, MOST_SPARE_BYTES = 256 << 20, BALLAST_BYTES = 512 << 10 };
+enum { SHORT_HALVES = 2, ENOUGH_HALVES = 3, CLOSE_HALVES = 10 };
 #define ROOM_POLL_US (200 * US_PER_MS)
 
-/* Whether less than `halves` halves of the spare room are free. */
+/* Whether less than `halves` halves of the spare room are free. The log is rewritten twice: by RocksDB, and as
+ * segments. */
 static bool has_less_room(const live_job *job, uint64_t halves) {
     silt_kv *kv = store_kv(job->database->store);
     const char *folder = kv_scratch_folder(kv);
@@ -20,23 +24,50 @@ static bool has_less_room(const live_job *job, uint64_t halves) {
     if (!folder || statvfs(folder, &disk) != 0)
         return false;
     uint64_t spare = MIN((uint64_t)disk.f_blocks * disk.f_frsize / SPARE_SHARE, (uint64_t)MOST_SPARE_BYTES);
-    return (uint64_t)disk.f_bavail * disk.f_frsize < kv_room_to_reopen(kv) + spare * halves / 2;
+    return (uint64_t)disk.f_bavail * disk.f_frsize < 2 * kv_room_to_reopen(kv) + spare * halves / 2;
 }
 
 bool keeper_lacks_room(const live_job *job, bool was_short) {
-    return has_less_room(job, was_short ? 3 : 2);
+    return has_less_room(job, was_short ? ENOUGH_HALVES : SHORT_HALVES);
+}
+
+/* The store's own upkeep may use up the room that pausing has left. */
+static void lay_ballast(const live_job *job) {
+    job_board *board = job->database->jobs;
+    if (board->ballast >= 0)
+        return;
+    int file = open(kv_scratch_folder(store_kv(job->database->store)), O_TMPFILE | O_WRONLY | O_CLOEXEC, S_IWUSR);
+    if (file >= 0 && (posix_fallocate(file, 0, BALLAST_BYTES) != 0 ||
+                      !atomic_compare_exchange_strong(&board->ballast, &(int){-1}, file)))
+        close(file);
 }
 
 /* Close to the limit, commits come often, so that none is too large for what is left. */
 void keeper_watch_room(void *context) {
     live_job *job = context;
     uint64_t rows_read = job_get_progress(job->run).rows_read;
-    if (has_less_room(job, rows_read == job->watched_rows ? 2 : 10))
-        job_request_commit(job->run);
+    bool has_moved = rows_read != job->watched_rows;
     job->watched_rows = rows_read;
+    if (!has_less_room(job, CLOSE_HALVES))
+        return;
+    if (has_moved)
+        lay_ballast(job);
+    if (has_moved || keeper_lacks_room(job, false))
+        job_request_commit(job->run);
+}
+
+/* While that still fits, turns the log into files, so that a later write needs little room. */
+static void flush_log(const live_job *job) {
+    silt_kv *kv = store_kv(job->database->store);
+    silt_error ignored; /* The next write meets it again. */
+    (void)!(kv_flush(kv, KV_LOG, &ignored) && kv_flush(kv, KV_META, &ignored));
 }
 
 void keeper_park(live_job *job, bool lacks_room) {
+    if (lacks_room) {
+        flush_log(job);
+        lacks_room = keeper_lacks_room(job, false);
+    }
     job_board *board = job->database->jobs;
     const bool lacked_room = lacks_room;
     if (lacks_room)

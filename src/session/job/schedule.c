@@ -32,9 +32,14 @@ static bool await_turn(schedule *self) {
 static void *keep_schedule(void *untyped) {
     schedule *self = untyped;
     while (await_turn(self)) {
-        if (silt_run(self->session, &(silt_script){self->sql, strlen(self->sql)}) == SILT_FAILED)
-            report_notice(self->session->reporter, "the scheduled %s has failed: %s", self->sql,
-                          silt_last_problem(self->session)->message);
+        if (silt_run(self->session, &(silt_script){self->sql, strlen(self->sql)}) != SILT_FAILED)
+            continue;
+        const silt_problem *problem = silt_last_problem(self->session);
+        report_notice(self->session->reporter, "the scheduled %s has failed: %s", self->sql, problem->message);
+        /* As when its CREATE was rolled back. */
+        pthread_mutex_lock(&self->board->lock);
+        self->must_end |= strcmp(problem->sqlstate, SILT_UNDEFINED_TABLE) == 0;
+        pthread_mutex_unlock(&self->board->lock);
     }
     return NULL;
 }

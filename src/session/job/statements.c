@@ -152,6 +152,8 @@ bool job_guard_definitions(statement_run *run, bool (*body)(statement_run *run, 
     TRY(job_entries_read(session->transaction.txn, run->arena, &records, err));
     if (!records.count)
         return body(run, err);
+    if (run->statement->kind == AST_DROP)
+        board_drop_ballast(board_of(session));
     table_uses uses = {0};
     for (size_t i = 0; i < records.count; i++) {
         if (records.items[i].view)
