@@ -47,7 +47,7 @@ typedef struct {
 } statement_run;
 
 /* One that keeps no database open for the program. It is closed with silt_close. */
-silt_session *session_open_internal(const silt_session *model, const silt_config *config);
+silt_session *session_open_internal(const silt_session *session, const silt_config *config);
 /* A closed session is freed once no job borrows from its catalog. */
 void session_release(silt_session *session);
 
