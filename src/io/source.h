@@ -28,6 +28,7 @@ typedef struct {
     bool has_watermark;
     struct store_txn *txn;             /* What a stored table is read in. */
     const struct stored_feed *changes; /* May be NULL. What is read of it, if its changes are followed. */
+    bool wants_only_changes;           /* An earlier run has had the rows. */
     struct push_hub *pushes;           /* Where a program feeds its tables. May be NULL. */
     /* When a job resumes: one for each split that the source had. It opens with those splits, in that order, each at
      * its position, or fails if that cannot be. They last until it closes. */

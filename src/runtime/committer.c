@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "plan/fingerprint.h"
+#include "plan/followed.h"
 #include "runtime/stage_record.h"
 #include "state/archive.h"
 #include "store/follow.h"
-#include "table/changes.h"
 
 /* An idle job shows its rows early, but spends no more than a fifth of its time on that. */
 #define LEAST_IDLE_GAP_US (50 * US_PER_MS)

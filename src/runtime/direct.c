@@ -5,6 +5,7 @@
 #include "runtime/pipeline.h"
 #include "runtime/scan.h"
 #include "runtime/unpack.h"
+#include "table/changes.h"
 
 enum { PIECE_BYTES = 256 << 10, STAGE_OUTPUT_BYTES = 4 << 20, MOST_WAITING_ROWS = 65536 };
 
@@ -112,6 +113,7 @@ bool direct_begin(silt_direct *self, const job_options *options, silt_error *err
         silt_source *source = NULL;
         table->request.txn = options->txn;
         table->request.changes = options->changes;
+        table->request.wants_only_changes = !feed_gives_rows(options->changes);
         TRY(scan->connector->open_source(scan->table, &table->request, &table->arena, &source, err));
         table->source = source;
     }

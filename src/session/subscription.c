@@ -1,9 +1,9 @@
 #include "session/subscription.h"
 
 #include "plan/bind/subscribe.h"
+#include "plan/followed.h"
 #include "session/net_changes.h"
 #include "store/follow.h"
-#include "table/changes.h"
 
 #include <poll.h>
 

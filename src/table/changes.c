@@ -3,39 +3,14 @@
 #include "store/follow.h"
 #include "table/source.h"
 
-static const stored_read *followed_read(const dataflow_node *node) {
-    if (!node->scan || node->scan->connector != &stored_source_connector)
-        return NULL;
-    return (const stored_read *)node->scan->table;
-}
-
-feed_tables feed_tables_of(const silt_dataflow *dataflow, silt_arena *arena) {
-    feed_tables tables = {0};
-    for (int i = 0; i < dataflow->node_count; i++) {
-        const stored_read *read = followed_read(dataflow->nodes[i]);
-        bool is_new = read != NULL;
-        for (size_t t = 0; is_new && t < tables.count; t++)
-            is_new = tables.items[t] != read->stored->id;
-        if (is_new)
-            ARENA_PUSH(arena, &tables, read->stored->id);
-    }
-    return tables;
-}
-
 static feed_effect effect_of(const stored_read *read, unsigned events) {
     if (events & STORE_WAS_ALTERED || (events & STORE_WAS_PRUNED && read->time.form != READ_PRESENT))
         return FEED_NEEDS_REBUILD;
     return events & STORE_WAS_WRITTEN ? FEED_CHANGED : FEED_UNTOUCHED;
 }
 
-feed_effect feed_own_effect(const silt_dataflow *dataflow, store_txn *txn) {
-    feed_effect effect = FEED_UNTOUCHED;
-    for (int i = 0; i < dataflow->node_count; i++) {
-        const stored_read *read = followed_read(dataflow->nodes[i]);
-        const feed_effect own = read ? effect_of(read, store_own_events(txn, read->stored->id)) : FEED_UNTOUCHED;
-        effect = MAX(effect, own);
-    }
-    return effect;
+feed_effect feed_effect_on(const stored_read *read, store_txn *txn) {
+    return effect_of(read, store_own_events(txn, read->stored->id));
 }
 
 bool feed_check_followed(const stored_read *read, store_txn *txn, int64_t after, silt_error *err) {
@@ -46,14 +21,6 @@ bool feed_check_followed(const stored_read *read, store_txn *txn, int64_t after,
     const char *what = events & STORE_WAS_ALTERED ? "was altered or erased from" : "lost some of its history";
     return silt_fail(err, "55000", NO_SPAN, "table \"%s\" %s while it was being followed", read->table.name,
                      store_describe(txn, read->stored->id, &facts) ? what : "was dropped");
-}
-
-bool feed_check_unaltered(const silt_dataflow *dataflow, store_txn *txn, int64_t after, silt_error *err) {
-    for (int i = 0; i < dataflow->node_count; i++) {
-        const stored_read *read = followed_read(dataflow->nodes[i]);
-        TRY(!read || feed_check_followed(read, txn, after, err));
-    }
-    return true;
 }
 
 bool feed_check_whole(store_txn *txn, feed_tables tables, int64_t after, silt_error *err) {

@@ -5,7 +5,6 @@
  * after the commit less what it gave before, with a key's old row before its new one. */
 #pragma once
 
-#include "plan/dataflow.h"
 #include "table/backlog.h"
 
 typedef enum {
@@ -29,9 +28,6 @@ static inline bool feed_gives_rows(const stored_feed *feed) {
     return !feed || feed->kind == FEED_ROWS || feed->kind == FEED_ROWS_AT;
 }
 
-/* The tables that the dataflow scans, each once. */
-feed_tables feed_tables_of(const silt_dataflow *dataflow, silt_arena *arena);
-
 typedef enum {
     FEED_UNTOUCHED, /* A run would read nothing, and can be left out. */
     FEED_CHANGED,
@@ -40,13 +36,11 @@ typedef enum {
     FEED_NEEDS_REBUILD,
 } feed_effect;
 
-/* What the transaction's own change, so far, means to the dataflow. Reads no rows. */
-feed_effect feed_own_effect(const silt_dataflow *dataflow, store_txn *txn);
-
 struct stored_read;
-/* Fail if a commit after `after` has done to a table what would need a rebuild. */
+/* What the transaction's own change, so far, means to a scan. Reads no rows. */
+feed_effect feed_effect_on(const struct stored_read *read, store_txn *txn);
+/* Fails if a commit after `after` has done to a table what would need a rebuild. */
 MUST_USE bool feed_check_followed(const struct stored_read *read, store_txn *txn, int64_t after, silt_error *err);
-MUST_USE bool feed_check_unaltered(const silt_dataflow *dataflow, store_txn *txn, int64_t after, silt_error *err);
 /* Fails with SILT_TOO_OLD unless the tables still have every version that ended after this commit. */
 MUST_USE bool feed_check_whole(store_txn *txn, feed_tables tables, int64_t after, silt_error *err);
 

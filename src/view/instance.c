@@ -2,10 +2,10 @@
 
 #include "base/hash.h"
 #include "plan/fingerprint.h"
+#include "plan/followed.h"
 #include "plan/views.h"
 #include "runtime/direct.h"
 #include "state/archive.h"
-#include "table/changes.h"
 
 struct view_instance {
     silt_arena arena;

@@ -1,9 +1,9 @@
 #include "view/replay.h"
 
+#include "plan/followed.h"
 #include "plan/views.h"
 #include "runtime/direct.h"
 #include "store/replay.h"
-#include "table/changes.h"
 
 typedef struct {
     io_table io; /* First, since the connector is handed this. */

@@ -2,7 +2,6 @@
 
 #include "base/fields.h"
 #include "function/evaluate.h"
-#include "table/changes.h"
 
 enum { PIECE_ROWS = 4096 };
 
@@ -93,7 +92,7 @@ static bool open_source(const io_table *table, const source_request *request, si
     source->source =
         (silt_source){.split_count = 1, .claim = claim_piece, .read = read_piece, .position = put_position};
     source->table = (const values_table *)table;
-    source->claimed = feed_gives_rows(request->changes) ? 0 : source->table->row_count;
+    source->claimed = request->wants_only_changes ? source->table->row_count : 0;
     source->source.is_small = source->table->row_count <= PIECE_ROWS;
     if (request->position_count) {
         uint64_t row = fields_take(&(field_reader){request->positions->bytes, request->positions->length});
