@@ -310,7 +310,7 @@ bool catalog_remap_history(silt_arena *keep, store_txn *txn, const catalog_relat
         return silt_hint(err, "Keep its 'history.' options, or DROP it with all its versions.");
     }
     mapping_outline outline;
-    TRY(check_combination(relation, err) && outline_mapping(keep, relation, &outline, err));
+    TRY(outline_mapping(keep, relation, &outline, err) && check_combination(relation, err));
     mapped_history *mapping = outline.mapping;
     if (had_history)
         TRY(inherit(&outline, old, origins, err));
