@@ -184,6 +184,15 @@ bool transaction_hold(silt_session *session, const store_table_id *tables, size_
     return !self->must_rerun || silt_fail(err, SILT_CONFLICT, NO_SPAN, "the statement must wait for its tables");
 }
 
+bool transaction_hold_nothing(silt_session *session, silt_error *err) {
+    session_transaction *self = &session->transaction;
+    if (self->is_explicit || !self->held.count)
+        return true;
+    self->held.count = 0;
+    self->must_rerun = true;
+    return silt_fail(err, SILT_CONFLICT, NO_SPAN, "the statement must let go of its tables");
+}
+
 bool transaction_release(silt_session *session, silt_error *err) {
     return session->transaction.is_explicit || commit(session, err);
 }

@@ -40,6 +40,8 @@ MUST_USE bool transaction_check_writable(const silt_session *session, silt_span 
 MUST_USE bool transaction_admit(silt_session *session, const silt_plan *plan, silt_error *err);
 /* The same for any tables, unless the transaction is explicit. */
 MUST_USE bool transaction_hold(silt_session *session, const store_table_id *tables, size_t count, silt_error *err);
+/* Before a statement waits for another writer: if it holds tables, it fails, and is run again without them. */
+MUST_USE bool transaction_hold_nothing(silt_session *session, silt_error *err);
 /* Ends a lone statement's transaction before a plan that has no use for it, so that a long job holds no snapshot. */
 MUST_USE bool transaction_release(silt_session *session, silt_error *err);
 

@@ -40,8 +40,6 @@ bool views_after_definition(statement_run *run, size_t savepoint, silt_error *er
     const bool changes_tables = statement->kind == AST_CREATE_TABLE || statement->kind == AST_CREATE_INDEX ||
                                 statement->kind == AST_DROP ||
                                 (statement->kind == AST_ALTER && statement->object == AST_OBJECT_TABLE);
-    if (changes.count && !changes_tables)
-        TRY(hold_sources(run, changes, err));
     for (size_t i = 0; i < changes.count; i++) {
         const relation_change change = changes.items[i];
         if (is_job_view(change.before) && !is_job_view(change.after))
@@ -49,7 +47,8 @@ bool views_after_definition(statement_run *run, size_t savepoint, silt_error *er
         else if (is_job_view(change.after) && is_new_generation(change))
             TRY(job_request(session, JOB_DEFINE, change.after, err));
     }
-    return true;
+    /* Only now, as jobs cannot be halted while tables are held. */
+    return !changes.count || changes_tables || hold_sources(run, changes, err);
 }
 
 bool statement_create_materialized(statement_run *run, silt_error *err) {

@@ -10,8 +10,6 @@ const char *job_name_of_view(const catalog_relation *view, silt_arena *arena);
 const char *job_path_of_view(const catalog_relation *view, silt_arena *arena);
 /* Starts it once the transaction has ended, if its record then says that it is unfinished. */
 void job_start_later(silt_session *session, uint64_t id);
-/* Halts it, and starts it again afterwards, unless the transaction has seen to it that it is not to run. */
-void job_halt_for_change(silt_session *session, uint64_t id, bool abandons);
 MUST_USE bool job_drop(silt_session *session, const job_entry *record, silt_error *err);
 MUST_USE bool job_start_afresh(silt_session *session, job_entry *record, silt_error *err);
 /* What running its statement again does. */

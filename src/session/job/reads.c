@@ -102,10 +102,14 @@ void job_catch_up_all(silt_session *session) {
     }
 }
 
-static bool is_overdue(const catalog_relation *view, const job_entry *record) {
-    bool is_whole = record->state == JOB_FINISHED || (only_follows(record) && record->reached);
-    return is_whole && view->upkeep->freshness_us && !record->is_unbounded &&
-           clock_wall_us() - record->started_us > view->upkeep->freshness_us;
+static bool is_overdue(job_board *board, const catalog_relation *view, const job_entry *record) {
+    if (!view->upkeep->freshness_us || record->is_unbounded)
+        return false;
+    if (record->state == JOB_FINISHED || (only_follows(record) && record->reached))
+        return clock_wall_us() - record->started_us > view->upkeep->freshness_us;
+    /* So is one whose last refresh was cut short. A follower starts by itself. */
+    SCOPED(board_release) live_job *job = board_find(board, record->id);
+    return !job && record->state == JOB_UNFINISHED && !only_follows(record);
 }
 
 typedef struct {
@@ -152,7 +156,7 @@ static void ready_view(statement_run *run, const catalog_relation *view, const j
     if (!session->transaction.is_explicit) {
         silt_error err;
         job_schedule_refresh(session, record->id, view);
-        if (is_overdue(view, record) && transaction_run(session, start_afresh, &reading, &err))
+        if (is_overdue(board_of(session), view, record) && transaction_run(session, start_afresh, &reading, &err))
             (void)!job_start_pending(run, &err); /* Its record now has the problem. */
         SCOPED(board_release)
         live_job *job =

@@ -29,9 +29,20 @@ void job_start_later(silt_session *session, uint64_t id) {
     VECTOR_PUSH(&client->pending, id);
 }
 
-void job_halt_for_change(silt_session *session, uint64_t id, bool abandons) {
-    if (board_halt(board_of(session), id, abandons))
-        job_start_later(session, id);
+/* Starts it again afterwards, unless the transaction has seen to it that it is not to run. */
+static bool halt_for_change(silt_session *session, uint64_t id, bool abandons, silt_error *err) {
+    job_board *board = board_of(session);
+    SCOPED(board_release) live_job *job = board_find(board, id);
+    if (!job)
+        return true;
+    job_start_later(session, id);
+    pthread_mutex_lock(&board->lock);
+    board_ask_to_stop(job, abandons);
+    pthread_mutex_unlock(&board->lock);
+    /* Its last commit may be waiting for tables that the statement holds. */
+    TRY(transaction_hold_nothing(session, err));
+    board_halt(board, id, abandons);
+    return true;
 }
 
 void job_schedule_refresh(silt_session *session, uint64_t id, const catalog_relation *view) {
@@ -62,7 +73,11 @@ static bool delete_rejected(void *context, const silt_batch *rows, silt_arena *a
 
 bool job_drop(silt_session *session, const job_entry *record, silt_error *err) {
     store_txn *txn = session->transaction.txn;
-    job_halt_for_change(session, record->id, true);
+    /* Without a data folder, a rollback could not bring back its state. So it is halted only after the commit. */
+    if (session->transaction.is_explicit && kv_is_temporary(store_kv(session->database->store)))
+        job_start_later(session, record->id);
+    else
+        TRY(halt_for_change(session, record->id, true, err));
     job_schedule_refresh(session, record->id, NULL);
     TRY(rows_visit(txn, &rejected_rows_table, STORE_PRESENT, rejected_rows_table.layout.key, delete_rejected,
                    &(rejection_filter){txn, record->name}, err));
@@ -71,7 +86,7 @@ bool job_drop(silt_session *session, const job_entry *record, silt_error *err) {
 
 bool job_start_afresh(silt_session *session, job_entry *record, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
-    board_halt(board_of(session), record->id, true);
+    TRY(halt_for_change(session, record->id, true, err));
     job_entry_reset(session->transaction.txn, record);
     const catalog_relation *view = record->view ? launch_find_view(session->catalog, record->view, &arena) : NULL;
     if (view)
@@ -114,13 +129,17 @@ static bool define(silt_session *session, const catalog_relation *view, job_entr
     record->is_unbounded = upkeep->is_unbounded;
     launch_take_settings(session, record, arena);
     board_of(session)->has_views = true;
-    if (!session->client->has_said_bounded)
+    bool has_spoken = session->client->has_said_bounded;
+    if (!has_spoken)
         say_it_is_bounded(session, view);
     session->client->has_said_bounded = true;
     if (!may_go_on)
         return job_start_afresh(session, record, err);
-    if (record->basis != launch_view_basis(view))
-        board_halt(board_of(session), record->id, false);
+    if (!record->checkpoint.length && record->basis == launch_view_basis(view) && !has_spoken)
+        report_notice(session->reporter, "materialized view \"%s\" starts anew, as its job has no saved state",
+                      view->name);
+    /* Its plan may differ though its text does not, as when a view that it reads is replaced. */
+    TRY(halt_for_change(session, record->id, false, err));
     job_entry_revive(record);
     job_start_later(session, record->id);
     return job_entry_write(session->transaction.txn, record, err);
@@ -161,9 +180,10 @@ bool job_request(silt_session *session, job_request_kind kind, const catalog_rel
         record = &fresh;
         kind = JOB_DEFINE;
     }
-    job_schedule_refresh(session, record->id, view);
     if (kind == JOB_DEFINE)
         return define(session, view, record, &arena, err);
+    if (view->created.txn)
+        job_schedule_refresh(session, record->id, view);
     if (kind == JOB_REPEAT)
         return job_repeat(session, record, err);
     return kind == JOB_REFRESH ? refresh(session, record, err) : job_start_afresh(session, record, err);

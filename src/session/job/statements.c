@@ -31,8 +31,36 @@ static bool reset_if_never_whole(void *context, silt_error *err) {
     return !self->is_reset || job_start_afresh(self->session, &record, err);
 }
 
+typedef struct {
+    silt_session *session;
+    uint64_t id;
+    bool is_dropped;
+} outcome;
+
+static bool read_outcome(void *context, silt_error *err) {
+    outcome *self = context;
+    silt_session *session = self->session;
+    SCOPED(arena_free) silt_arena arena = {0};
+    job_entry record;
+    TRY(job_entry_read(session->transaction.txn, self->id, &arena, &record, err));
+    self->is_dropped = !record.id;
+    if (record.view)
+        job_schedule_refresh(session, record.id, launch_find_view(session->catalog, record.view, &arena));
+    return true;
+}
+
+/* What a rollback could not have undone. */
+static bool follow_outcome(silt_session *session, uint64_t id, silt_error *err) {
+    outcome found = {session, id};
+    TRY(transaction_run(session, read_outcome, &found, err));
+    if (found.is_dropped)
+        board_halt(board_of(session), id, true);
+    return true;
+}
+
 /* A view that cannot go on, as when its file was put right, loses nothing by reading bounded sources again. */
 static bool start(statement_run *run, uint64_t id, silt_error *err) {
+    TRY(follow_outcome(run->session, id, err));
     if (launch_and_await(run, id, err))
         return true;
     fresh_start again = {run->session, id};
