@@ -4,7 +4,10 @@
 #include "operator/labels.h"
 
 range_state range_state_open(const range_join_spec *spec, const operator_context *context) {
-    range_state join = {spec, context, join_sides_open(&spec->join, context, sizeof(range_record))};
+    /* Spans hold rows of one size. A side that only inserts would pack its text after them, and so lose it. */
+    regular_join_spec *unpacked = arena_copy(context->arena, &spec->join, sizeof spec->join);
+    unpacked->sides[0].retracts = unpacked->sides[1].retracts = true;
+    range_state join = {spec, context, join_sides_open(unpacked, context, sizeof(range_record))};
     for (int side = 0; side < 2; side++) {
         join.shapes[side] = span_shape_of(context->heap, join.sides.sides[side].store.layout,
                                           range_bounds_are_points(&spec->bounds[side]));
