@@ -40,6 +40,16 @@ def test_a_job_goes_on_when_its_view_gains_history(silt, options, before):
     assert "outage" not in done.stderr
 
 
+@pytest.mark.parametrize("options", [(), DATA])
+@pytest.mark.parametrize(("change", "name"), [("RENAME TO w", "w"), ("SET ('history.retention' = '1 d')", "v")])
+def test_a_job_goes_on_when_its_view_is_altered(silt, options, change, name):
+    altered = f"CREATE TABLE earlier AS SELECT n FROM v; ALTER MATERIALIZED VIEW v {change};"
+    grown = f"STOP JOB {name}; SELECT {name}.n > earlier.n FROM {name}, earlier"
+    done = silt.run(BUSY + VERSIONED + WAIT * 2 + altered + WAIT + STATE + grown, *options, "-o", "jsonl")
+    assert rows_of(done) == [("running",), (True,)]
+    assert "outage" not in done.stderr
+
+
 def test_a_drop_that_is_rolled_back_keeps_the_state_without_a_data_folder(silt):
     before = "CREATE TABLE earlier AS SELECT n FROM v;"
     rolled_back = "BEGIN; DROP MATERIALIZED VIEW v; ROLLBACK;"

@@ -14,6 +14,7 @@ struct job_client {
     bool is_scheduled;
     bool has_said_bounded;    /* In this statement, which may be run again. */
     VECTOR(uint64_t) pending; /* Jobs to start, if they are meant to run, once the transaction has ended. */
+    uint64_t parked;          /* The job that waits for this statement to end, or 0. */
     uint64_t script;          /* Tells this run of a script from all others. 0 until it is needed. */
     VECTOR(uint64_t) inserts; /* Those that this run began or met. */
     /* silt.commit_time as of its last statement, or INT64_MIN; and the commits of jobs that have used it since. */

@@ -124,6 +124,29 @@ static void unpause_job(job_board *board, uint64_t id) {
     pthread_mutex_unlock(&board->lock);
 }
 
+void job_park_for_alter(statement_run *run) {
+    silt_session *session = run->session;
+    control self = {run};
+    silt_error ignored; /* The statement meets any fault again. */
+    if (!transaction_run(session, find_job, &self, &ignored) || !self.record.view ||
+        self.record.state != JOB_UNFINISHED)
+        return;
+    SCOPED(board_release) live_job *job = board_find(board_of(session), self.record.id);
+    if (!job)
+        return;
+    pause_job(board_of(session), job->id);
+    session->client->parked = job->id;
+    SCOPED(board_release) live_job *parked = board_find(board_of(session), job->id);
+    if (!parked)
+        job_start_later(session, job->id);
+}
+
+void job_unpark(silt_session *session) {
+    if (session->client->parked)
+        unpause_job(board_of(session), session->client->parked);
+    session->client->parked = 0;
+}
+
 bool job_control(statement_run *run, silt_error *err) {
     silt_session *session = run->session;
     job_board *board = board_of(session);

@@ -24,6 +24,12 @@ void job_ready_views(statement_run *run);
 /* Starts every view that follows stored tables and has no endless source. */
 void job_start_followers(silt_session *session);
 
+/* control.c */
+
+/* A change to a view's table would fail the stretch that its job is in. So the job waits between two of them. */
+void job_park_for_alter(statement_run *run);
+void job_unpark(silt_session *session);
+
 /* statements.c */
 MUST_USE bool job_start_pending(statement_run *run, silt_error *err);
 

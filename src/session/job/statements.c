@@ -11,6 +11,8 @@ void job_before_statement(statement_run *run) {
     if (run->statement->kind == AST_BEGIN && !session->transaction.is_explicit) {
         job_start_followers(session);
         job_catch_up_all(session);
+    } else if (run->statement->kind == AST_ALTER && run->statement->name.count && !session->transaction.is_explicit) {
+        job_park_for_alter(run);
     } else {
         job_ready_views(run);
     }
@@ -88,6 +90,7 @@ bool job_start_pending(statement_run *run, silt_error *err) {
 
 bool job_after_statement(statement_run *run, bool is_done, silt_error *err) {
     silt_session *session = run->session;
+    job_unpark(session);
     if (session->transaction.is_explicit)
         return is_done;
     launch_share_commit_time(session);
