@@ -124,7 +124,7 @@ static bool reset(const erasure *self, const dependent_view *view, silt_error *e
 static bool find_jobs(const erasure *self, job_users *out, silt_error *err) {
     const catalog_relation *erased;
     TRY(catalog_find(self->catalog, self->run->session->schema, self->run->statement->name, &erased, err));
-    TRY(erase_find_jobs(self->run, erased, out, err));
+    TRY(erase_own_job(self->run, erased, err) && erase_find_jobs(self->run, erased, out, err));
     for (const dependent_view *view = self->views.items; view < self->views.items + self->views.count; view++)
         TRY((!view->is_tainted && view->replayed_txn == NEVER) || erase_find_jobs(self->run, view->relation, out, err));
     return true;

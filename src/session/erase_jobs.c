@@ -1,5 +1,6 @@
 #include "session/erase_jobs.h"
 
+#include "catalog/materialized.h"
 #include "connector/filesystem/listing.h"
 #include "connector/filesystem/options.h"
 #include "plan/views.h"
@@ -16,12 +17,17 @@ static bool can_read_again(const dataflow_scan *scan, silt_arena *arena) {
            (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode));
 }
 
-static bool check_view(statement_run *run, const catalog_relation *view, silt_error *err) {
-    SCOPED(arena_free) silt_arena arena = {0};
+static bool plan_job(statement_run *run, const catalog_relation *view, silt_arena *arena, view_plan *out,
+                     silt_error *err) {
     plan_settings settings = statement_planning(run);
     settings.stored_mode = STORED_FOLLOWED;
+    return planner_view(run->session->catalog, &settings, view, arena, out, err);
+}
+
+static bool check_view(statement_run *run, const catalog_relation *view, silt_error *err) {
+    SCOPED(arena_free) silt_arena arena = {0};
     view_plan planned;
-    TRY(planner_view(run->session->catalog, &settings, view, &arena, &planned, err));
+    TRY(plan_job(run, view, &arena, &planned, err));
     const silt_dataflow *dataflow = &planned.plan.dataflow;
     for (int i = 0; i < dataflow->node_count; i++) {
         const dataflow_scan *scan = dataflow->nodes[i]->scan;
@@ -57,6 +63,21 @@ bool erase_find_jobs(statement_run *run, const catalog_relation *relation, job_u
             continue;
         TRY(check_job(run, job, err));
         ARENA_PUSH(run->arena, jobs, *job);
+    }
+    return true;
+}
+
+bool erase_own_job(statement_run *run, const catalog_relation *relation, silt_error *err) {
+    if (!relation->upkeep || !relation->upkeep->is_job)
+        return true;
+    SCOPED(arena_free) silt_arena arena = {0};
+    view_plan planned;
+    TRY(plan_job(run, relation, &arena, &planned, err));
+    const silt_dataflow *dataflow = &planned.plan.dataflow;
+    for (int i = 0; i < dataflow->node_count; i++) {
+        const operator_type *type = dataflow->nodes[i]->type;
+        if (type && !type->is_stateless)
+            return job_forget_own_state(run->session, relation, err);
     }
     return true;
 }

@@ -45,7 +45,7 @@ bool views_after_definition(statement_run *run, size_t savepoint, silt_error *er
         if (is_job_view(change.before) && !is_job_view(change.after))
             TRY(job_request(session, JOB_DROP, change.before, err));
         else if (is_job_view(change.after) && is_new_generation(change))
-            TRY(job_request(session, JOB_DEFINE, change.after, err));
+            TRY(job_request(session, changes_tables ? JOB_FOLLOW : JOB_DEFINE, change.after, err));
     }
     /* Only now, as jobs cannot be halted while tables are held. */
     return !changes.count || changes_tables || hold_sources(run, changes, err);

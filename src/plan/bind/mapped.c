@@ -1,10 +1,12 @@
 #include "plan/bind/mapped.h"
 
+#include "catalog/materialized.h"
 #include "plan/bind/stored.h"
 #include "plan/bind/time_clause.h"
 #include "plan/node/calc.h"
 #include "plan/node/sink.h"
 #include "plan/node/stored_scan.h"
+#include "plan/node/version_check.h"
 #include "table/mapped/read.h"
 #include "table/mapped/resolve.h"
 
@@ -38,6 +40,8 @@ plan_node *bind_mapped_sink_as(silt_binder *binder, const catalog_relation *rela
     spec.holds_one_row |= key_is_within(rows, mapping->key);
     spec.only_adds = !plan_updates(rows);
     spec.is_unbounded = rows->is_unbounded;
+    if (relation->upkeep && relation->upkeep->is_job && (spec.only_adds || spec.unit == UNIT_UPDATE))
+        rows = plan_version_check(&binder->plan, rows, mapping);
     const mapped_sink_spec *kept = arena_copy(binder->arena, &spec, sizeof spec);
     const io_traits traits = {.sink_changes = CHANGES_ALL};
     return plan_sink(&binder->plan, rows, &mapped_sink_connector, &kept->io, &traits, relation->at);

@@ -313,12 +313,71 @@ static bool is_affected(const follower *self, const catalog_relation *view) {
            (catalog_has_new_function(catalog, since) && has_come_to_use(self, view, since));
 }
 
+/* What a statement on a table means to the views over it. */
+typedef enum {
+    EFFECT_NONE,     /* It adds columns, or changes indexes: a running query can go on. */
+    EFFECT_NEW_PLAN, /* It drops or renames columns: a query that still has its columns gives the same rows. */
+    EFFECT_NEW_ROWS,
+} view_effect;
+
+static view_effect effect_of(const ast_statement *statement) {
+    if (statement->kind == AST_CREATE_INDEX || (statement->kind == AST_DROP && statement->object == AST_OBJECT_INDEX))
+        return EFFECT_NONE;
+    if (statement->kind != AST_ALTER || statement->object != AST_OBJECT_TABLE)
+        return EFFECT_NEW_ROWS;
+    view_effect effect = EFFECT_NONE;
+    for (size_t i = 0; i < statement->statements.count; i++)
+        effect = MAX(effect, effect_of(statement->statements.items[i]));
+    if (statement->statements.count)
+        return effect;
+    switch (statement->alter) {
+    case AST_ALTER_ADD:
+        return statement->schema.primary_key.count || statement->schema.period.name.text ? EFFECT_NEW_ROWS
+                                                                                         : EFFECT_NONE;
+    case AST_ALTER_DROP_INDEX:
+        return EFFECT_NONE;
+    case AST_ALTER_DROP_COLUMNS:
+    case AST_ALTER_RENAME_COLUMN:
+    case AST_ALTER_COLUMN_DEFAULT:
+    case AST_ALTER_COLUMN_NOT_NULL:
+        return EFFECT_NEW_PLAN;
+    default:
+        return EFFECT_NEW_ROWS;
+    }
+}
+
+static bool alters_connector_table(const follower *self) {
+    relation_changes changes = catalog_changed_relations(self->binder->catalog, self->savepoint, self->binder->arena);
+    for (size_t i = 0; i < changes.count; i++) {
+        const catalog_relation *after = changes.items[i].after;
+        if (after && !after->query && !after->stored)
+            return true;
+    }
+    return false;
+}
+
+/* A view whose rows stay the same is not replaced, so ERASE can still make its history again. */
+static bool redefine(const follower *self, const catalog_relation *old, catalog_relation *view, silt_error *err) {
+    const view_effect effect = alters_connector_table(self) ? EFFECT_NEW_ROWS : effect_of(self->statement);
+    silt_catalog *catalog = self->binder->catalog;
+    view_definer definer = definer_of(self->binder, old, view);
+    catalog_trace trace = {self->binder->arena};
+    TRY(bind_rows(&definer, true, &trace, err));
+    const bool keeps_rows =
+        effect != EFFECT_NEW_ROWS && (size_t)definer.query.rows->width == old->definition.columns.count;
+    if (!keeps_rows || effect != EFFECT_NONE || !old->upkeep->is_job)
+        definer.upkeep->generation = store_new_table_id(catalog_txn(catalog));
+    if (!keeps_rows)
+        materialized_note_replaced(catalog, old->upkeep, definer.upkeep);
+    return install(&definer, &trace, err);
+}
+
 static bool follow(follower *self, const catalog_relation *view, silt_error *err) {
     silt_binder *binder = self->binder;
     const ast_statement *statement = self->statement;
     catalog_relation changed = *view;
     silt_error cause;
-    if (bind_redefine_materialized(binder, view, &changed, true, &cause)) {
+    if (redefine(self, view, &changed, &cause)) {
         followed_view done = {materialized_target(&changed)->id, catalog_savepoint(binder->catalog)};
         ARENA_PUSH(binder->arena, &self->followed, done);
         return true;

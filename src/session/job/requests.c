@@ -167,6 +167,11 @@ static bool refresh(silt_session *session, job_entry *record, silt_error *err) {
     return record->is_unbounded ? job_repeat(session, record, err) : job_start_afresh(session, record, err);
 }
 
+static bool is_at_rest(silt_session *session, const job_entry *record) {
+    SCOPED(board_release) live_job *job = board_find(board_of(session), record->id);
+    return !job && record->is_unbounded && record->checkpoint.length;
+}
+
 bool job_request(silt_session *session, job_request_kind kind, const catalog_relation *view, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     job_entries records;
@@ -180,7 +185,11 @@ bool job_request(silt_session *session, job_request_kind kind, const catalog_rel
         record = &fresh;
         kind = JOB_DEFINE;
     }
-    if (kind == JOB_DEFINE)
+    if (kind == JOB_FOLLOW && view->upkeep->is_unbounded && is_at_rest(session, record)) {
+        record->reads = (job_table_ids){(store_table_id *)view->upkeep->inputs, view->upkeep->input_count};
+        return job_entry_write(session->transaction.txn, record, err);
+    }
+    if (kind == JOB_DEFINE || kind == JOB_FOLLOW)
         return define(session, view, record, &arena, err);
     if (view->created.txn)
         job_schedule_refresh(session, record->id, view);
@@ -219,6 +228,31 @@ bool job_forget_state(silt_session *session, const char *name, silt_error *err) 
     /* Starting again would write its rows a second time. */
     report_notice(session->reporter, "job \"%s\" is dropped, as its state may hold erased rows", name);
     return job_drop(session, record, err);
+}
+
+bool job_forget_own_state(silt_session *session, const catalog_relation *view, silt_error *err) {
+    SCOPED(arena_free) silt_arena arena = {0};
+    store_txn *txn = session->transaction.txn;
+    job_entries records;
+    TRY(job_entries_read(txn, &arena, &records, err));
+    job_entry *record = job_entries_of_view(records, materialized_target(view)->id);
+    if (!record || !record->checkpoint.length)
+        return true;
+    const job_state state = record->state;
+    if (state != JOB_STOPPED && state != JOB_FINISHED) {
+        error_set(err, SILT_NEEDS_REBUILD, NO_SPAN,
+                  "ERASE cannot take rows out of the state of the job of materialized view \"%s\"", view->name);
+        return silt_hint(err,
+                         "Run STOP JOB \"%s\" first. ERASE then deletes its state, and RESUME JOB reads its "
+                         "sources again.",
+                         record->name);
+    }
+    const job_entry before = *record;
+    job_entry_reset(txn, record);
+    record->state = state;
+    if (state == JOB_FINISHED)
+        record->reached = before.reached;
+    return job_entry_write(txn, record, err);
 }
 
 bool job_is_scheduled(const silt_session *session) {

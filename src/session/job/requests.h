@@ -10,6 +10,7 @@ typedef enum {
     /* The view is new, or has been replaced: its job takes the session's settings. A replaced job keeps its positions
      * and unchanged state, or reads bounded sources again and commits the difference; otherwise the call fails. */
     JOB_DEFINE,
+    JOB_FOLLOW,  /* The same for a change to a table that it uses, but an endless job that is at rest stays so. */
     JOB_REPEAT,  /* A CREATE has repeated the view as it is. An unfinished job goes on where it was. */
     JOB_REFRESH, /* Reads bounded sources again, and commits the difference. */
     JOB_REBUILD, /* Forgets state and positions, reads all sources again, and commits the difference. */
@@ -34,6 +35,10 @@ MUST_USE bool job_find_users(silt_session *session, const catalog_relation *rela
 /* For ERASE: ends the job at once, and deletes its state and positions in this transaction. After the commit a
  * view's starts again as for JOB_REBUILD. An INSERT is dropped. */
 MUST_USE bool job_forget_state(silt_session *session, const char *name, silt_error *err);
+
+/* For ERASE from a view's own versions, which the operators of its job may hold too. Deletes the state and positions of
+ * a job that is stopped, and fails if it has state and is not. */
+MUST_USE bool job_forget_own_state(silt_session *session, const catalog_relation *view, silt_error *err);
 
 /* Runs `sql` every `interval_us` while the database is open, in a session of its own with this one's settings. A
  * failure is a notice. It takes the place of any schedule with that key, and an interval of 0 only removes that.

@@ -256,14 +256,19 @@ static bool check_not_null(const mapped_history *mapping, marked_rows entries, i
     return true;
 }
 
-bool entries_write(store_txn *txn, const mapped_history *mapping, marked_rows entries, silt_error *err) {
-    if (!entries.count)
-        return true;
+bool entries_check(const mapped_history *mapping, marked_rows entries, silt_error *err) {
     SCOPED(arena_free) silt_arena arena = {0};
     for (int k = 0; k < mapping->key.count; k++)
         TRY(check_not_null(mapping, entries, mapping->key.items[k], "history.business-key", &arena, err));
     TRY(check_not_null(mapping, entries, mapping->valid, "history.valid-time", &arena, err));
-    TRY(check_not_null(mapping, entries, mapping->recorded, "history.recorded-time", &arena, err));
+    return check_not_null(mapping, entries, mapping->recorded, "history.recorded-time", &arena, err);
+}
+
+bool entries_write(store_txn *txn, const mapped_history *mapping, marked_rows entries, silt_error *err) {
+    if (!entries.count)
+        return true;
+    TRY(entries_check(mapping, entries, err));
+    SCOPED(arena_free) silt_arena arena = {0};
     const stored_table *table = &mapping->versions;
     const int64_t first_arrival = store_take_numbers(txn, table->id, STORE_ROW_IDS, 1, (int64_t)entries.count);
     int64_t *arrivals = ARENA_ARRAY(&arena, int64_t, MIN(entries.count, BATCH_DEFAULT_ROWS));

@@ -30,7 +30,9 @@ marked_rows entries_of_changes(const mapped_history *mapping, marked_rows change
 /* Lists the versions, among one key's entries from `first` to `end`, that the input still holds. Gives their count. */
 size_t entries_held(const mapped_history *mapping, marked_rows entries, size_t first, size_t end, uint32_t *out);
 
-/* Numbers them, and writes them in the transaction's step. A NULL in a mapped column is an error. */
+/* A NULL in a mapped column of a version is an error. */
+MUST_USE bool entries_check(const mapped_history *mapping, marked_rows entries, silt_error *err);
+/* Checks them, numbers them, and writes them in the transaction's step. */
 MUST_USE bool entries_write(store_txn *txn, const mapped_history *mapping, marked_rows entries, silt_error *err);
 MUST_USE bool entries_settle(store_txn *txn, const mapped_history *mapping, silt_error *err);
 
