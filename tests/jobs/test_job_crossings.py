@@ -89,3 +89,11 @@ def test_a_skipped_update_leaves_no_tombstone(silt):
     put(silt, "1.json", first + change("a", 2, None, json.loads(first)["after"]) + change("b", 3, "2026-01-02"))
     assert "SKIP ROW" in run(silt, history(BOUNDED.replace("csv", "debezium-json"))).stderr
     assert ask(silt, "RESUME JOB h SKIP ROW; SELECT id, amount FROM h ORDER BY id") == [("a", 1), ("b", 3)]
+
+
+def test_a_rejected_row_can_be_erased(silt):
+    put(silt, "1.csv", "a,1,2026-01-01,2026-01-01\nb,very-private,2026-01-01,2026-01-01\n")
+    assert "SKIP ROW" in run(silt, history(BOUNDED)).stderr
+    erase = "ERASE FROM silt.rejected_rows WHERE row_text LIKE '%private%'"
+    assert ask(silt, f"RESUME JOB h SKIP ROW; {erase}; SELECT * FROM silt.rejected_rows") == []
+    assert not is_on_disk(silt, "very-private")

@@ -1,6 +1,7 @@
 /* ERASE: a sink for each table whose versions the condition can be tested on. session/erase.c does the rest. */
 #include "table/erase.h"
 
+#include "catalog/job_tables.h"
 #include "catalog/materialized.h"
 #include "catalog/names.h"
 #include "plan/bind/history.h"
@@ -145,6 +146,9 @@ static void add_mirrors(silt_binder *binder, const ast_statement *erase, const c
 }
 
 static bool check_erasable(const catalog_relation *relation, silt_span at, silt_error *err) {
+    /* It alone among Silt's own tables holds users' rows. */
+    if (relation->stored == &rejected_rows_table)
+        return true;
     if (relation->is_system)
         return silt_fail(err, "42501", at, "table \"%s\" is Silt's own, and cannot be changed", relation->name);
     if (relation->mapping || relation->kind == RELATION_STORED_TABLE)
