@@ -97,3 +97,10 @@ def test_a_rejected_row_can_be_erased(silt):
     erase = "ERASE FROM silt.rejected_rows WHERE row_text LIKE '%private%'"
     assert ask(silt, f"RESUME JOB h SKIP ROW; {erase}; SELECT * FROM silt.rejected_rows") == []
     assert not is_on_disk(silt, "very-private")
+
+
+def test_a_new_column_that_changes_a_natural_join_changes_its_view(silt):
+    put(silt, "1.csv", "1,a\n2,a\n")
+    script = valued(BOUNDED).replace("id, rate FROM o JOIN r ON o.c = r.c", "o.id FROM o NATURAL JOIN r")
+    ask(silt, f"{RATES} INSERT INTO r VALUES ('a', 1, ''); {script}")
+    assert ask(silt, "ALTER TABLE r ADD COLUMN id INT DEFAULT 2; SELECT * FROM v") == [(2,)]

@@ -356,6 +356,26 @@ static bool alters_connector_table(const follower *self) {
     return false;
 }
 
+/* A new column that another input has too may change what a NATURAL JOIN or a correlated name means. */
+static bool adds_shared_name(const ast_statement *alter, plan_graph graph) {
+    for (size_t i = 0; i < alter->statements.count; i++) {
+        if (adds_shared_name(alter->statements.items[i], graph))
+            return true;
+    }
+    for (size_t c = 0; c < alter->schema.columns.count; c++) {
+        const char *added = alter->schema.columns.items[c].name.text;
+        int holders = 0;
+        for (size_t i = 0; i < graph.count; i++) {
+            const plan_node *node = graph.items[i];
+            for (int f = 0; !node->input_count && f < node->width; f++)
+                holders += node->fields[f].name && name_equal_in_any_case(node->fields[f].name, added);
+        }
+        if (holders > 1)
+            return true;
+    }
+    return false;
+}
+
 /* A view whose rows stay the same is not replaced, so ERASE can still make its history again. */
 static bool redefine(const follower *self, const catalog_relation *old, catalog_relation *view, silt_error *err) {
     const view_effect effect = alters_connector_table(self) ? EFFECT_NEW_ROWS : effect_of(self->statement);
@@ -363,8 +383,10 @@ static bool redefine(const follower *self, const catalog_relation *old, catalog_
     view_definer definer = definer_of(self->binder, old, view);
     catalog_trace trace = {self->binder->arena};
     TRY(bind_rows(&definer, true, &trace, err));
-    const bool keeps_rows =
-        effect != EFFECT_NEW_ROWS && (size_t)definer.query.rows->width == old->definition.columns.count;
+    plan_node *rows = definer.query.rows;
+    const plan_graph graph = plan_graph_of(&definer.query.binder.plan, (plan_graph){&rows, 1});
+    const bool keeps_rows = effect != EFFECT_NEW_ROWS && (size_t)rows->width == old->definition.columns.count &&
+                            !adds_shared_name(self->statement, graph);
     if (!keeps_rows || effect != EFFECT_NONE || !old->upkeep->is_job)
         definer.upkeep->generation = store_new_table_id(catalog_txn(catalog));
     if (!keeps_rows)
