@@ -2,7 +2,6 @@
 
 import pytest
 from job_helpers import (
-    BOUNDED,
     QUICK,
     WATCHED,
     ask,
@@ -83,16 +82,15 @@ def test_a_table_that_a_running_job_writes_is_guarded(silt):
     assert ask(silt, script + "DROP TABLE t CASCADE; SHOW JOBS") == []
 
 
-def test_a_finished_insert_is_not_repeated_until_its_script_has_ended(silt):
-    script = SOURCE.format(BOUNDED) + SINK + COPY + COPY
-    once = ["a,1", "a,3", "b,2"]
+def test_an_insert_of_other_rows_than_files_is_not_repeated_until_its_script_has_ended(silt):
+    script = SOURCE.format("'connector' = 'datagen', 'number-of-rows' = '3'") + SINK + COPY + COPY
     for _ in range(2):
         kill(start(silt, script + WAIT, "waiting"))
-        assert written(silt) == sorted(2 * once)
+        assert len(written(silt)) == 6
     assert "not repeated" in run(silt, script).stderr
-    assert written(silt) == sorted(2 * once)
+    assert len(written(silt)) == 6
     assert run(silt, script).stderr == ""
-    assert written(silt) == sorted(4 * once)
+    assert len(written(silt)) == 12
     assert ask(silt, "SELECT name, state FROM silt.jobs ORDER BY 1") == [("sink", "finished"), ("sink_2", "finished")]
 
 

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/random.h>
 
 /* A UUID of version 7, with microseconds in the place of its first random bits. */
@@ -42,4 +43,15 @@ bool part_name_is_from_sink(const char *path) {
             return false;
     }
     return !strchr(name, '.');
+}
+
+int64_t part_name_time(const char *path) {
+    enum { HEX = 16 };
+    if (!part_name_is_from_sink(path))
+        return 0;
+    const char *slash = strrchr(path, '/');
+    char *rest = NULL;
+    int64_t high_ms = strtoll((slash ? slash + 1 : path) + strlen("part-"), &rest, HEX);
+    int64_t low_ms = strtoll(rest + 1, &rest, HEX);
+    return rest[1] == '7' ? (high_ms << 16 | low_ms) * US_PER_MS + strtoll(rest + 2, NULL, HEX) : 0;
 }

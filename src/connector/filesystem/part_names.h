@@ -18,3 +18,5 @@ part_name part_name_hidden(const writer_id *writer, uint64_t number);
 
 /* Whether a sink of Silt's or Flink's gave the file its name. Its first lines are then rows, whatever they say. */
 bool part_name_is_from_sink(const char *path);
+/* When its writer began, in microseconds since 1970. 0 unless a sink of Silt's gave the file its name. */
+int64_t part_name_time(const char *path);

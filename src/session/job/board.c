@@ -12,6 +12,7 @@ job_board *job_board_new(silt_store *store) {
     pthread_mutex_init(&board->notice_lock, NULL);
     pthread_cond_init(&board->change, NULL);
     board->ballast = -1;
+    board->process = job_new_token();
     store_txn *txn = store_begin(store, &(store_txn_options){.user = "silt"});
     store_table_facts facts;
     board->has_views = store_describe(txn, JOBS_TABLE_ID, &facts) && facts.last_change.txn;

@@ -43,6 +43,7 @@ struct live_job {
     bool is_pushed;     /* It reads rows that its planner's program pushes. */
     bool reads_store;
     int64_t interval_us, patience_us;
+    job_fingerprint fingerprint;
     job_staging staging;
     pthread_t thread;
 
@@ -68,6 +69,7 @@ struct live_job {
 typedef VECTOR(live_job *) live_jobs;
 
 struct job_board {
+    uint64_t process; /* Tells this opening of the database from all others. */
     pthread_mutex_t lock;
     pthread_cond_t change;
     live_jobs jobs;

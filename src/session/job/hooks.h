@@ -48,7 +48,8 @@ MUST_USE bool job_run_insert(statement_run *run, const statement_plan *planned, 
 /* Whether a CREATE TABLE AS repeats one whose job is unfinished, which then goes on. */
 MUST_USE bool job_repeats_create(statement_run *run, bool *out, silt_error *err);
 void job_script_begin(silt_session *session);
-/* After a script or a wait that went well. Unless a job of the script is unfinished, its inserts will write again. */
+/* After a script or a wait that went well. Unless a job of the script is unfinished, its inserts will write again,
+ * but for those that reruns.h remembers. */
 MUST_USE bool job_script_end(silt_session *session, silt_error *err);
 
 /* control.c */

@@ -1,7 +1,7 @@
 /* INSERT as a job: which record a statement stands for, and when a finished one is forgotten. */
-#include "base/hash.h"
 #include "session/job/launch.h"
 #include "session/job/parts.h"
+#include "session/job/reruns.h"
 #include "table/source.h"
 
 bool job_takes_insert(const statement_run *run, const silt_plan *plan) {
@@ -14,44 +14,24 @@ bool job_takes_insert(const statement_run *run, const silt_plan *plan) {
            !plan->written.count && !kv_is_temporary(store_kv(session->database->store));
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text) {
-    return hash_word(hash, text ? hash_bytes(text, strlen(text)) : 0);
-}
-
-static const char *absolute_folder(const char *folder, silt_arena *arena) {
-    char *path = realpath(folder ? folder : ".", NULL);
-    const char *copy = path ? arena_strdup(arena, path) : folder;
-    free(path);
-    return copy;
-}
-
-static uint64_t hash_table(uint64_t hash, const io_table *table, silt_arena *arena) {
-    for (size_t i = 0; i < table->properties.count; i++)
-        hash = hash_text(hash_text(hash, table->properties.items[i].key), table->properties.items[i].value);
-    hash = hash_text(hash, table->schema);
-    return table->properties.count ? hash_text(hash, absolute_folder(table->base_folder, arena)) : hash;
-}
-
 /* What the statement itself says of its job. */
 static job_entry describe(const statement_run *run, const silt_plan *plan, silt_arena *arena) {
     const silt_session *session = run->session;
     const char *given = session->settings.values.pipeline_name;
     job_entry record = {.name = arena_strdup(arena, given && given[0] ? given : plan->sink_name),
                         .sql = arena_strndup(arena, run->statement->text, run->statement->at.length),
-                        .folder = absolute_folder(run->folder, arena),
+                        .folder = rerun_absolute_folder(run->folder, arena),
                         .sink = arena_strdup(arena, plan->sink_name),
                         .is_unbounded = plan->is_unbounded,
                         .script = session->client->script};
     launch_take_settings(session, &record, arena);
-    record.basis = hash_text(0, record.sql);
+    record.basis = rerun_basis(record.sql, &plan->dataflow, arena);
     for (size_t i = 0; i < plan->written.count; i++)
         ARENA_PUSH(arena, &record.writes, plan->written.items[i]);
     for (int i = 0; i < plan->dataflow.node_count; i++) {
         const dataflow_node *node = plan->dataflow.nodes[i];
         if (node->scan && node->scan->connector == &stored_source_connector)
             ARENA_PUSH(arena, &record.reads, ((const stored_read *)node->scan->table)->stored->id);
-        else if (node->scan || node->sink_table)
-            record.basis = hash_table(record.basis, node->scan ? node->scan->table : node->sink_table, arena);
     }
     return record;
 }
@@ -70,24 +50,39 @@ static bool is_running(job_board *board, const job_entry *record) {
     return job != NULL;
 }
 
+static bool has_fingerprint(const job_entry *record) {
+    return record->state == JOB_FINISHED && record->fingerprint.plan;
+}
+
 /* An unbounded source that has ended, such as a socket, has other rows the next time. */
 static bool is_forgotten(const job_entry *record) {
     return record->state == JOB_FINISHED && (!record->script || record->is_unbounded);
 }
 
-/* The job that this very statement began in another run of a script. */
-static job_entry *find_same(job_entries records, const job_entry *wanted) {
+/* The job that this very statement began in another run of a script. Failing that, *outdated may be one that has
+ * finished and is to be run anew. */
+static job_entry *find_same(const job_board *board, job_entries records, const job_entry *wanted,
+                            const silt_dataflow *dataflow, const job_entry **outdated) {
     for (size_t i = 0; i < records.count; i++) {
         job_entry *record = &records.items[i];
-        if (!record->view && record->basis == wanted->basis && record->script != wanted->script &&
-            is_in_family(record->name, wanted->name) && !is_forgotten(record))
-            return record;
+        if (record->view || record->script == wanted->script || !is_in_family(record->name, wanted->name))
+            continue;
+        if (!has_fingerprint(record)) {
+            if (record->basis == wanted->basis && !is_forgotten(record))
+                return record;
+        } else if (record->fingerprint.plan == wanted->fingerprint.plan) {
+            bool is_meant_again = record->process == board->process && is_forgotten(record);
+            if (!is_meant_again && record->fingerprint.input == wanted->fingerprint.input &&
+                rerun_output_remains(record, dataflow))
+                return record;
+            *outdated = *outdated ? *outdated : record;
+        }
     }
     return NULL;
 }
 
-/* Names the job, and gives the record that has had that name so far, if any. A job that finished in an unfinished
- * script keeps its name, as its statement may be yet to come. */
+/* Names the job, and gives the record that has had that name so far, if any. A finished job that is remembered
+ * keeps its name, as its statement may be yet to come. */
 static job_entry *choose_name(job_board *board, job_entries records, job_entry *wanted, bool is_durable,
                               silt_arena *arena) {
     const char *base = wanted->name;
@@ -95,7 +90,8 @@ static job_entry *choose_name(job_board *board, job_entries records, job_entry *
         job_entry *record = job_entries_named(records, wanted->name);
         if (!record)
             return NULL;
-        bool is_remembered = is_durable && record->state == JOB_FINISHED && !is_forgotten(record);
+        bool is_remembered =
+            is_durable && record->state == JOB_FINISHED && (has_fingerprint(record) || !is_forgotten(record));
         if (!record->view && record->script != wanted->script && !is_remembered && !is_running(board, record))
             return record;
         wanted->name = arena_printf(arena, "%s_%d", base, number);
@@ -115,17 +111,27 @@ static void go_on_from(job_entry *wanted, const job_entry *old) {
     wanted->is_unbounded = described.is_unbounded;
     wanted->basis = described.basis;
     wanted->script = described.script;
+    if (old->state != JOB_FINISHED)
+        wanted->fingerprint = (job_fingerprint){described.fingerprint.plan,
+                                                (old->checkpoint.length ? old : &described)->fingerprint.input};
     if (old->state == JOB_FAILED || old->state == JOB_STOPPED)
         job_entry_revive(wanted);
 }
 
-static bool settle_record(silt_session *session, job_entry *wanted, silt_arena *arena, silt_error *err) {
+static bool settle_record(silt_session *session, job_entry *wanted, const silt_dataflow *dataflow, silt_arena *arena,
+                          silt_error *err) {
     store_txn *txn = session->transaction.txn;
     bool is_durable = !kv_is_temporary(store_kv(session->database->store));
     job_entries records;
     TRY(job_entries_read(txn, arena, &records, err));
-    const job_entry *same = is_durable ? find_same(records, wanted) : NULL;
-    const job_entry *old = same ? same : choose_name(board_of(session), records, wanted, is_durable, arena);
+    job_board *board = board_of(session);
+    const job_entry *outdated = NULL;
+    const job_entry *same = is_durable ? find_same(board, records, wanted, dataflow, &outdated) : NULL;
+    const job_entry *old = same ? same : outdated;
+    if (old)
+        wanted->name = old->name;
+    else
+        old = choose_name(board, records, wanted, is_durable, arena);
     bool is_changed = old && old->checkpoint.length && old->state != JOB_FINISHED && old->state != JOB_STOPPED;
     if (old && (same || is_changed)) {
         go_on_from(wanted, old);
@@ -148,10 +154,17 @@ bool job_run_insert(statement_run *run, const statement_plan *planned, silt_erro
         client->script = job_new_token();
     SCOPED(arena_free) silt_arena arena = {0};
     job_entry record = describe(run, &planned->plan, &arena);
-    TRY(settle_record(session, &record, &arena, err));
+    const silt_dataflow *dataflow = &planned->plan.dataflow;
+    TRY(rerun_take_fingerprint(&record, dataflow, &record.fingerprint, err));
+    TRY(settle_record(session, &record, dataflow, &arena, err));
     TRY(transaction_release(session, err));
     VECTOR_PUSH(&client->inserts, record.id);
-    if (record.state == JOB_FINISHED)
+    if (has_fingerprint(&record))
+        report_notice(session->reporter,
+                      "job \"%s\" is not repeated, as it has finished and neither its statement nor its input files "
+                      "have changed. REBUILD JOB \"%s\" writes all its rows again.",
+                      record.name, record.name);
+    else if (record.state == JOB_FINISHED)
         report_notice(session->reporter,
                       "job \"%s\" is not repeated, as it finished in an earlier run of a script that did not end",
                       record.name);

@@ -125,6 +125,7 @@ bool keeper_change_record(const live_job *job, record_change change, const void 
 }
 
 typedef struct {
+    const live_job *job;
     const job_commit *point;
     record_facts report;
     int64_t reached;
@@ -134,6 +135,11 @@ typedef struct {
 static void note_progress(store_txn *txn, job_entry *record, const void *context) {
     (void)txn;
     const progress *made = context;
+    /* A job that goes on reads the files that it listed at its start. */
+    if (!record->checkpoint.length)
+        record->fingerprint.input = made->job->fingerprint.input;
+    record->fingerprint.plan = made->job->fingerprint.plan;
+    record->process = made->job->database->jobs->process;
     record->checkpoint = (record_facts){made->point->record, made->point->record_length};
     record->report = made->report;
     record->rows_read = made->point->rows_read;
@@ -184,7 +190,7 @@ static void note_commit(live_job *job, const progress *made) {
 
 bool keeper_commit(job_keeper *keeper, const job_commit *point, silt_error *err) {
     live_job *job = (live_job *)keeper;
-    progress made = {point, .reached = point->has_ended ? INT64_MAX : point->is_whole ? point->followed_txn : 0};
+    progress made = {job, point, .reached = point->has_ended ? INT64_MAX : point->is_whole ? point->followed_txn : 0};
     made.lacks_room = !point->is_last && keeper_lacks_room(job, false);
     bool is_done = commit_stretch(job, &made, err);
     store_end(&keeper->txn);

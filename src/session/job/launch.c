@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "connector/push/push.h"
 #include "plan/views.h"
+#include "session/job/reruns.h"
 #include "session/job/runner.h"
 #include "table/sink.h"
 #include "table/source.h"
@@ -132,6 +133,8 @@ static bool plan_insert(live_job *job, statement_run *run, const job_entry *reco
         return is_missing && silt_hint(err, "If that table was temporary, run the job's script again.");
     }
     take_plan(job, run, record, &plan);
+    silt_error ignored; /* The job meets it when it opens its sources, and records it. */
+    (void)!rerun_take_fingerprint(record, &plan.dataflow, &job->fingerprint, &ignored);
     return true;
 }
 
@@ -219,6 +222,7 @@ bool launch_planned(statement_run *run, const job_entry *record, const silt_plan
         *run->arena = (silt_arena){0};
         scripts_keep_last(&session->scripts);
         take_plan(*out, run, record, plan);
+        (*out)->fingerprint = record->fingerprint;
         is_done = start(session, *out, LAUNCH_OWNED, err);
     }
     pthread_mutex_unlock(&board->launching);

@@ -30,11 +30,18 @@ static const member_fact text_facts[] = {
 
 /* Each is 64 bits wide. */
 static const member_fact number_facts[] = {
-    FACT("view", view),           FACT("basis", basis),
-    FACT("script", script),       FACT("token", token),
-    FACT("bad-line", fault.line), FACT("rows-read", rows_read),
-    FACT("started", started_us),  FACT("committed", committed_us),
+    FACT("view", view),
+    FACT("basis", basis),
+    FACT("script", script),
+    FACT("token", token),
+    FACT("bad-line", fault.line),
+    FACT("rows-read", rows_read),
+    FACT("started", started_us),
+    FACT("committed", committed_us),
     FACT("reached", reached),
+    FACT("process", process),
+    FACT("plan", fingerprint.plan),
+    FACT("input", fingerprint.input),
 };
 
 static void encode_facts(const job_entry *record, silt_buffer *out) {

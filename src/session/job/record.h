@@ -10,6 +10,11 @@ typedef enum { JOB_UNFINISHED, JOB_FINISHED, JOB_PAUSED, JOB_STOPPED, JOB_FAILED
 typedef VECTOR(store_table_id) job_table_ids;
 typedef VECTOR(const char *) job_texts;
 
+/* What an INSERT from files to files ran, and on which files. Both are 0 for any other job. See reruns.h. */
+typedef struct {
+    uint64_t plan, input;
+} job_fingerprint;
+
 /* What is not known is NULL or 0. Times are the wall clock's. */
 typedef struct {
     uint64_t id; /* Also owns its archive and its pin. */
@@ -24,6 +29,8 @@ typedef struct {
     uint64_t basis;              /* A hash of the definition that made its output. */
     uint64_t script;             /* The run of a script that began it. 0 once that has ended cleanly. */
     uint64_t token;              /* Differs each time that it starts from nothing. */
+    job_fingerprint fingerprint;
+    uint64_t process; /* That of the board which made its last commit. */
 
     const char *problem;
     job_fault fault;
