@@ -7,6 +7,7 @@
 #include "plan/node/repeat.h"
 #include "plan/revising.h"
 #include "table/mapped/sink.h"
+#include "table/view_sink.h"
 
 typedef struct {
     const silt_connector *connector; /* NULL for a query's result, */
@@ -131,7 +132,9 @@ plan_node *plan_result(const plan_context *context, plan_node *input) {
 
 plan_node *plan_sink(const plan_context *context, plan_node *input, const silt_connector *connector,
                      const io_table *table, const io_traits *traits, silt_span at) {
-    sink_detail detail = {connector, table, *traits, traits->sink_keeps_latest || context->settings->has_mini_batch};
+    sink_detail detail = {connector, table, *traits,
+                          traits->sink_keeps_latest || connector == &view_sink_connector ||
+                              context->settings->has_mini_batch};
     detail.allows_folding &= connector != &mapped_sink_connector; /* Each change may be a version. */
     plan_node *node = plan_node_over(context, &sink_node, input, &detail, sizeof detail, NULL, 0);
     node->at = at;
