@@ -49,7 +49,8 @@ struct silt_sink {
     bool (*recover)(silt_sink *sink, const char *pending, size_t length, silt_error *err);
     /* For a sink that writes in a store transaction, which a job with a keeper replaces at each commit point. There its
      * `prepare` must settle all that it has written, with or without `is_last`. Then the transaction commits and ends,
-     * and this gives the next one, before `commit` and any further `write`. Such a sink needs no `recover`. */
+     * and this gives the next one, before `commit` and any further `write`. Such a sink needs no `recover`,
+     * unless it leaves a note for its next run in `pending`. */
     bool (*use_txn)(silt_sink *sink, struct store_txn *txn, silt_error *err);
     /* Optional. Throws away what was written but never prepared. */
     void (*close)(silt_sink *sink);

@@ -185,10 +185,15 @@ static bool has_news(const committer *self) {
     return has_any;
 }
 
+/* What a sink in the store has pending is only a note for its next run. */
+static bool publishes(const kept_sink *kept) {
+    return !kept->end->sink->sink->use_txn;
+}
+
 static bool has_cause(const committer *self) {
     bool has_any = has_news(self);
     for (size_t i = 0; i < self->sinks.count; i++)
-        has_any |= self->sinks.items[i].committed.length > 0;
+        has_any |= publishes(&self->sinks.items[i]) && self->sinks.items[i].committed.length > 0;
     return has_any;
 }
 
@@ -281,6 +286,8 @@ static bool prepare_sinks(committer *self, bool in_store, silt_error *err) {
 static bool pending_has_changed(const committer *self) {
     for (size_t i = 0; i < self->sinks.count; i++) {
         const kept_sink *sink = &self->sinks.items[i];
+        if (!publishes(sink))
+            continue;
         if (sink->pending.length != sink->committed.length ||
             (sink->pending.length && memcmp(sink->pending.data, sink->committed.data, sink->pending.length) != 0))
             return true;
@@ -356,7 +363,7 @@ static bool commit(committer *self, silt_error *err) {
     TRY(self->has_news || prepare_sinks(self, true, err));
     bool must_publish = false;
     for (size_t i = 0; self->keeper->is_durable && i < self->sinks.count; i++)
-        must_publish |= self->sinks.items[i].pending.length > 0;
+        must_publish |= publishes(&self->sinks.items[i]) && self->sinks.items[i].pending.length > 0;
     job_commit point = self->point;
     point.has_ended &= !must_publish;
     TRY(call_keeper(self, point, err) && commit_sinks(self, err));

@@ -176,18 +176,45 @@ bool reconcile_pending(store_txn *txn, const mapped_history *mapping, marked_row
 
 /* An input without an end */
 
+typedef struct {
+    int64_t first, end;
+} arrival_run;
+
 struct known_entries {
     const mapped_history *mapping;
     row_buffer rows;
     uint32_t *buckets, *chain; /* Rows by their hash, counted from 1. */
     size_t mask;
+    silt_arena *arena;
+    VECTOR(int64_t) arrivals; /* By row. USED_UP once it has cancelled an entry. */
+    const uint32_t *by_arrival;
+    VECTOR(arrival_run) wanted; /* Ascending. Only these are loaded. */
+    silt_buffer saved;
+    bool is_saved; /* Nothing has been used up since `saved` was written. */
 };
 
+enum { USED_UP = -1 };
+
+static int compare_with_run(const void *arrival, const void *untyped) {
+    const arrival_run *run = untyped;
+    return (*(const int64_t *)arrival >= run->end) - (*(const int64_t *)arrival < run->first);
+}
+
 static bool keep_entries(void *context, marked_rows entries, silt_arena *arena, silt_error *err) {
-    (void)arena;
     (void)err;
     known_entries *self = context;
-    marked_rows_append(self->mapping, &self->rows, entries.columns, entries.kinds, NULL, entries.count);
+    const int64_t *arrivals = entries.columns[self->mapping->width + ENTRY_ARRIVAL].i64;
+    uint32_t *kept = ARENA_ARRAY(arena, uint32_t, entries.count);
+    size_t count = 0;
+    for (uint32_t i = 0; i < entries.count; i++) {
+        if (!bsearch(&arrivals[i], self->wanted.items, self->wanted.count, sizeof(arrival_run), compare_with_run))
+            continue;
+        kept[count++] = i;
+        ARENA_PUSH(self->arena, &self->arrivals, arrivals[i]);
+    }
+    entries = pick_entries(self->mapping, entries, kept, count, arena);
+    if (count)
+        marked_rows_append(self->mapping, &self->rows, entries.columns, entries.kinds, NULL, count);
     return true;
 }
 
@@ -198,11 +225,51 @@ static const uint64_t *hash_entries(const mapped_history *mapping, marked_rows e
     return hashes;
 }
 
-bool known_entries_load(store_txn *txn, const mapped_history *mapping, silt_arena *arena, known_entries **out,
-                        silt_error *err) {
+static void free_saved(void *self) {
+    buffer_free(&((known_entries *)self)->saved);
+}
+
+static void read_wanted(known_entries *self, field_reader *saved) {
+    for (int64_t end = 0; saved->length > 0 && !saved->is_damaged;) {
+        const int64_t first = end + (int64_t)fields_take(saved);
+        end = first + (int64_t)fields_take(saved);
+        ARENA_PUSH(self->arena, &self->wanted, (arrival_run){first, end});
+    }
+}
+
+void known_entries_save(known_entries *self, silt_buffer *out) {
+    if (!self->is_saved)
+        self->saved.length = 0;
+    int64_t last_end = 0;
+    for (size_t i = 0; !self->is_saved && i < self->arrivals.count;) {
+        const int64_t first = self->arrivals.items[self->by_arrival[i++]];
+        if (first == USED_UP)
+            continue;
+        int64_t end = first + 1;
+        for (; i < self->arrivals.count && self->arrivals.items[self->by_arrival[i]] == end; i++)
+            end++;
+        fields_put(&self->saved, (uint64_t)(first - last_end));
+        fields_put(&self->saved, (uint64_t)(end - first));
+        last_end = end;
+    }
+    self->is_saved = true;
+    if (self->saved.length)
+        buffer_append(out, self->saved.data, self->saved.length);
+}
+
+bool known_entries_load(store_txn *txn, const mapped_history *mapping, field_reader *saved, silt_arena *arena,
+                        known_entries **out, silt_error *err) {
     known_entries *self = *out = ARENA_NEW(arena, known_entries);
-    *self = (known_entries){mapping, rows_new(arena, mapping->width + 1, 0)};
+    *self = (known_entries){mapping, rows_new(arena, mapping->width + 1, 0), .arena = arena};
+    arena_defer(arena, free_saved, self);
+    if (saved)
+        read_wanted(self, saved);
+    else
+        ARENA_PUSH(arena, &self->wanted, (arrival_run){0, INT64_MAX});
     TRY(entries_visit(txn, mapping, keep_entries, self, err));
+    const silt_column arrivals = rows_numbers(self->arrivals.items);
+    if (self->arrivals.count)
+        self->by_arrival = rows_sort(arena, &arrivals, 1, self->arrivals.count);
     const marked_rows known = marked_rows_of(mapping, &self->rows);
     while (self->mask < known.count)
         self->mask = 2 * self->mask + 1;
@@ -231,10 +298,13 @@ marked_rows known_entries_skip(known_entries *self, marked_rows entries, silt_ar
         while (*link && !(is_alike(known.kinds[*link - 1], entries.kinds[i]) &&
                           marked_rows_equal(self->mapping, known.columns, *link - 1, entries.columns, i)))
             link = &self->chain[*link - 1];
-        if (*link)
-            *link = self->chain[*link - 1];
-        else
+        if (!*link) {
             kept[count++] = (uint32_t)i;
+            continue;
+        }
+        self->arrivals.items[*link - 1] = USED_UP;
+        self->is_saved = false;
+        *link = self->chain[*link - 1];
     }
     return pick_entries(self->mapping, entries, kept, count, arena);
 }

@@ -1,6 +1,7 @@
 /* table/mapped/reconcile.h: what an input that is read anew adds to its history. */
 #pragma once
 
+#include "base/fields.h"
 #include "table/mapped/entries.h"
 #include "table/mapped/sink.h"
 
@@ -15,7 +16,10 @@ void capture_count(mapped_capture *capture, marked_rows entries);
 
 /* For an input that has no end: the entries that the history had when the input started again. */
 typedef struct known_entries known_entries;
-MUST_USE bool known_entries_load(store_txn *txn, const mapped_history *mapping, silt_arena *arena, known_entries **out,
-                                 silt_error *err);
+/* `saved` is NULL to take all that the history has, or else what known_entries_save wrote. */
+MUST_USE bool known_entries_load(store_txn *txn, const mapped_history *mapping, field_reader *saved, silt_arena *arena,
+                                 known_entries **out, silt_error *err);
+/* Lists those that are not used up, which takes no bytes if there are none. */
+void known_entries_save(known_entries *self, silt_buffer *out);
 /* Leaves out each entry that repeats a known one, which is then used up. */
 marked_rows known_entries_skip(known_entries *self, marked_rows entries, silt_arena *arena);

@@ -9,6 +9,7 @@ typedef struct {
     silt_sink sink;
     const mapped_sink_spec *spec;
     store_txn *txn;
+    silt_arena *lasting;
     silt_arena arena; /* Of the changes that wait. */
     row_buffer waiting;
     VECTOR(uint32_t) units;
@@ -96,11 +97,12 @@ static bool write_changes(silt_sink *sink, const silt_batch *changes, silt_error
 
 static bool prepare(silt_sink *sink, int64_t watermark, bool is_last, silt_buffer *pending, silt_error *err) {
     (void)watermark;
-    (void)pending;
     mapped_sink *self = (mapped_sink *)sink;
     if (self->awaits_end && !is_last && self->spec->unit != UNIT_STEP)
         return true;
     TRY(judge_waiting(self, err));
+    if (self->known)
+        known_entries_save(self->known, pending);
     const bool has_written = self->has_written;
     self->has_written = false;
     return !has_written || entries_settle(self->txn, self->spec->mapping, err);
@@ -113,6 +115,13 @@ static bool commit(silt_sink *sink, const char *pending, size_t length, silt_err
     (void)length;
     (void)err;
     return true;
+}
+
+/* Goes on with a rebuild that an earlier run began. */
+static bool recover(silt_sink *sink, const char *pending, size_t length, silt_error *err) {
+    mapped_sink *self = (mapped_sink *)sink;
+    field_reader saved = {.bytes = pending, .length = length};
+    return !length || known_entries_load(self->txn, self->spec->mapping, &saved, self->lasting, &self->known, err);
 }
 
 static bool use_txn(silt_sink *sink, store_txn *txn, silt_error *err) {
@@ -133,18 +142,20 @@ static bool open_sink(const io_table *table, const sink_request *request, silt_a
         .sink = {.write = write_changes,
                  .prepare = prepare,
                  .commit = commit,
-                 .recover = commit,
+                 .recover = recover,
                  .use_txn = use_txn,
                  .close = close_sink},
         .spec = spec,
         .txn = request->txn,
+        .lasting = arena,
     };
     self->sink.reads_causes = spec->unit == UNIT_RECORD && !spec->only_adds;
     store_table_facts facts = {0};
     const bool has_entries = store_describe(self->txn, spec->mapping->versions.id, &facts) && facts.row_estimate;
     const bool starts_anew = has_entries && spec->replaces && *spec->replaces;
     self->awaits_end = (has_entries && spec->capture) || (starts_anew && !spec->is_unbounded);
-    TRY(!starts_anew || self->awaits_end || known_entries_load(self->txn, spec->mapping, arena, &self->known, err));
+    TRY(!starts_anew || self->awaits_end ||
+        known_entries_load(self->txn, spec->mapping, NULL, arena, &self->known, err));
     forget_waiting(self);
     *out = &self->sink;
     return true;
