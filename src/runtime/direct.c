@@ -222,8 +222,8 @@ static bool run_stage(silt_direct *self, direct_stage *stage, silt_error *err) {
     while (pipeline_is_busy(stage->pipeline) && !stage->root->is_finished) {
         TRY(check_going(self, err));
         if (!stage->root->exits.count) {
-            TRY(pipeline_run(stage->pipeline, &self->no_output, SIZE_MAX, err));
-            break;
+            TRY(pipeline_run(stage->pipeline, &self->no_output, STAGE_OUTPUT_BYTES, err));
+            continue;
         }
         crate *output = crate_new(&self->pool);
         TRY(pipeline_run(stage->pipeline, output, STAGE_OUTPUT_BYTES, err));

@@ -11,6 +11,8 @@
 enum { MOST_STEPS_UNDER_WAY = 3, MOST_KEPT_PIECE_BYTES = 1 << 20, THREAD_STACK_BYTES = 8 << 20 };
 
 /* One of: a key group's turn, a delivery to route, part of a commit point, or the feeder's. */
+#define STOP_GRACE_US (500 * US_PER_MS)
+
 typedef struct {
     instance *instance;
     exchange *exchange;
@@ -214,6 +216,15 @@ static void await_news(silt_job *job) {
     job->idle_workers--;
 }
 
+/* A bounded statement keeps nothing of a stopped run, so its rows under way get only a moment to come out. */
+static bool has_outstayed_stop(silt_job *job) {
+    TRY(atomic_load_explicit(&job->must_stop, memory_order_relaxed));
+    TRY(!job->committer && !feeder_is_live(job->feeder) && steps_under_way(job) > 0);
+    if (!job->give_up_us)
+        job->give_up_us = clock_steady_us() + STOP_GRACE_US;
+    return clock_steady_us() > job->give_up_us;
+}
+
 static void *work(void *untyped) {
     worker *self = untyped;
     silt_job *job = self->job;
@@ -222,6 +233,8 @@ static void *work(void *untyped) {
         task current;
         if (atomic_load_explicit(&job->is_abandoned, memory_order_relaxed)) {
             end_job(job, &(silt_error){SILT_CANCELED, "the query was abandoned"});
+        } else if (has_outstayed_stop(job)) {
+            end_job(job, &(silt_error){SILT_CANCELED, "the statement was interrupted"});
         } else if (start_task(job, self, &current)) {
             job->running_tasks++;
             call_for_help(job);

@@ -29,6 +29,7 @@ struct silt_job {
     pthread_cond_t news;
     int started_workers, idle_workers, running_tasks;
     uint64_t steps_shipped;
+    int64_t give_up_us; /* 0 until a stop has been seen. */
     bool has_ended, has_failed;
     silt_error error;
     instance *failed_instance;

@@ -4,6 +4,9 @@
 #include "operator/expiry.h"
 #include "state/rehearsal.h"
 
+/* An operator may work long without output, and a stop is only noticed in a pause. */
+enum { TURNS_PER_PAUSE = 1024 };
+
 struct pipeline {
     const vertex *vertex;
     const job_options *options;
@@ -14,6 +17,7 @@ struct pipeline {
     void *state;
     operator_context context;
     silt_arena arena, scratch;
+    unsigned turns;
     arena_mark pull_mark;
 
     pipeline **children; /* For each output, NULL where it leaves the stage. */
@@ -209,6 +213,8 @@ static bool run(pipeline *self, crate *output, size_t most_bytes, silt_error *er
         }
         self->is_busy = self->flow == FLOW_MORE;
         if (!self->is_busy || arena_used(&output->arena) > most_bytes)
+            return true;
+        if (most_bytes != SIZE_MAX && ++self->turns % TURNS_PER_PAUSE == 0)
             return true;
         TRY(pull(self, err));
     }

@@ -19,7 +19,8 @@ state_heap *pipeline_heap(const pipeline *self);
 MUST_USE bool pipeline_push(pipeline *self, int input, const silt_batch *changes, silt_error *err);
 MUST_USE bool pipeline_advance(pipeline *self, const operator_progress *progress, silt_error *err);
 
-/* Goes on with that work until it is done, or pauses once the crate holds more than `most_bytes`. */
+/* Goes on with that work until it is done, or pauses once the crate holds more than `most_bytes`.
+ * Unless that is SIZE_MAX, it also pauses now and then whatever the crate holds. */
 MUST_USE bool pipeline_run(pipeline *self, crate *output, size_t most_bytes, silt_error *err);
 bool pipeline_is_busy(const pipeline *self);
 /* After a run has failed: finds the row of its root's output on which the operators after it fail, if there is one. */

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import signal
+import subprocess
 
 import pytest
 
@@ -84,3 +85,18 @@ def test_progress_line_makes_way_on_a_terminal(silt):
     assert process.wait(30) == 0
     os.close(terminal)
     os.close(child)
+
+
+@pytest.mark.parametrize("rows", [3000, 200000])
+def test_signal_ends_a_bounded_join_that_gives_no_rows(silt, rows):
+    (silt.folder / "numbers.csv").write_text("".join(f"{n}\n" for n in range(rows)))
+    script = """CREATE TABLE f (n BIGINT) WITH ('connector' = 'filesystem', 'path' = 'numbers.csv', 'format' = 'csv');
+        CREATE TABLE t AS SELECT * FROM f; SELECT 'begun';
+        SELECT COUNT(*) FROM t a JOIN t b ON a.n + b.n >= 0 JOIN t c ON a.n + b.n + c.n < 0"""
+    process = silt.start(script, "-o", "csv")
+    silt.read_until(process.stdout.fileno(), b"begun")
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.5)
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(20) != 0
+    assert b"0" not in process.stdout.read().split()
