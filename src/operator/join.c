@@ -69,6 +69,10 @@ static bool join_open(const void *untyped_spec, operator_context *context, void 
         join_range range = self->spec->range;
         range.start = first->places[range.start];
         range.end = first->places[range.end];
+        if (range.second.is_set) {
+            range.second.start = first->places[range.second.start];
+            range.second.end = first->places[range.second.end];
+        }
         self->search = (range_search){&first->store, range};
     }
     if (self->spec->waits_for_end)

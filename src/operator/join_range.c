@@ -1,5 +1,7 @@
 #include "operator/join_range.h"
 
+#include "operator/join_boxes.h"
+
 typedef struct {
     int64_t greatest_end;
     state_ref row;
@@ -67,6 +69,8 @@ range_walk range_walk_start(const range_search *search, const join_bag *bag, sta
     const silt_column *earliest = &probes->columns[search->range.earliest];
     if (column_is_null(latest, row) || column_is_null(earliest, row))
         return (range_walk){0};
+    if (search->range.second.is_set)
+        return boxes_walk_start(search, bag, index, probes, row);
     state_ref starts = HEAP_READ(heap, range_index, index)->starts;
     if (!starts) {
         starts = build_index(search, bag);
@@ -84,6 +88,8 @@ range_walk range_walk_start(const range_search *search, const join_bag *bag, sta
 }
 
 size_t range_walk_next(const range_search *search, range_walk *walk, state_ref *rows, size_t capacity) {
+    if (search->range.second.is_set)
+        return boxes_walk_next(search, walk, rows, capacity);
     size_t count = 0;
     for (; count < capacity && walk->next < walk->end; count++, walk->next += sizeof(range_item)) {
         rows[count] = HEAP_READ(search->store->heap, range_item, walk->next)->row;

@@ -1,6 +1,7 @@
 /* operator/join_range.h: finds the rows of a large bag that can pass a range condition, without walking it all.
  * The bag must be complete. Its rows are sorted by their start when it is first searched, and each notes the greatest
- * end so far, so periods that do not overlap are found in logarithmic time. */
+ * end so far, so periods that do not overlap are found in logarithmic time. With a second range they are put in a tree
+ * of boxes instead: see join_boxes.h. */
 #pragma once
 
 #include "operator/join_store.h"
@@ -11,6 +12,11 @@ typedef struct {
     bool is_set;
     int start, end;
     int latest, earliest;
+    struct {
+        bool is_set;
+        int start, end;
+        int latest, earliest;
+    } second; /* Another such condition, which must also hold. */
 } join_range;
 
 typedef struct {
@@ -24,7 +30,8 @@ typedef struct {
 } range_index;
 
 typedef struct {
-    state_ref next, end; /* Among those facts. */
+    state_ref next, end;            /* Among those facts. */
+    int64_t latest[2], earliest[2]; /* The probe's, if there are two ranges. */
 } range_walk;
 
 /* A shorter bag is as quickly walked. */

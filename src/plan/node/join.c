@@ -279,6 +279,7 @@ static join_range find_range(const plan_node *node) {
     join_range range = join_range_find(join->condition, node->inputs[0]->width, join->first_side);
     const silt_column_list key = join->sides[join->first_side].key;
     range.is_set &= !columns_contain(key, range.start) && !columns_contain(key, range.end);
+    range.second.is_set &= !columns_contain(key, range.second.start) && !columns_contain(key, range.second.end);
     return range;
 }
 

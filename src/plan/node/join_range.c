@@ -50,12 +50,13 @@ range_tests range_tests_of(silt_arena *arena, plan_exprs condition, int split) {
     return tests;
 }
 
-/* limits[side] is the first comparison in which that side is the lesser. */
-static bool find_limits(plan_exprs condition, int split, range_test limits[2]) {
+/* limits[side] is a comparison in which that side is the lesser: the first for axis 0, and the next for axis 1. */
+static bool find_limits(plan_exprs condition, int split, int axis, range_test limits[2]) {
     limits[0] = limits[1] = (range_test){0};
     range_test test;
-    for (size_t i = condition.count; i-- > 0;) {
-        if (as_range_test(condition, i, split, &test))
+    int seen[2] = {0};
+    for (size_t i = 0; i < condition.count; i++) {
+        if (as_range_test(condition, i, split, &test) && seen[test.lesser_side]++ == axis)
             limits[test.lesser_side] = test;
     }
     return limits[0].operands[0] && limits[1].operands[0];
@@ -77,11 +78,11 @@ static void append_operands(const plan_context *context, plan_node *inputs[2], p
         condition->items[i] = expr_shift(arena, condition->items[i], split, inputs[0]->width - split);
 }
 
-void join_range_prepare(const plan_context *context, plan_node *inputs[2], plan_exprs *condition) {
+static void prepare_axis(const plan_context *context, plan_node *inputs[2], plan_exprs *condition, int axis) {
     silt_arena *arena = context->arena;
     const int split = inputs[0]->width;
     range_test limits[2];
-    if (!find_limits(*condition, split, limits))
+    if (!find_limits(*condition, split, axis, limits))
         return;
     silt_column_list columns[2];
     append_operands(context, inputs, condition, limits, columns);
@@ -97,9 +98,14 @@ void join_range_prepare(const plan_context *context, plan_node *inputs[2], plan_
     }
 }
 
-join_range join_range_find(plan_exprs condition, int split, int stored_side) {
+void join_range_prepare(const plan_context *context, plan_node *inputs[2], plan_exprs *condition) {
+    for (int axis = 0; axis < 2; axis++)
+        prepare_axis(context, inputs, condition, axis);
+}
+
+static join_range find_axis(plan_exprs condition, int split, int stored_side, int axis) {
     range_test limits[2];
-    if (!find_limits(condition, split, limits))
+    if (!find_limits(condition, split, axis, limits))
         return (join_range){0};
     int columns[2][2]; /* By the lesser side, and then by side. */
     for (int i = 0; i < 4; i++) {
@@ -113,6 +119,17 @@ join_range join_range_find(plan_exprs condition, int split, int stored_side) {
                         .latest = columns[stored_side][!stored_side],
                         .end = columns[!stored_side][stored_side],
                         .earliest = columns[!stored_side][!stored_side]};
+}
+
+join_range join_range_find(plan_exprs condition, int split, int stored_side) {
+    join_range range = find_axis(condition, split, stored_side, 0);
+    const join_range second = find_axis(condition, split, stored_side, 1);
+    range.second.is_set = range.is_set && second.is_set;
+    range.second.start = second.start;
+    range.second.end = second.end;
+    range.second.latest = second.latest;
+    range.second.earliest = second.earliest;
+    return range;
 }
 
 /* A point serves best, and valid time better than system time, at which many periods of a key hold at once. */

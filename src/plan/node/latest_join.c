@@ -72,6 +72,10 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
         spec.range.latest = spec.probe.kept.items[spec.range.latest];
         spec.range.earliest = spec.probe.kept.items[spec.range.earliest];
     }
+    if (spec.range.second.is_set) {
+        spec.range.second.latest = spec.probe.kept.items[spec.range.second.latest];
+        spec.range.second.earliest = spec.probe.kept.items[spec.range.second.earliest];
+    }
     TRY(lower_check_repeatable(node->inputs[PROBE], join->condition, err));
     TRY(exprs_conjunction(&context->env, join->condition, &spec.condition, err));
     out->type = &latest_join_operator;
