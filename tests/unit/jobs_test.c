@@ -2,6 +2,7 @@
 #include "folders.h"
 #include "library.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 enum { POLL_US = 2000, MOST_POLLS = 30000 };
@@ -76,12 +77,76 @@ static void one_call_resumes_every_job_and_a_failure_stops_no_other(void **unuse
     free((char *)config.data_folder);
 }
 
+enum { MEDDLERS = 3, MEDDLINGS = 60 };
+
+static const char *const meddlings[] = {
+    "PAUSE JOB seen",
+    "RESUME JOB seen",
+    "STOP JOB seen",
+    "REBUILD JOB seen",
+    "STOP JOB t; RESUME JOB t",
+    "REFRESH MATERIALIZED VIEW rated",
+    "REFRESH MATERIALIZED VIEW above",
+    "UPDATE rates SET rate = rate + 1",
+    "SELECT * FROM rated, above",
+    "SELECT * FROM silt.jobs, silt.operators",
+    "ALTER MATERIALIZED VIEW seen SET ('history.retention' = '1 d')",
+    "CREATE OR REPLACE VIEW plain AS SELECT n FROM endless",
+    "CREATE OR REPLACE VIEW plain AS SELECT n + 0 AS n FROM endless",
+};
+
+/* Each statement has a session of its own, so jobs outlive theirs. One may be refused for what another has done. */
+static void *meddle(void *seed) {
+    for (int i = 0; i < MEDDLINGS; i++) {
+        const char *sql = meddlings[(size_t)rand_r(seed) % (sizeof meddlings / sizeof *meddlings)];
+        silt_session *own = silt_connect(session, &(silt_config){.threads = 2});
+        (void)!silt_run(own, &(silt_script){sql, strlen(sql)});
+        silt_close(own);
+    }
+    return NULL;
+}
+
+static void sessions_control_the_same_jobs_at_once(void **unused) {
+    (void)unused;
+    silt_config config = {.data_folder = strdup(inside("data")), .threads = 2};
+    session = silt_open(&config);
+    DONE(try_sql("SET 'execution.checkpointing.interval' = '2 ms';"
+                 "CREATE TABLE endless (n INT) WITH ('connector' = 'datagen', 'rows-per-second' = '2000');"
+                 "CREATE TABLE few (n INT) WITH ('connector' = 'datagen', 'number-of-rows' = '10');"
+                 "CREATE TABLE t (n INT); CREATE TABLE rates (rate INT); INSERT INTO rates VALUES (1);"
+                 "CREATE VIEW plain AS SELECT n FROM endless;"
+                 "CREATE MATERIALIZED VIEW seen WITH SYSTEM VERSIONING AS SELECT COUNT(n) AS n FROM plain;"
+                 "CREATE MATERIALIZED VIEW above AS SELECT n + 1 AS m FROM seen;"
+                 "CREATE MATERIALIZED VIEW rated AS SELECT SUM(rate) AS total FROM few, rates;"
+                 "CREATE MATERIALIZED VIEW stored AS SELECT COUNT(*) AS n FROM t;"
+                 "INSERT INTO t SELECT * FROM endless"));
+    close_session(NULL);
+    session = silt_open(&config);
+    DONE(silt_resume_jobs(session));
+    pthread_t threads[MEDDLERS];
+    unsigned seeds[MEDDLERS];
+    for (unsigned i = 0; i < MEDDLERS; i++) {
+        seeds[i] = i;
+        assert_int_equal(pthread_create(&threads[i], NULL, meddle, &seeds[i]), 0);
+    }
+    for (int i = 0; i < MEDDLERS; i++)
+        pthread_join(threads[i], NULL);
+    assert_string_equal(answer("SELECT m - n FROM above, seen"), "1;");
+    assert_string_equal(answer("SELECT total = 10 * rate FROM rated, rates"), "TRUE;");
+    assert_string_equal(answer("SELECT n = (SELECT COUNT(*) FROM t) FROM stored"), "TRUE;");
+    DONE(try_sql("STOP JOB t; SET 'execution.runtime-mode' = 'batch'"));
+    assert_string_equal(answer("SELECT rows_read = (SELECT COUNT(*) FROM t) FROM silt.jobs WHERE name = 't'"), "TRUE;");
+    close_session(NULL);
+    free((char *)config.data_folder);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SESSION_TEST(a_job_outlives_its_session),
         SESSION_TEST(a_paused_job_keeps_its_state_without_a_data_folder),
         cmocka_unit_test_setup_teardown(one_call_resumes_every_job_and_a_failure_stops_no_other, make_test_folder,
                                         remove_test_folder),
+        cmocka_unit_test_setup_teardown(sessions_control_the_same_jobs_at_once, make_test_folder, remove_test_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
