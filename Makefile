@@ -57,7 +57,8 @@ engine-test:
 	SILT_TEST_STATE=1 $(CONFORMANCE) --threads 1 --batch-size 7
 
 # What runs on several threads. The first race ends a process, as one that is killed later would not report it.
-RACE_TESTS := store_test segment_test removal_test upkeep_test prepared_test kill_test
+RACE_TESTS := store_test segment_test removal_test upkeep_test prepared_test kill_test \
+	pin_test subscribe_test view_commit_test jobs_test
 race-test: export TSAN_OPTIONS = exitcode=66:halt_on_error=1:suppressions="$(CURDIR)/tests/race-suppressions.txt"
 race-test:
 	$(CONFIGURE) -DSILT_TESTS=ON
@@ -65,7 +66,8 @@ race-test:
 	SILT_KILLS=10 ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure -R '^($(subst $() ,|,$(RACE_TESTS)))$$'
 	$(CONFORMANCE) --threads 4
 	$(CONFORMANCE) --threads 4 --batch-size 1
-	SILT=$(abspath $(BUILD)/silt) $(PYTHON) -m pytest -q tests/runtime/test_temporal_join.py tests/runtime/test_expiry.py
+	SILT=$(abspath $(BUILD)/silt) $(PYTHON) -m pytest -q tests/runtime/test_temporal_join.py tests/runtime/test_expiry.py \
+		tests/jobs/test_job_views.py tests/following/test_followed_jobs.py
 
 # A finding must not pass for a statement that fails as expected, with status 1.
 sanitize: export ASAN_OPTIONS = exitcode=66
