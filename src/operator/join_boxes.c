@@ -2,7 +2,9 @@
 
 #include "base/hash.h"
 
-enum { AXES = 2, STARTS = 0, ENDS = AXES, EDGES = 2 * AXES, MOST_UNSPLIT_ROWS = 4 };
+#include <math.h>
+
+enum { AXES = 2, STARTS = 0, ENDS = AXES, EDGES = 2 * AXES, MOST_UNSPLIT_ROWS = 4, MOST_SAMPLED_ROWS = 64 };
 
 /* The tree is stored in preorder, so a search needs no stack. */
 typedef struct {
@@ -16,6 +18,7 @@ typedef struct {
     state_ref nodes;
     uint64_t node_count;
     box whole;
+    int64_t last_starts[AXES];
 } box_builder;
 
 static box box_around(const box *boxes, size_t count) {
@@ -59,16 +62,45 @@ static size_t split_by(box *boxes, size_t count, int edge) {
     }
 }
 
+/* How many rows a probe at a random point would have to look at. An open period counts up to the last start. */
+static double cost_of(const box_builder *self, const box *boxes, size_t count) {
+    const box around = box_around(boxes, count);
+    double cost = (double)count;
+    for (int axis = 0; axis < AXES; axis++) {
+        const int64_t end = MIN(around.edges[ENDS + axis], self->last_starts[axis]);
+        cost *= 1 + MAX(0, (double)end - (double)around.edges[STARTS + axis]);
+    }
+    return cost;
+}
+
+/* Judged by a sample. */
+static int best_edge(const box_builder *self, const box *boxes, size_t count) {
+    box sample[MOST_SAMPLED_ROWS];
+    const size_t taken = MIN(count, COUNT_OF(sample));
+    for (size_t i = 0; i < taken; i++)
+        sample[i] = boxes[i * count / taken];
+    int best = 0;
+    double least = INFINITY;
+    for (int edge = 0; edge < EDGES; edge++) {
+        const size_t first = split_by(sample, taken, edge);
+        const double cost = first ? cost_of(self, sample, first) + cost_of(self, sample + first, taken - first) : least;
+        best = cost < least ? edge : best;
+        least = MIN(least, cost);
+    }
+    return best;
+}
+
 /* Periods that are still open go apart first, since one of them would stretch any box that it shared. */
-static size_t split(const box_builder *self, box *boxes, size_t count, int *edge) {
+static size_t split(const box_builder *self, box *boxes, size_t count) {
     for (int end = ENDS; end < EDGES; end++) {
         const size_t closed = partition(boxes, count, end, self->whole.edges[end], false);
         if (closed > 0 && closed < count)
             return closed;
     }
+    const int best = best_edge(self, boxes, count);
     size_t first = 0;
-    for (int tries = 0; !first && tries < EDGES; tries++, *edge = (*edge + 1) % EDGES)
-        first = split_by(boxes, count, *edge);
+    for (int i = 0; !first && i < EDGES; i++)
+        first = split_by(boxes, count, (best + i) % EDGES);
     return first;
 }
 
@@ -78,17 +110,17 @@ static void write_node(const box_builder *self, uint64_t place, box node) {
     heap_unpin(self->heap, pins);
 }
 
-static void add_tree(box_builder *self, box *boxes, size_t count, int edge) {
+static void add_tree(box_builder *self, box *boxes, size_t count) {
     if (count == 1) {
         write_node(self, self->node_count++, boxes[0]);
         return;
     }
     const uint64_t place = self->node_count++;
     box around = box_around(boxes, count);
-    const size_t first = count > MOST_UNSPLIT_ROWS ? split(self, boxes, count, &edge) : 0;
+    const size_t first = count > MOST_UNSPLIT_ROWS ? split(self, boxes, count) : 0;
     if (first) {
-        add_tree(self, boxes, first, edge);
-        add_tree(self, boxes + first, count - first, edge);
+        add_tree(self, boxes, first);
+        add_tree(self, boxes + first, count - first);
     }
     for (size_t i = 0; !first && i < count; i++)
         write_node(self, self->node_count++, boxes[i]);
@@ -122,7 +154,12 @@ static state_ref build_tree(const range_search *search, const join_bag *bag) {
     box *boxes = memory_new(sizeof *boxes * bag->count);
     const size_t count = list_boxes(search, bag, boxes);
     box_builder builder = {heap, heap_alloc(heap, (2 * count + 1) * sizeof(box)), .whole = box_around(boxes, count)};
-    add_tree(&builder, boxes, count, 0);
+    for (int axis = 0; axis < AXES; axis++) {
+        builder.last_starts[axis] = INT64_MIN;
+        for (size_t i = 0; i < count; i++)
+            builder.last_starts[axis] = MAX(builder.last_starts[axis], boxes[i].edges[STARTS + axis]);
+    }
+    add_tree(&builder, boxes, count);
     free(boxes);
     return builder.nodes;
 }

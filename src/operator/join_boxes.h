@@ -1,6 +1,6 @@
 /* operator/join_boxes.h: the search of join_range.h for two ranges at once, such as valid time and system time.
- * Either alone may hold for most rows of a key. So each row is a box, and the boxes are halved again and again by each
- * of their four edges in turn. A search skips every part whose bounding box it misses. */
+ * Either alone may hold for most rows of a key. So each row is a box, and the boxes are halved again and again by the
+ * edge that parts them best. A search skips every part whose bounding box it misses. */
 #pragma once
 
 #include "operator/join_range.h"
