@@ -12,6 +12,7 @@ enum { MOST_STEPS_UNDER_WAY = 3, MOST_KEPT_PIECE_BYTES = 1 << 20, THREAD_STACK_B
 
 /* One of: a key group's turn, a delivery to route, part of a commit point, or the feeder's. */
 #define STOP_GRACE_US (500 * US_PER_MS)
+#define KEPT_STOP_GRACE_US (3 * US_PER_SECOND)
 
 typedef struct {
     instance *instance;
@@ -216,12 +217,22 @@ static void await_news(silt_job *job) {
     job->idle_workers--;
 }
 
-/* A bounded statement keeps nothing of a stopped run, so its rows under way get only a moment to come out. */
+/* What such a job wrote since its last commit point is taken back whole, so going on from there repeats nothing. */
+static bool writes_only_to_store(const silt_job *job) {
+    for (size_t v = 0; v < job->graph.vertices.count; v++) {
+        const vertex *end = job->graph.vertices.items[v];
+        TRY(!end->sink || end->sink->sink->use_txn);
+    }
+    return true;
+}
+
+/* The rows under way of a stopped bounded job get only a moment to come out, and longer if they would be committed. */
 static bool has_outstayed_stop(silt_job *job) {
     TRY(atomic_load_explicit(&job->must_stop, memory_order_relaxed));
-    TRY(!job->committer && !feeder_is_live(job->feeder) && steps_under_way(job) > 0);
+    TRY(!feeder_is_live(job->feeder) && steps_under_way(job) > 0);
+    TRY(!job->committer || writes_only_to_store(job));
     if (!job->give_up_us)
-        job->give_up_us = clock_steady_us() + STOP_GRACE_US;
+        job->give_up_us = clock_steady_us() + (job->committer ? KEPT_STOP_GRACE_US : STOP_GRACE_US);
     return clock_steady_us() > job->give_up_us;
 }
 

@@ -100,3 +100,16 @@ def test_signal_ends_a_bounded_join_that_gives_no_rows(silt, rows):
     process.send_signal(signal.SIGTERM)
     assert process.wait(20) != 0
     assert b"0" not in process.stdout.read().split()
+
+
+def test_signal_ends_the_build_of_a_bounded_view(silt):
+    (silt.folder / "numbers.csv").write_text("".join(f"{n}\n" for n in range(20000)))
+    script = """CREATE TABLE f (n BIGINT) WITH ('connector' = 'filesystem', 'path' = 'numbers.csv', 'format' = 'csv');
+        SELECT 'begun'; CREATE MATERIALIZED VIEW m AS
+        SELECT COUNT(*) AS n FROM f a JOIN f b ON a.n + b.n >= 0 JOIN f c ON a.n + b.n + c.n < 0"""
+    process = silt.start(script, "--data", "data", "-o", "csv")
+    silt.read_until(process.stdout.fileno(), b"begun")
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(1)
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(30) == 143
