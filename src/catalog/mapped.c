@@ -2,6 +2,7 @@
 
 #include "catalog/names.h"
 #include "catalog/stored.h"
+#include "table/keys.h"
 
 #include <inttypes.h>
 
@@ -330,28 +331,24 @@ bool catalog_map_history(silt_arena *keep, store_txn *txn, const catalog_relatio
 }
 
 /* Every version needs a value in the column that becomes the recorded time. */
-static bool check_recorded(store_txn *txn, const mapped_history *mapping, silt_error *err) {
-    SCOPED(arena_free) silt_arena arena = {0};
-    const store_query query = {mapping->versions.id, STORE_SEES_OWN, STORE_PRESENT};
-    store_scan *scan;
-    TRY(store_scan_open(txn, &query, false, &arena, &scan, err));
-    for (size_t p = 0; p < store_piece_count(scan); p++) {
-        SCOPED(arena_free) silt_arena scratch = {0};
-        store_piece *piece;
-        size_t count = 0;
-        silt_column kinds, times;
-        TRY(store_piece_open(scan, p, &scratch, &piece, &count, err));
-        TRY(!count || (store_piece_column(piece, mapping->width + ENTRY_KIND, 0, NULL, count, &kinds, err) &&
-                       store_piece_column(piece, mapping->recorded, 0, NULL, count, &times, err)));
-        for (size_t i = 0; i < count; i++) {
-            if (entry_is_version(kinds.i64[i]) && column_is_null(&times, i))
-                return silt_fail(err, SILT_NOT_NULL, NO_SPAN,
-                                 "column \"%s\" is NULL in a version of \"%s\", so it cannot be its '%s'",
-                                 mapping->versions.fields[mapping->recorded].name, mapping->versions.name,
-                                 RECORDED_OPTION);
+/* `entries` has each one's kind and recorded time. */
+static bool check_recorded_times(void *context, const silt_batch *entries, silt_arena *arena, silt_error *err) {
+    (void)arena;
+    const mapped_history *mapping = context;
+    for (size_t i = 0; i < entries->row_count; i++) {
+        if (entry_is_version(entries->columns[0].i64[i]) && column_is_null(&entries->columns[1], i)) {
+            return silt_fail(err, SILT_NOT_NULL, NO_SPAN,
+                             "column \"%s\" is NULL in a version of \"%s\", so it cannot be its '%s'",
+                             mapping->versions.fields[mapping->recorded].name, mapping->versions.name, RECORDED_OPTION);
         }
     }
     return true;
+}
+
+static bool check_recorded(store_txn *txn, const mapped_history *mapping, silt_error *err) {
+    const store_query query = {mapping->versions.id, STORE_SEES_OWN, STORE_PRESENT};
+    const int columns[] = {mapping->width + ENTRY_KIND, mapping->recorded};
+    return table_visit(txn, &query, false, (silt_column_list){columns, 2}, check_recorded_times, (void *)mapping, err);
 }
 
 static bool tables_alike(const stored_table *a, const stored_table *b) {

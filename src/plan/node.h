@@ -169,6 +169,8 @@ bool plan_filter_by_key(const plan_context *context, plan_node *node, silt_colum
 
 /* For `prune`: from now on the input has exactly the `needed` columns. Returns the map to their new positions. */
 const int *prune_input(plan_pruner *pruner, plan_node *node, int input, const bool *needed);
+/* The `prune` of a node that has the columns of its one input, and needs them all. */
+void prune_nothing(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept);
 /* For a node that only appends columns to each row: if none of those is kept, this removes it and returns true.
  * One that turns updates into final rows stays, and keeps its first. */
 bool prune_if_unread(plan_pruner *pruner, plan_node *node, bool *kept);

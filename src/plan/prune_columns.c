@@ -20,6 +20,12 @@ const int *prune_input(plan_pruner *pruner, plan_node *node, int input, const bo
     return columns_compaction(arena, needed, source->width);
 }
 
+void prune_nothing(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
+    (void)context;
+    memset(kept, true, (size_t)node->width);
+    prune_input(pruner, node, 0, kept);
+}
+
 bool prune_if_unread(plan_pruner *pruner, plan_node *node, bool *kept) {
     /* Its consumers were chosen for rows that never update, so it has to stay, with something to compute. */
     if (plan_updates(node->inputs[0]) && !plan_updates(node)) {

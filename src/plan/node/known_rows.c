@@ -8,12 +8,6 @@ static void derive(const plan_context *context, plan_node *node) {
     plan_derive_as_input(node);
 }
 
-static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
-    (void)context;
-    memset(kept, true, (size_t)node->width);
-    prune_input(pruner, node, 0, kept);
-}
-
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)context, (void)node, (void)err;
@@ -22,7 +16,8 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
     return true;
 }
 
-static const plan_node_type known_rows_node = {.name = "KnownRows", .derive = derive, .prune = prune, .lower = lower};
+static const plan_node_type known_rows_node = {
+    .name = "KnownRows", .derive = derive, .prune = prune_nothing, .lower = lower};
 
 static bool reaches_change_source(const plan_context *context, plan_node *root) {
     const plan_graph graph = plan_graph_of(context, (plan_graph){.items = &root, .count = 1});

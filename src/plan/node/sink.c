@@ -21,12 +21,6 @@ static void derive(const plan_context *context, plan_node *node) {
     node->changes = node->inputs[0]->changes;
 }
 
-static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
-    (void)context;
-    memset(kept, true, (size_t)node->width);
-    prune_input(pruner, node, 0, kept);
-}
-
 /* Counts the copies of each row, and makes that many. */
 plan_node *plan_final_rows(const plan_context *context, plan_node *input) {
     plan_grouping grouping = {.key = columns_range(context->arena, 0, input->width), .is_final = true};
@@ -118,7 +112,7 @@ static void explain(const plan_node *node, plan_explainer *out) {
 static const plan_node_type sink_node = {
     .name = "Sink",
     .derive = derive,
-    .prune = prune,
+    .prune = prune_nothing,
     .prepare = prepare,
     .demand = demand,
     .lower = lower,

@@ -44,12 +44,6 @@ static void derive(const plan_context *context, plan_node *node) {
     plan_derive_as_input(node);
 }
 
-static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
-    (void)context;
-    memset(kept, true, (size_t)node->width);
-    prune_input(pruner, node, 0, kept);
-}
-
 static bool lower(const plan_context *context, const plan_node *node, dataflow_node *out, dataflow_input *inputs,
                   silt_error *err) {
     (void)context, (void)inputs, (void)err;
@@ -59,7 +53,7 @@ static bool lower(const plan_context *context, const plan_node *node, dataflow_n
 }
 
 static const plan_node_type version_check_node = {
-    .name = "VersionCheck", .derive = derive, .prune = prune, .lower = lower};
+    .name = "VersionCheck", .derive = derive, .prune = prune_nothing, .lower = lower};
 
 plan_node *plan_version_check(const plan_context *context, plan_node *input, const mapped_history *mapping) {
     return plan_node_over(context, &version_check_node, input, &(check_detail){mapping}, sizeof(check_detail), NULL, 0);

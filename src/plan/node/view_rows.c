@@ -21,12 +21,6 @@ static void derive(const plan_context *context, plan_node *node) {
     node->key = detail->table->layout.key;
 }
 
-static void prune(const plan_context *context, plan_pruner *pruner, plan_node *node, bool *kept) {
-    (void)context;
-    memset(kept, true, (size_t)node->width);
-    prune_input(pruner, node, 0, kept);
-}
-
 static void demand(const plan_node *node, int input, plan_demand *asked) {
     (void)node;
     (void)input;
@@ -55,9 +49,13 @@ static void explain(const plan_node *node, plan_explainer *out) {
 }
 
 static const plan_node_type number_copies_node = {
-    .name = "NumberCopies", .derive = derive, .prune = prune, .demand = demand, .lower = lower};
-static const plan_node_type unique_key_node = {
-    .name = "UniqueKey", .derive = derive, .prune = prune, .demand = demand, .lower = lower, .explain = explain};
+    .name = "NumberCopies", .derive = derive, .prune = prune_nothing, .demand = demand, .lower = lower};
+static const plan_node_type unique_key_node = {.name = "UniqueKey",
+                                               .derive = derive,
+                                               .prune = prune_nothing,
+                                               .demand = demand,
+                                               .lower = lower,
+                                               .explain = explain};
 
 static plan_node *with_zero(const plan_context *context, plan_node *rows, silt_span at) {
     plan_exprs columns = {0};
