@@ -330,8 +330,7 @@ bool catalog_map_history(silt_arena *keep, store_txn *txn, const catalog_relatio
     return catalog_remap_history(keep, txn, old, NULL, relation, err);
 }
 
-/* Every version needs a value in the column that becomes the recorded time. */
-/* `entries` has each one's kind and recorded time. */
+/* Every version needs a value in the column that becomes the recorded time. `entries` has kinds and those times. */
 static bool check_recorded_times(void *context, const silt_batch *entries, silt_arena *arena, silt_error *err) {
     (void)arena;
     const mapped_history *mapping = context;

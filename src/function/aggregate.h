@@ -13,8 +13,8 @@ typedef struct {
     silt_column_list args; /* None for COUNT(*). */
     int filter;            /* A BOOLEAN column, or -1. */
     bool is_distinct;
-    /* For a function that needs order, over rows that retract. It goes by one more argument instead of by arrival: a ROW
-     * that is never NULL, and is equal only where the values are. */
+    /* For a function that needs order, over rows that retract. It goes by one more argument instead of by arrival: a
+     * ROW that is never NULL, and is equal only where the values are. */
     bool is_ranked;
     silt_span at;
 } aggregate_call;

@@ -93,8 +93,8 @@ static bool drop_late(const final_top_n *op, silt_batch *batch, silt_error *err)
     }
     if (count == batch->row_count)
         return true;
-    TRY(operator_count_late(op->context, op->spec->table, policy_fate(op->spec->late), batch->row_count - count, due_us[late],
-                            MAX(batch->watermarks[late], closed), err));
+    TRY(operator_count_late(op->context, op->spec->table, policy_fate(op->spec->late), batch->row_count - count,
+                            due_us[late], MAX(batch->watermarks[late], closed), err));
     *batch = batch_gather(op->context->scratch, batch, rows, count);
     return true;
 }

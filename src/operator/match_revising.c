@@ -243,7 +243,8 @@ static void begin_search(revising_match *op, revised_record *record) {
 }
 
 static void add_outcome(revising_match *op, const row_partition *partition, uint64_t position, bool has_match) {
-    ARENA_PUSH(op->context->scratch, &op->outcomes, (match_outcome){partition, position, (uint32_t)op->run_done, has_match});
+    ARENA_PUSH(op->context->scratch, &op->outcomes,
+               (match_outcome){partition, position, (uint32_t)op->run_done, has_match});
 }
 
 /* No match starts from `checked` up to `end`. */

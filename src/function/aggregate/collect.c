@@ -11,7 +11,8 @@ typedef struct {
 } value_sequence;
 
 static void keep_separator(accumulator *acc, value_sequence *sequence, const silt_column *args, size_t row) {
-    if (acc->call->function == &listagg_aggregate && acc->call->args.count - acc->call->is_ranked == 2 && cell_is_empty(&sequence->separator))
+    if (acc->call->function == &listagg_aggregate && acc->call->args.count - acc->call->is_ranked == 2 &&
+        cell_is_empty(&sequence->separator))
         sequence->separator = cell_keep(acc->heap, &args[1], row, STORAGE_TEXT);
 }
 

@@ -96,13 +96,15 @@ static void queue_retract(accumulator *acc, value_queue *values, const silt_colu
 
 static bool rank_precedes(const void *item, void *context) {
     const value_search *search = context;
-    return cell_compare(search->acc->heap, &((const sorted_item *)item)->cell, search->values, search->row, STORAGE_TEXT) < 0;
+    return cell_compare(search->acc->heap, &((const sorted_item *)item)->cell, search->values, search->row,
+                        STORAGE_TEXT) < 0;
 }
 
 static void erase_ranked(accumulator *acc, value_queue *values, uint64_t first, uint64_t count) {
     for (uint64_t i = first; i < first + count; i++) {
         cell_release(acc->heap, &((const sorted_item *)list_read(&acc->items, &values->sorted, i))->cell, STORAGE_TEXT);
-        cell_release(acc->heap, &((const queued_item *)list_read(&acc->items, &values->queue, i))->cell, acc->input->storage);
+        cell_release(acc->heap, &((const queued_item *)list_read(&acc->items, &values->queue, i))->cell,
+                     acc->input->storage);
     }
     if (count) {
         list_erase(&acc->items, &values->sorted, first, count);
