@@ -91,4 +91,6 @@ def test_files_end_with_the_same_changes_in_the_same_order(folder, name):
     script = f"""{TABLES} CREATE TABLE sink ({columns})
         WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'debezium-json');
         INSERT INTO sink {QUERIES[name]}"""
-    assert len(same_when_killed(folder, script, lambda: written(folder))["."]) > 2
+    # Where an outer interval join's padded rows fall among its pairs depends on the steps, also without a kill.
+    arrange = sorted if name == "interval_join" else list
+    assert len(same_when_killed(folder, script, lambda: arrange(written(folder)["."]))) > 2
