@@ -113,7 +113,6 @@ static void recompute(session_settings *settings) {
                                         .as_of = old->as_of,
                                         .as_recorded = old->as_recorded,
                                         .commit_time = old->commit_time};
-    settings->version++;
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         if (is_time(&options[i])) {
             ((time_setting *)((char *)&settings->values + options[i].offset))->is_set &= settings->written[i] != NULL;

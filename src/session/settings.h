@@ -35,7 +35,6 @@ typedef struct {
     char *written[SETTING_COUNT]; /* As the user set them, or NULL. */
     silt_buffer skipped;          /* Flink's options that are yet to be reported. */
     int64_t imported_commits;     /* Since silt.commit_time was set. */
-    uint64_t version;             /* Changes with any of them. */
 } session_settings;
 
 void settings_init(session_settings *settings);

@@ -116,14 +116,6 @@ const void *archive_record(const state_archive *archive, size_t *length) {
     return archive->head.has_record ? archive->head.record.data : NULL;
 }
 
-bool archive_read_record(silt_store *store, uint64_t owner, silt_buffer *out, bool *is_found, silt_error *err) {
-    SCOPED(head_free) archive_head head = {0};
-    TRY(head_read(store_kv(store), owner, &head, err));
-    *is_found = head.has_record;
-    buffer_append(out, head.record.data, head.record.length);
-    return true;
-}
-
 bool archive_has(const state_archive *archive, uint64_t fingerprint) {
     pthread_mutex_t *lock = (pthread_mutex_t *)&archive->lock;
     pthread_mutex_lock(lock);

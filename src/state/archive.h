@@ -31,8 +31,6 @@ bool archive_is_current(const state_archive *archive, const store_txn *txn);
 
 /* The owner's record as it was opened, whatever the layout. NULL if there is none. Lasts as long as the archive. */
 const void *archive_record(const state_archive *archive, size_t *length);
-/* The same, without opening the archive. Appends the latest durable record to `out`. */
-MUST_USE bool archive_read_record(silt_store *store, uint64_t owner, silt_buffer *out, bool *is_found, silt_error *err);
 
 /* A heap is known by a fingerprint of all that gives its bytes their meaning, such as its dataflow node's and its key
  * group. No two heaps of an archive have the same. */

@@ -40,8 +40,3 @@ bool feed_check_whole(store_txn *txn, feed_tables tables, int64_t after, silt_er
     }
     return true;
 }
-
-bool feed_next_commit(store_txn *txn, feed_tables tables, int64_t after, store_stamp *out, silt_error *err) {
-    SCOPED(backlog_free) feed_backlog *backlog = backlog_new(tables);
-    return feed_check_whole(txn, tables, after, err) && backlog_next(backlog, txn, after, out, err);
-}

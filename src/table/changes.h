@@ -43,7 +43,3 @@ feed_effect feed_effect_on(const struct stored_read *read, store_txn *txn);
 MUST_USE bool feed_check_followed(const struct stored_read *read, store_txn *txn, int64_t after, silt_error *err);
 /* Fails with SILT_TOO_OLD unless the tables still have every version that ended after this commit. */
 MUST_USE bool feed_check_whole(store_txn *txn, feed_tables tables, int64_t after, silt_error *err);
-
-/* The first commit after `after`, and in the snapshot, that made or ended a version of one of the tables. Its `txn` is
- * 0 if there is none. This is feed_check_whole and backlog_next, for a single use. */
-MUST_USE bool feed_next_commit(store_txn *txn, feed_tables tables, int64_t after, store_stamp *out, silt_error *err);
